@@ -1,0 +1,25 @@
+"""The error for bad input, and helpers that word it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+def listing(values: Iterable[object], most: int = 6) -> str:
+    """Quote values for a message: `'a', 'b' and 3 more`. Control characters come out escaped."""
+    texts = [str(value) for value in values]
+    quoted = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(quoted) + rest
+
+
+def no_such(what: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for an unknown name, with the nearest known ones."""
+    names = [str(each) for each in known]
+    near = difflib.get_close_matches(str(name).casefold(), {n.casefold() for n in names})
+    nearest = [n for match in near for n in names if n.casefold() == match]
+    hint = f"nearest: {listing(nearest)}" if nearest else f"choose from {listing(names, 12)}"
+    return InputError(f"no {what} {listing([name])}; {hint}")
