@@ -1,7 +1,14 @@
 """When two spellings name the same class, action or category."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Array, Ints
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -11,3 +18,20 @@ def label_key(label: object) -> str:
     text = " ".join(unicodedata.normalize("NFC", str(label)).split()).casefold()
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
+
+
+def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
+    """Where each value stands among `labels`, or -1."""
+    by_key = {label_key(label): place for place, label in enumerate(labels)}
+    array = values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object)
+    find = functools.lru_cache(maxsize=None, typed=True)(lambda v: by_key.get(label_key(v), -1))
+    found = np.fromiter(map(find, array.ravel().tolist()), np.intp, array.size)
+    return found.reshape(array.shape)
+
+
+def label_array(labels: Iterable[object]) -> Array:
+    """Labels as an array that keeps their type: `1` does not become `"1"` beside `"refer"`."""
+    items = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if len({type(item) for item in items}) == 1 and isinstance(items[0], int | float):
+        return np.array(items)
+    return np.fromiter(items, object, len(items))

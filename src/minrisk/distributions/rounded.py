@@ -1,0 +1,66 @@
+"""A continuous distribution as a distribution over counts."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Floats
+from minrisk.distributions.base import Distribution, log
+from minrisk.distributions.counts import Counts
+
+_WINDOW = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded(Counts):
+    """The distribution of max(round(Z), 0), so that a density can be scored against a mass."""
+
+    base: Distribution
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.base[rows])
+
+    def _log_mass(self, k: Floats) -> Floats:
+        start = np.where(k > 0, k - 0.5, -np.inf)
+        through = self.base.cdf(k + 0.5)
+        # Subtract in the nearer tail; where even that underflows, the density stands in.
+        mass = np.where(
+            through < 0.5,
+            through - self.base.cdf(start),
+            self.base.sf(start) - self.base.sf(k + 0.5),
+        )
+        return np.where(mass > 0, log(np.maximum(mass, 0)), np.minimum(self.base.logpdf(k), 0))
+
+    def _at_most(self, k: Floats) -> Floats:
+        return self.base.cdf(k + 0.5)
+
+    def _ppf(self, q: Floats) -> Floats:
+        return np.maximum(np.ceil(self.base.ppf(q) - 0.5), 0) + 0.0
+
+    def mean(self) -> Floats:
+        return self.excess(0.0)
+
+    def var(self) -> Floats:
+        values, mass = self.atoms()
+        return np.sum(mass * (values - np.sum(mass * values, axis=0)) ** 2, axis=0)
+
+    def excess(self, a: ArrayLike) -> Floats:
+        # At a whole a >= 0 this is the sum of P(Z > k + ½) over k >= a. The terms around the
+        # median are added up. Beyond them the curve is smooth, and its integral stands in,
+        # with Euler and Maclaurin's correction f/24 at each end.
+        a = np.asarray(a, dtype=float)
+        first = np.maximum(np.ceil(a), 0)
+        start = np.maximum(first, np.round(self.base.ppf(0.5)) - _WINDOW // 2)
+        total = sum(self.base.sf(start + step + 0.5) for step in range(_WINDOW))
+
+        def tail(k: Floats) -> Floats:
+            return self.base.excess(k) - self.base.pdf(k) / 24
+
+        total = total + tail(start + _WINDOW) + (tail(first) - tail(start))
+        return np.maximum(total + (first - a) * self.sf(a), 0)

@@ -1,0 +1,136 @@
+"""Arithmetic in a cost table's cell, such as `0.6*amount + 20`: parsed, never run as code.
+
+sum     = product {("+" | "-") product}
+product = factor {("*" | "/") factor}
+factor  = ("+" | "-") factor | number ["%"] | column | "(" sum ")"
+        | ("min" | "max") "(" sum {"," sum} ")"
+column  = name | "[" any text "]" | "`" any text "`"
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.errors import InputError, listing
+
+Interval = tuple[float, float]
+Node = float | str | tuple[str, "Node", "Node"]
+"""A number, a column's name, or an operator with its two operands."""
+
+_MOST_TOKENS = 200  # also bounds the depth of every recursion below
+_TOKEN = re.compile(
+    r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+        |(?P<name>[^\W\d][\w.]*)|\[(?P<bracketed>[^\]]+)\]|`(?P<quoted>[^`]+)`|(?P<sign>\S))""",
+    re.VERBOSE,
+)
+_SPELLINGS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{MULTIPLICATION SIGN}": "*", ";": ","}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = [
+            (str(match.lastgroup), _SPELLINGS.get(match[0].strip(), match[str(match.lastgroup)]))
+            for match in _TOKEN.finditer(text)
+            if match["sign"] not in ("$", "€", "£", "¥")
+        ]
+        if len(self.tokens) > _MOST_TOKENS:
+            self.fail(f"it has more than {_MOST_TOKENS} parts")
+
+    def fail(self, why: str) -> NoReturn:
+        raise InputError(f"can't read the cost {listing([self.text])}: {why}")
+
+    def unexpected(self) -> NoReturn:
+        found = (
+            f"{listing([self.tokens[0][1]])} is out of place" if self.tokens else "it ends early"
+        )
+        self.fail(f"{found} (use numbers, columns, + - * /, brackets, min and max)")
+
+    def accept(self, *signs: str) -> str | None:
+        if self.tokens and self.tokens[0][0] == "sign" and self.tokens[0][1] in signs:
+            return self.tokens.pop(0)[1]
+        return None
+
+    def closed(self, node: Node) -> Node:
+        return node if self.accept(")") else self.unexpected()
+
+    def sum(self) -> Node:
+        node = self.product()
+        while sign := self.accept("+", "-"):
+            node = (sign, node, self.product())
+        return node
+
+    def product(self) -> Node:
+        node = self.factor()
+        while sign := self.accept("*", "/"):
+            node = (sign, node, self.factor())
+        return node
+
+    def factor(self) -> Node:
+        if sign := self.accept("+", "-"):
+            return (sign, 0.0, self.factor())
+        if self.accept("("):
+            return self.closed(self.sum())
+        if not self.tokens or self.tokens[0][0] == "sign":
+            self.unexpected()
+        kind, word = self.tokens.pop(0)
+        if kind == "number":
+            return float(word) / 100 if self.accept("%") else float(word)
+        if kind == "name" and word.lower() in ("min", "max") and self.accept("("):
+            node = self.sum()
+            while self.accept(","):
+                node = (word.lower(), node, self.sum())
+            return self.closed(node)
+        if kind == "name" and word.lower() in ("inf", "infinity", "nan"):
+            self.fail("a cost must be finite")
+        return word
+
+
+def parse(text: str) -> Node:
+    parser = _Parser(text)
+    node = parser.sum()
+    return parser.unexpected() if parser.tokens else node
+
+
+def names(node: Node) -> list[str]:
+    """The columns that an expression reads."""
+    if isinstance(node, tuple):
+        return names(node[1]) + names(node[2])
+    return [node] if isinstance(node, str) else []
+
+
+def evaluate(node: Node, columns: Mapping[str, Floats]) -> Any:
+    """The value for each row: not finite where a cell is missing or a divisor is 0."""
+    if isinstance(node, tuple):
+        with np.errstate(all="ignore"):
+            return _OPERATORS[node[0]](evaluate(node[1], columns), evaluate(node[2], columns))
+    return columns[node] if isinstance(node, str) else node
+
+
+def span(node: Node, ranges: Mapping[str, Interval]) -> Interval:
+    """An interval that holds the value while the columns stay in `ranges`; others are free."""
+    if isinstance(node, str):
+        return ranges.get(node, (-math.inf, math.inf))
+    if not isinstance(node, tuple):
+        return node, node
+    operator, left, right = node[0], span(node[1], ranges), span(node[2], ranges)
+    if operator == "/" and right[0] <= 0 <= right[1]:
+        return -math.inf, math.inf
+    # Each operator is monotone in each operand, so its extremes are at the corners. A corner
+    # with no value (0 times infinity) is passed over: its neighbours or 0 itself stand for it.
+    with np.errstate(all="ignore"):
+        corners = [float(_OPERATORS[operator](a, b)) for a in left for b in right]
+    defined = [corner for corner in corners if not math.isnan(corner)] or [0.0]
+    return min(defined), max(defined)

@@ -1,0 +1,170 @@
+"""A table of costs, actions by outcomes."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Array, Floats, Ints
+from minrisk.distributions import Categorical, Distribution
+from minrisk.distributions.base import pick
+from minrisk.errors import InputError, listing, no_such
+from minrisk.labels import label_array, label_key, positions
+from minrisk.losses import expression
+from minrisk.losses.base import Loss, Rows, cheapest
+
+
+class CostMatrix(Loss):
+    """Costs by name: `{action: {outcome: cost}}`.
+
+    There may be more actions than outcomes. A cost is a number (negative for a gain) or
+    arithmetic on the row's columns, such as `"0.6*amount + 20"`. A tie goes to the first action.
+    """
+
+    def __init__(self, costs: Mapping[Any, Mapping[Any, float | str]]) -> None:
+        if not isinstance(costs, Mapping) or not all(
+            isinstance(r, Mapping) for r in costs.values()
+        ):
+            raise InputError("give costs by name, as {action: {outcome: cost}}")
+        if not costs or not all(costs.values()):
+            raise InputError("the costs need at least one action and one outcome")
+        self.choices = _distinct(list(costs), "action")
+        by_key = {label_key(o): o for row in reversed(list(costs.values())) for o in row}
+        self.outcomes = label_array(by_key.values()).tolist()
+        self.cells = [self._row(action, row) for action, row in costs.items()]
+        constants = [node for row in self._nodes for node in row if not expression.names(node)]
+        if not all(np.isfinite(expression.evaluate(node, {})) for node in constants):
+            raise InputError("a cost must be finite")
+
+    def _row(self, action: object, row: Mapping[Any, float | str]) -> list[float | str]:
+        places = positions(label_array(self.outcomes), _distinct(list(row), "outcome"))
+        cells = [list(row.values())[place] if place >= 0 else None for place in places]
+        for outcome, cell in zip(self.outcomes, cells, strict=True):
+            if not (isinstance(cell, Real) or (isinstance(cell, str) and cell.strip())):
+                raise InputError(
+                    f"the action {listing([action])} has no cost for the outcome "
+                    f"{listing([outcome])}"
+                )
+        return [cell if isinstance(cell, str) else float(cell or 0) for cell in cells]
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """From a file with a row for each action. Its first header cell is `action`."""
+        from minrisk.losses.cost_file import read_costs  # Polars loads only if a file is read
+
+        return cls(read_costs(path))
+
+    def to_dict(self) -> dict[Any, dict[Any, float | str]]:
+        rows = (dict(zip(self.outcomes, row, strict=True)) for row in self.cells)
+        return dict(zip(self.choices, rows, strict=True))
+
+    def __repr__(self) -> str:
+        return f"CostMatrix({self.to_dict()!r})"
+
+    def __str__(self) -> str:
+        return "cost table"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CostMatrix) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    @cached_property
+    def _nodes(self) -> list[list[expression.Node]]:
+        return [[expression.parse(c) if isinstance(c, str) else c for c in r] for r in self.cells]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        read = (name for row in self._nodes for node in row for name in expression.names(node))
+        return tuple(dict.fromkeys(read))
+
+    def spans(self, ranges: Mapping[str, expression.Interval] | None = None) -> Floats:
+        """Each cell's least and greatest cost, (actions, outcomes, 2), for columns in `ranges`."""
+        return np.array([[expression.span(n, ranges or {}) for n in row] for row in self._nodes])
+
+    def limits(self) -> tuple[float, float]:
+        spans = self.spans()
+        return float(spans.min()), float(spans.max())
+
+    def actions(self, classes: Sequence[object] | Array = ()) -> Array:
+        return label_array(self.choices)
+
+    def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
+        return self._table(rows)[..., _find(label_array(classes), self.outcomes, "outcome")]
+
+    def _table(self, rows: Rows | None) -> Floats:
+        known = [] if rows is None else list(getattr(rows, "columns", rows))
+        columns = {}
+        for name in self.columns:
+            if rows is None or not known:
+                raise InputError(f"the costs read the column {listing([name])}: pass its rows")
+            if name not in known:
+                raise no_such("column", name, known)
+            columns[name] = np.asarray(rows[name], dtype=float)
+        values = [expression.evaluate(node, columns) for row in self._nodes for node in row]
+        flat = np.stack(np.broadcast_arrays(*values), axis=-1)
+        return flat.reshape(*flat.shape[:-1], len(self.choices), len(self.outcomes))
+
+    def undefined(self, rows: Rows | None) -> Any:
+        """Which rows have a cost with no value, from a missing cell or a division by 0."""
+        return ~np.isfinite(self._table(rows)).all(axis=(-2, -1))
+
+    def _defined(self, rows: Rows | None) -> Floats:
+        table = self._table(rows)
+        if not np.isfinite(table).all():
+            raise InputError(
+                f"a cost has no value in row {np.argmax(self.undefined(rows)) + 1}: "
+                f"{listing(self.columns)} is missing there, or a divisor is 0"
+            )
+        return table
+
+    def __call__(self, action: ArrayLike, outcome: ArrayLike, rows: Rows | None = None) -> Floats:
+        table = self._defined(rows)
+        cell = _find(action, self.choices, "action") * len(self.outcomes)
+        cell = cell + _find(outcome, self.outcomes, "outcome")
+        return pick(table.reshape(*table.shape[:-2], len(self.choices) * len(self.outcomes)), cell)
+
+    def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
+        """The expected cost of every action, on the last axis."""
+        if isinstance(dist, Categorical):
+            _find(dist.classes, self.outcomes, "outcome")
+            chance = np.stack([dist.pdf(label_array([o]).reshape(())) for o in self.outcomes], -1)
+        elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
+            chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)
+        else:
+            raise InputError("a cost table needs a distribution over its outcomes")
+        if np.any(chance.sum(axis=-1) < 1 - 1e-9):
+            raise InputError(f"outcomes other than the costs' {listing(self.outcomes)} can happen")
+        return np.sum(self._defined(rows) * chance[..., None, :], axis=-1)
+
+    def best(self, dist: Distribution, rows: Rows | None = None) -> Array:
+        return self.actions()[cheapest(self.expected_by_action(dist, rows))]
+
+    def expected(self, action: ArrayLike, dist: Distribution, rows: Rows | None = None) -> Floats:
+        return pick(self.expected_by_action(dist, rows), _find(action, self.choices, "action"))
+
+
+_NUMBER = r"-?[0-9]+(\.[0-9]+)?"
+
+
+def _distinct(labels: list[Any], what: str) -> list[Any]:
+    keys = [label_key(label) for label in labels]
+    if repeated := [label for label, key in zip(labels, keys, strict=True) if keys.count(key) > 1]:
+        raise InputError(f"the costs list the {what} {listing(repeated[:1])} twice")
+    return label_array(labels).tolist()
+
+
+def _find(values: ArrayLike, labels: list[Any], what: str) -> Ints:
+    places = positions(values, labels)
+    if np.any(places < 0):
+        absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
+        raise InputError(
+            f"the costs lack the {what} {listing(absent)}; they have {listing(labels)}"
+        )
+    return places

@@ -1,0 +1,53 @@
+"""The expected value of any function of a guess and the outcome, by sums or quadrature."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from minrisk.arrays import Floats
+from minrisk.distributions import Distribution
+
+Function = Callable[[Floats, Floats], Floats]
+
+_LEVELS = special.ndtr(np.sinh(np.linspace(-2.55, 2.55, 41)))  # out to 6.4 standard deviations
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
+
+
+class Expectation:
+    """guess -> E f(guess, Y), for a distribution of shape (n,). Built once, called many times."""
+
+    def __init__(self, function: Function, dist: Distribution) -> None:
+        self.function, self.dist = function, dist
+        if dist.discrete:
+            self.outcomes, self.mass = (x.reshape(len(x), -1) for x in dist.atoms())
+            self.guesses = dist.quantiles(np.linspace(0, 1, 41).clip(1e-6, 1 - 1e-6))
+        else:
+            self.guesses = dist.quantiles(_LEVELS)
+            self.outcomes, self.mass = self._panels(self.guesses)
+        self.guesses = self.guesses.reshape(len(self.guesses), -1).astype(float)
+
+    def _panels(self, knots: Floats) -> tuple[Floats, Floats]:
+        """Gauss-Legendre nodes between the knots, each panel scaled to its exact probability."""
+        knots = knots.reshape(len(knots), -1)
+        half = np.diff(knots, axis=0)[:, None] / 2
+        outcomes = knots[:-1, None] + half * (1 + _NODES[:, None])
+        mass = _WEIGHTS[:, None] * np.clip(self.dist.pdf(outcomes), 1e-300, 1e300)
+        mass *= (np.diff(self.dist.cdf(knots), axis=0) / mass.sum(axis=1))[:, None]
+        return outcomes.reshape(-1, knots.shape[1]), mass.reshape(-1, knots.shape[1])
+
+    def _sum(self, guess: Floats, outcomes: Floats, mass: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            total = np.where(mass > 0, mass * self.function(guess, outcomes), 0).sum(axis=0)
+        return np.where(np.isnan(total), np.inf, total)  # a guess outside the function's domain
+
+    def __call__(self, guess: Floats) -> Floats:
+        if self.dist.discrete:
+            return self._sum(guess, self.outcomes, self.mass)
+        # Losses bend where the guess meets the outcome, so the panel there is split in two.
+        knots = np.broadcast_to(self.guesses, (len(self.guesses), len(guess)))
+        panel = np.clip(np.sum(knots <= guess, axis=0) - 1, 0, len(knots) - 2)
+        left, right = np.take_along_axis(knots, np.stack([panel, panel + 1]), 0)
+        split = self._panels(np.stack([left, np.clip(guess, left, right), right]))
+        elsewhere = (np.arange(len(self.mass)) // len(_NODES))[:, None] != panel
+        return self._sum(guess, self.outcomes, self.mass * elsewhere) + self._sum(guess, *split)

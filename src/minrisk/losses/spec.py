@@ -1,0 +1,47 @@
+"""Every way of naming a loss."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from minrisk.errors import InputError, listing
+from minrisk.losses.base import Loss
+from minrisk.losses.custom import Custom
+from minrisk.losses.matrix import CostMatrix
+from minrisk.losses.standard import Absolute, Squared, UnderOver, ZeroOne
+
+LossLike = Loss | str | Mapping[Any, Mapping[Any, float | str]] | Callable[[Any, Any], Any]
+
+_NAMED: dict[str, Callable[[], Loss]] = {
+    "zero-one": ZeroOne,
+    "squared": Squared,
+    "absolute": Absolute,
+}
+_PART = r"(under|over)=([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+
+
+def as_loss(loss: LossLike) -> Loss:
+    """A loss from itself, a name such as `under=4,over=1`, a table of costs or a function."""
+    if isinstance(loss, Loss):
+        return loss
+    if isinstance(loss, str):
+        return _from_text(loss)
+    if isinstance(loss, Mapping):
+        return CostMatrix(loss)
+    if isinstance(loss, type):
+        raise InputError(f"the loss is the class {loss.__name__}; write {loss.__name__}(...)")
+    if callable(loss):
+        return Custom(loss)
+    raise InputError("give the loss as a name, a function or {action: {outcome: cost}}")
+
+
+def _from_text(text: str) -> Loss:
+    spec = "".join(text.lower().split()).replace("_", "-")
+    if spec in _NAMED:
+        return _NAMED[spec]()
+    if (match := re.fullmatch(f"{_PART},{_PART}", spec)) and match[1] != match[3]:
+        return UnderOver(**{match[1]: float(match[2]), match[3]: float(match[4])})
+    raise InputError(
+        f"no loss {listing([text])}; choose zero-one, squared, absolute or, "
+        "with your own costs, under=4,over=1"
+    )
