@@ -1,0 +1,1 @@
+"""scikit-learn estimators. The probabilistic ones add `predict_dist`."""

@@ -1,0 +1,99 @@
+"""What the estimators share: input checks, and predictions read off a distribution."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from minrisk.arrays import Array, Floats, Ints
+from minrisk.distributions import Categorical, Distribution
+from minrisk.errors import InputError
+
+
+class Estimator(BaseEstimator):
+    def _finite(self) -> bool | str:
+        return "allow-nan" if get_tags(self).input_tags.allow_nan else True
+
+    def _rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
+    ) -> tuple[Floats, Array, Floats]:
+        """Checked inputs, targets and weights, without the rows of weight 0."""
+        inputs, targets = validate_data(
+            self,
+            X,
+            y,
+            reset=reset,
+            dtype=np.float64,
+            ensure_all_finite=self._finite(),
+            multi_output=get_tags(self).target_tags.multi_output,
+            y_numeric=isinstance(self, RegressorMixin),
+        )
+        if isinstance(self, RegressorMixin):
+            targets = np.asarray(targets, dtype=float)
+        if sample_weight is None:
+            return inputs, targets, np.ones(len(inputs))
+        weights = np.asarray(sample_weight, dtype=float)
+        if weights.shape != (len(inputs),):
+            raise InputError(f"sample_weight has shape {weights.shape} for {len(inputs)} rows")
+        if not np.all(np.isfinite(weights) & (weights >= 0)):
+            raise InputError("every sample_weight must be finite and not below 0")
+        if not weights.any():
+            raise InputError("every sample weight is zero")
+        kept = weights > 0
+        return inputs[kept], targets[kept], weights[kept]
+
+    def _new_rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(
+            self, X, reset=False, dtype=np.float64, ensure_all_finite=self._finite()
+        )
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def _labelled(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, Ints, Floats]:
+        """Like `_rows`, with each target as its place in `classes_`, which this sets."""
+        inputs, targets, weights = self._rows(X, y, sample_weight)
+        check_classification_targets(targets)
+        self.classes_, codes = np.unique(targets, return_inverse=True)
+        return inputs, codes, weights
+
+
+class ProbabilisticClassifier(Classifier, ABC):
+    @abstractmethod
+    def _logits(self, X: Floats) -> Floats:
+        """The log probability of each class, up to a constant for each row."""
+
+    def predict_dist(self, X: ArrayLike) -> Categorical:
+        return Categorical.from_logits(self._logits(self._new_rows(X)), self.classes_)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        return self.predict_dist(X).log_probabilities
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return self.predict_dist(X).probabilities
+
+    def predict(self, X: ArrayLike) -> Array:
+        best = np.argmax(self.predict_log_proba(X), axis=1)
+        return self.classes_[best]
+
+
+class Regressor(RegressorMixin, Estimator):
+    pass
+
+
+class ProbabilisticRegressor(Regressor, ABC):
+    @abstractmethod
+    def _dist(self, X: Floats) -> Distribution: ...
+
+    def predict_dist(self, X: ArrayLike) -> Distribution:
+        return self._dist(self._new_rows(X))
+
+    def predict(self, X: ArrayLike) -> Any:
+        return np.array(self.predict_dist(X).mean())

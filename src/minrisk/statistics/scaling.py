@@ -1,0 +1,35 @@
+"""Centring and scaling, so that no result depends on units or offsets."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each column's weighted mean and standard deviation. A constant column has scale 1."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats) -> Self:
+        """From rows (or one column of numbers) and their positive weights. NaN is passed over."""
+        seen = ~np.isnan(values)
+        share = seen * weights.reshape((-1,) + (1,) * (values.ndim - 1))
+        share = share / np.maximum(share.sum(axis=0), np.finfo(float).tiny)
+        # Measured from one of its own values, a constant column is exactly 0.
+        origin = np.nan_to_num(np.fmax.reduce(values, axis=0))
+        shifted = np.where(seen, values - origin, 0)
+        mean = np.sum(share * shifted, axis=0)
+        spread = np.sqrt(np.sum(share * (shifted - mean) ** 2, axis=0))
+        return cls(np.asarray(origin + mean), np.where(spread > 0, spread, 1.0))
+
+    def standardise(self, values: Floats) -> Floats:
+        return (values - self.centre) / self.scale
+
+    def restore(self, standardised: Floats) -> Floats:
+        return self.centre + self.scale * standardised
