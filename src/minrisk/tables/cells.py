@@ -1,0 +1,63 @@
+"""A column as its distinct texts, and the spellings of a missing cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats, Ints, Mask
+
+# Missing in any column.
+MARKERS = frozenset(
+    {"?", "n/a", "n.a.", "null", "(null)", "nan", "<na>", "nat", "\\n", "#n/a", "#na", "#null!"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+)
+# Missing among numbers and dates, but possibly a real category.
+WORDS = frozenset({"na", "none", "nil", "missing", "unknown", ".", "-", "--", "\u2013", "\u2014"})
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Row i holds `texts[codes[i]]`, so each distinct text is parsed once. Null is ""."""
+
+    texts: pl.Series
+    codes: Ints
+
+    @classmethod
+    def of(cls, series: pl.Series) -> "Cells":
+        text = as_text(series).fill_null("")
+        distinct = text.unique(maintain_order=True)
+        codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
+        return cls(distinct.str.strip_chars(), codes)
+
+    def missing(self, extra: tuple[str, ...]) -> Mask:
+        """Which texts stand for a missing number or date."""
+        return self.texts.str.to_lowercase().is_in(["", *MARKERS, *WORDS, *extra]).to_numpy()
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column read as numbers or dates. `values` is NaN where missing or `unreadable`."""
+
+    values: Floats
+    unreadable: Mask
+
+
+def is_opaque(series: pl.Series) -> bool:
+    """Whether the cells are lists, records or bytes, which have no reading as one value."""
+    return series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object)
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    if is_opaque(series):
+        texts = [None if cell is None else str(cell) for cell in series.to_list()]
+        return pl.Series(series.name, texts, pl.String)
+    if series.dtype.is_float():
+        series = series.fill_nan(None)
+    if series.dtype == pl.Duration:
+        series = series.dt.total_microseconds() / 1e6
+    return series.cast(pl.String)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,85 @@
+"""Dates and times as people write them, in seconds since 1970 (UTC where a zone is given)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats, Mask
+
+DAY = 86_400.0
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_NAME = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_ORDINAL = r"(?<d>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?<y>\d{4}|\d\d)"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = (
+    r"(?:(?:t|,? +)(?<H>\d\d?):(?<M>\d\d)(?::(?<S>[0-6]\d(?:\.\d+)?))? ?(?<half>am|pm)?"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zH>\d\d):?(?<zM>\d\d)?)?)?"
+)
+_ONE_WAY = (
+    r"(?<y>\d{4})[-/.](?<m>\d\d?)[-/.](?<d>\d\d?)",
+    r"(?<y>(?:19|20)\d\d)-(?<m>\d\d)(?<d>)",
+    r"(?<d>\d\d?)\.(?<m>\d\d?)\.(?<y>\d{4})",
+    r"(?<d>\d\d)\.(?<m>\d\d)\.(?<y>\d\d)",
+    rf"{_ORDINAL}[ /-]?{_NAME},?[ /-]?{_YEAR}",
+    rf"{_NAME}[ /-]{_ORDINAL},?[ /-]{_YEAR}",
+    rf"(?<d>){_NAME}[ -](?<y>\d{{4}})",
+)
+_DAY_FIRST = rf"(?<d>\d\d?)[-/](?<m>\d\d?)[-/]{_YEAR}"
+_MONTH_FIRST = rf"(?<m>\d\d?)[-/](?<d>\d\d?)[-/]{_YEAR}"
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Each text's time if the day comes first, and if the month does; NaN for none."""
+
+    day_first: Floats
+    month_first: Floats
+
+    @classmethod
+    def of(cls, texts: pl.Series) -> "Dates":
+        texts = texts.str.normalize("NFKC").str.to_lowercase()
+        sure = np.full(len(texts), np.nan)
+        if not texts.str.contains(r"\d[-/.]\d+[-/.]\d|\d{4}-\d|[a-z]{3}\.?,?[ /-]?\d").any():
+            return cls(sure, sure)
+        for pattern in _ONE_WAY:
+            sure = np.fmax(sure, _seconds(texts, pattern))
+        return cls(*(np.fmax(sure, _seconds(texts, way)) for way in (_DAY_FIRST, _MONTH_FIRST)))
+
+    @property
+    def readable(self) -> Mask:
+        return ~(np.isnan(self.day_first) & np.isnan(self.month_first))
+
+    @property
+    def ambiguous(self) -> Mask:
+        return np.abs(self.day_first - self.month_first) > 0
+
+    def only(self, dayfirst: bool) -> Mask:
+        """The texts that can be read in this order alone."""
+        return self.readable & np.isnan(self.values(not dayfirst))
+
+    def values(self, dayfirst: bool | None) -> Floats:
+        return self.day_first if dayfirst else self.month_first
+
+
+def _seconds(texts: pl.Series, date: str) -> Floats:
+    pattern = f"^{_WEEKDAY}{date}{_TIME}$"
+    if not texts.str.contains(pattern).any():
+        return np.full(len(texts), np.nan)
+
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    century = pl.when(part("y") < 69).then(pl.lit("20")).otherwise(pl.lit("19"))
+    year = pl.when(pl.col("y").str.len_chars() == 2).then(century + pl.col("y")).otherwise("y")
+    month = pl.col("m").replace(_MONTHS, [str(number) for number in range(1, 13)])
+    day = pl.concat_str(year, month, pl.col("d").replace("", "1"), separator="-")
+    days = day.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32)
+    clock = part("H") % 12 + 12 * (pl.col("half") == "pm")
+    hour = pl.when(pl.col("half").is_null()).then(part("H")).otherwise(clock)
+    zone = (3600 * part("zH") + 60 * part("zM")) * pl.when(sign="-").then(-1).otherwise(1)
+    seconds = days * DAY + 3600 * hour + 60 * part("M") - zone + part("S")
+    valid = (part("H") <= 24) & (part("M") < 60)
+    parts = texts.str.extract_groups(pattern).struct.unnest()
+    return parts.select(pl.when(valid).then(seconds)).to_series().to_numpy()

@@ -1,0 +1,171 @@
+"""From a table's columns to the matrices that models take."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Floats, Ints, Mask
+from minrisk.errors import listing
+from minrisk.tables.cells import counted
+from minrisk.tables.dates import DAY
+from minrisk.tables.features import (
+    Feature,
+    as_categories,
+    derive,
+    fit_category,
+    fit_number,
+    outward,
+)
+from minrisk.tables.schema import Schema
+from minrisk.tables.table import Table
+from minrisk.tables.values import Column, categories, quantities
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """`compact` has a column a feature: standardised numbers or category codes, NaN for unknown."""
+
+    compact: Floats
+    features: tuple[Feature, ...]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.compact)
+
+    @property
+    def categorical(self) -> Mask:
+        return np.array([feature.kind == "category" for feature in self.features], bool)
+
+    @property
+    def dense_sources(self) -> Ints:
+        """The feature that each dense column comes from."""
+        widths = np.array([feature.width for feature in self.features], np.intp)
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def dense(self) -> Floats:
+        """For linear models: no NaN, with missing indicators and one-hot categories."""
+        dense, start = np.zeros((len(self), len(self.dense_sources))), 0
+        for feature, values in zip(self.features, self.compact.T, strict=True):
+            feature.fill(values, dense[:, start : start + feature.width])
+            start += feature.width
+        return dense
+
+    def take(self, rows: ArrayLike | slice) -> "Encoded":
+        return Encoded(self.compact[rows], self.features)  # type: ignore[index]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The columns that a model reads, and the features that it makes of them."""
+
+    columns: tuple[Column, ...]
+    features: tuple[Feature, ...]
+    ranges: dict[str, tuple[float, float]]
+
+    @classmethod
+    def fit(cls, table: Table, schema: Schema) -> "Encoder":
+        features: list[Feature] = []
+        ranges = {}
+        taken = set(schema.kinds)
+        for column in schema.columns:
+            name = column.name
+            found: list[Feature | None] = []
+            if column.kind == "category":
+                found = [fit_category(name, name, "value", *categories(table, table.find(name)))]
+            elif column.kind in ("number", "date"):
+                values = quantities(table, column).values
+                found = _fit_parts(column, values, taken)
+                if column.kind == "number" and any(found):
+                    ranges[name] = outward(values)
+            features += filter(None, found)
+        return cls(schema.columns, tuple(features), ranges).without(())
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    def without(self, feature_names: Iterable[str]) -> "Encoder":
+        """Drop features, and any column that has none left."""
+        dropped = set(feature_names)
+        features = tuple(feature for feature in self.features if feature.name not in dropped)
+        used = {feature.column for feature in features}
+        return replace(
+            self,
+            columns=tuple(column for column in self.columns if column.name in used),
+            features=features,
+            ranges={name: span for name, span in self.ranges.items() if name in used},
+        )
+
+    def encode(self, table: Table) -> Encoded:
+        compact = np.empty((len(table), len(self.features)))
+        positions: dict[str, list[int]] = {}
+        for index, feature in enumerate(self.features):
+            positions.setdefault(feature.column, []).append(index)
+        notes = []
+        for column in self.columns:
+            indices = positions[column.name]
+            encode = _encode_category if column.kind == "category" else _encode_parts
+            compact[:, indices], odd, fate = encode(
+                table, column, [self.features[index] for index in indices]
+            )
+            if odd.any():
+                cells, where = counted(odd.sum(), "cell"), table.locate(int(odd.argmax()))
+                notes.append(f"column {listing([column.name])}: {cells} {fate} (first on {where})")
+        return Encoded(compact, self.features, tuple(notes))
+
+
+def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature | None]:
+    name, present = column.name, values[~np.isnan(values)]
+    if not len(present):
+        return []
+    if present.min() == present.max():  # all that such a column says is whether it is filled
+        return [fit_category(name, name, "present", *as_categories(derive("present", values)))]
+    if column.kind == "number":
+        return [fit_number(name, name, "value", values)]
+    parts = ["time", "weekday"]
+    if np.ptp(present) >= 300 * DAY:  # over less, a season is a trend that would extrapolate
+        parts += ["sine", "cosine"]
+    if np.ptp(derive("hour", present)) > 0:
+        parts.append("hour")
+    found = []
+    for part in parts:
+        title = f"{name} ({part})"
+        while title in taken:
+            title += "'"
+        if part in ("weekday", "hour"):
+            keys, codes = as_categories(derive(part, values))
+            varies = len(set(keys) - {""}) > 1
+            found.append(fit_category(title, name, part, keys, codes) if varies else None)
+        else:
+            found.append(fit_number(title, name, part, derive(part, values)))
+    return found
+
+
+def _encode_category(
+    table: Table, column: Column, features: list[Feature]
+) -> tuple[Floats, Mask, str]:
+    (feature,) = features
+    keys, codes = categories(table, table.find(column.name))
+    coded = feature.code(keys)
+    unseen = ~(coded < len(feature.keys)) & np.array([key not in ("", "na") for key in keys], bool)
+    fate = "pooled with the rare ones" if feature.levels > len(feature.keys) else "read as unknown"
+    return coded[codes, None], unseen[codes], f"with a rare or unseen category, {fate}"
+
+
+def _encode_parts(
+    table: Table, column: Column, features: list[Feature]
+) -> tuple[Floats, Mask, str]:
+    parsed = quantities(table, column)
+    block = []
+    for feature in features:
+        values = derive(feature.part, parsed.values)
+        if feature.kind == "number":
+            block.append(feature.standardise(values))
+        else:
+            keys, codes = as_categories(values)
+            block.append(feature.code(keys)[codes])
+    return np.column_stack(block), parsed.unreadable, f"with no {column.kind}, read as missing"

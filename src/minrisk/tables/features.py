@@ -1,0 +1,146 @@
+"""One input of a model, learned from one column without looking at the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.tables.dates import DAY
+from minrisk.tables.schema import RARE
+
+MOST_LEVELS = 1000
+MOST_DUMMIES = 64
+_POOL = 10  # the rows that a level for all rare categories needs
+_YEAR = 365.2425 * DAY
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number is coded as (x - centre) / scale. A category is its position in `keys`.
+
+    `keys` has "" for missing. A last share with no key is the pool of rare categories.
+    """
+
+    name: str
+    column: str
+    kind: str  # number or category
+    part: str = "value"  # or "present", or of a date: time, weekday, sine, cosine, hour
+    centre: float = 0.0
+    scale: float = 1.0
+    low: float = 0.0  # standardised; a time is clipped to low and high, and
+    high: float = 0.0  # any other number grows logarithmically past them
+    has_missing: bool = False
+    keys: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+
+    @property
+    def levels(self) -> int:
+        return len(self.shares)
+
+    @property
+    def width(self) -> int:
+        """The number of dense columns."""
+        if self.kind == "number":
+            return 1 + self.has_missing
+        return 1 if self.levels == 2 else min(self.levels, MOST_DUMMIES)
+
+    def standardise(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            z = np.clip((values - self.centre) / self.scale, -1e300, 1e300)
+        inside = np.clip(z, self.low, self.high)
+        if self.part != "time":
+            inside += np.sign(z - inside) * np.log1p(np.abs(z - inside))
+        return np.round(inside, 5) + 0.0  # rounded, so that other units give the same input
+
+    def code(self, keys: list[str]) -> Floats:
+        position: dict[str, float] = {key: code for code, key in enumerate(self.keys)}
+        # One copy of a table has NA where another has an empty cell.
+        position.setdefault("", position.get("na", np.nan))
+        position.setdefault("na", position[""])
+        other = len(self.keys) if self.levels > len(self.keys) else np.nan
+        return np.array([position.get(key, other) for key in keys], float)
+
+    def fill(self, values: Floats, dense: Floats) -> None:
+        """Write this feature's dense columns, which start as zeros."""
+        missing = np.isnan(values)
+        if self.kind == "number":
+            dense[:, 0] = np.where(missing, 0.0, values)
+            dense[:, 1:] = missing[:, None]
+        else:
+            rows = np.flatnonzero(values < self.width)
+            dense[rows, values[rows].astype(np.intp)] = 1.0
+            dense[missing] = self.shares[: self.width]
+
+
+def fit_number(name: str, column: str, part: str, values: Floats) -> Feature | None:
+    """Centre and scale on all but wild outliers. None for a constant."""
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    if len(distinct) < 2:
+        return None
+    unit = 2.0 ** (np.frexp(np.abs(distinct).max())[1] - 1)  # exact, and no sum overflows
+    distinct, present = distinct / unit, np.sort(present) / unit
+    # The bulk is measured on distinct values, so that a column of mostly zeros has one.
+    trim = min(-(-len(distinct) // 10), (len(distinct) - 1) // 2)
+    first, last = distinct[trim], distinct[-1 - trim]
+    reach = 20.5 * max(last - first, np.diff(distinct).min())
+    bulk = present[(present >= first - reach) & (present <= last + reach)]
+    centre = bulk[0] + np.mean(bulk - bulk[0])
+    spread = bulk[-1] - bulk[0]
+    scale = spread * np.std((bulk - centre) / spread)
+    low, high = ((bulk[[0, -1]] - centre) / scale).round(3)
+    if part == "time":
+        low, high = (np.ceil(20 * low) - 1) / 20, (np.floor(20 * high) + 1) / 20
+    else:
+        low, high = min(np.floor(low), -20), max(np.ceil(high), 20)
+    numbers = map(float, (centre * unit, scale * unit, low, high))
+    centre, scale, low, high = numbers
+    return Feature(
+        name, column, "number", part, centre, scale, low, high, len(present) < len(values)
+    )
+
+
+def fit_category(name: str, column: str, part: str, keys: list[str], codes: Ints) -> Feature | None:
+    """Levels, commonest first. None if there are fewer than two."""
+    counts = np.bincount(codes, minlength=len(keys))
+    common = np.flatnonzero(counts >= RARE).tolist()
+    kept = sorted(common, key=lambda index: (-counts[index], keys[index]))[: MOST_LEVELS - 1]
+    sizes = counts[kept].tolist()
+    rare = sum(counts[i] for i, key in enumerate(keys) if key or i in kept) - sum(sizes)
+    if rare >= (_POOL if len(kept) > 1 else RARE):
+        sizes.append(int(rare))
+    if len(sizes) < 2:
+        return None
+    shares = tuple((np.array(sizes) / sum(sizes)).tolist())
+    return Feature(name, column, "category", part, keys=tuple(keys[i] for i in kept), shares=shares)
+
+
+def derive(part: str, values: Floats) -> Floats:
+    """One part of a number, or of a date in seconds."""
+    match part:
+        case "present":
+            return (~np.isnan(values)).astype(float)
+        case "weekday":
+            return (np.floor(values / DAY) + 3) % 7  # Monday is 0
+        case "hour":
+            return np.floor(values / 3600) % 24
+        case "sine":
+            return np.sin(2 * np.pi * values / _YEAR)
+        case "cosine":
+            return np.cos(2 * np.pi * values / _YEAR)
+    return values
+
+
+def as_categories(values: Floats) -> tuple[list[str], Ints]:
+    """Small whole numbers as keys and codes."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    return ["" if np.isnan(value) else str(int(value)) for value in distinct], codes
+
+
+def outward(values: Floats) -> tuple[float, float]:
+    """Round numbers strictly either side of the values, about a tenth of their span away."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    span = high / 2 - low / 2 or abs(high) or 1.0
+    digits = 1 - int(np.floor(np.log10(span) + np.log10(2)))
+    step = 10.0**-digits
+    return round(low - step, digits), round(high + step, digits)

@@ -1,0 +1,106 @@
+"""Any dataframe to Polars columns and back. pandas goes through NumPy, so needs no PyArrow."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Ints
+from minrisk.errors import InputError, listing
+from minrisk.tables.source import ReadOptions, Source
+
+
+def check_names(names: Sequence[str]) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise InputError(f"more than one column is named {listing(repeated)}")
+
+
+def from_frame(data: Any, options: ReadOptions) -> Source:
+    """A dataframe or a dict of columns as a source."""
+    native = None
+    if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
+        check_names([str(name) for name in data])
+        columns = [to_series(str(name), values) for name, values in data.items()]
+        declared = {str(n) for n, v in data.items() if str(getattr(v, "dtype", "")) == "category"}
+        native = None if isinstance(data, Mapping) else data
+    else:
+        check_names(getattr(data, "column_names", []))
+        frame = nw.from_native(data, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
+        if not isinstance(frame, nw.DataFrame):
+            kind = type(data).__name__
+            raise InputError(f"a table is a path, a dataframe or a dict of columns, not {kind}")
+        native, columns = frame.to_native(), frame.to_polars().get_columns()
+        declared = {s.name for s in columns if s.dtype in (pl.Categorical, pl.Enum)}
+    for series in columns:
+        if len(series) != len(columns[0]):
+            names = listing([columns[0].name, series.name])
+            raise InputError(f"columns {names} have {len(columns[0])} and {len(series)} rows")
+    plain = {
+        s.name: s.cast(pl.String) if s.dtype in (pl.Categorical, pl.Enum, pl.Null) else s
+        for s in columns
+    }
+    return Source(pl.DataFrame(plain), options, native=native, categorical=frozenset(declared))
+
+
+def to_series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if nw.dependencies.is_pandas_series(values):
+        if isinstance(values.dtype, np.dtype) and values.dtype != object:
+            values = values.to_numpy()
+        else:
+            values = np.where(values.isna(), None, values.astype(object).to_numpy())
+    if isinstance(values, np.ndarray):
+        if values.ndim == 1 and values.dtype.kind in "biufU" and values.dtype != np.float16:
+            return pl.Series(name, values)
+        if values.dtype.kind in "Mm":
+            values = values.astype(f"{values.dtype.kind}8[us]")
+            return pl.Series(name, values)
+        values = values.tolist()
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return pl.Series(name, values)
+    if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__iter__"):
+        raise InputError(f"column {listing([name])} must be a list of cells")
+    return _from_objects(name, list(values))
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
+    """Python values as a column of their one type, or as text if they have several."""
+    if set(map(type, cells)) <= {str, type(None)}:
+        return pl.Series(name, cells, pl.String)
+    cells = [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells]
+    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    present = [cell for cell in cells if cell is not None]
+    kinds = set(map(type, present))
+    if any(issubclass(kind, list | tuple | set | dict | bytes | np.ndarray) for kind in kinds):
+        return pl.Series(name, cells, pl.Object)
+    if kinds in ({float}, {int, float}):
+        return pl.Series(name, cells, pl.Float64, strict=False)
+    if kinds in ({bool}, {date}, {timedelta}) or (
+        kinds == {int} and max(map(abs, present)) < 2**63
+    ):
+        return pl.Series(name, cells)
+    if kinds and all(issubclass(kind, datetime) for kind in kinds):
+        utc = [c.astimezone(UTC).replace(tzinfo=None) if c and c.tzinfo else c for c in cells]
+        return pl.Series(name, utc, pl.Datetime("us"))
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def to_native(native: Any, rows: Ints, added: list[pl.Series]) -> Any:
+    """These rows of the caller's dataframe, with new columns."""
+    if nw.dependencies.is_pandas_dataframe(native):
+        result = native.take(rows)
+        for series in added:
+            result[series.name] = series.to_numpy(writable=True)
+        return result
+    frame = nw.from_native(native, eager_only=True)[rows]
+    backend = frame.implementation
+    columns = [nw.new_series(s.name, s.to_list(), backend=backend) for s in added]
+    return frame.with_columns(columns).to_native()

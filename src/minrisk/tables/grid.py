@@ -1,0 +1,133 @@
+"""From the rows of a text file or a sheet to a table: its header, and which rows are data."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from minrisk.errors import InputError, listing
+from minrisk.tables.cells import counted
+from minrisk.tables.frames import check_names
+from minrisk.tables.numbers import are_numbers
+from minrisk.tables.source import ReadOptions, Source
+from minrisk.tables.table import tidy
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+_TOTALS = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal) ?:?")
+
+
+def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) -> Source:
+    skip = set(options.skip or ())
+    rest: Iterator[Row] = (row for row in rows if row[0] not in skip)
+    top = list(islice(rest, 100 + (options.header or 0)))
+    line, header = _header([row for row in top if _filled(row[1])], options.header)
+    notes = [f"left out {counted(len(skip), 'line')} named by --skip"] if skip else []
+    if any(number < line and _filled(cells) for number, cells in top):
+        notes.append(f"took line {line} as the header, leaving out the lines above; see --header")
+    names = [tidy(cell) for cell in header]
+    if are_numbers(names).all():
+        notes.append(f"line {line} holds only numbers, but was taken as the column names")
+
+    body = chain((row for row in top if row[0] > line), rest)
+    frame, lines, blanks = _body(body, names)
+    if blanks:
+        notes.append(f"left out {counted(blanks, 'blank row')}")
+    kept = {
+        column: name or f"Unnamed: {column}"  # as pandas names it, so that copies agree
+        for column, name in zip(frame.columns, names, strict=True)
+        if name or (frame[column].str.strip_chars() != "").any()
+    }
+    check_names(list(kept.values()))
+    frame = pl.DataFrame({name: frame[column] for column, name in kept.items()})
+    if not lines:
+        raise InputError("the table has a header but no rows")
+
+    if options.totals != "keep" and _ends_in_totals(frame):
+        if options.totals is None:
+            raise InputError(
+                f"line {lines[-1]} looks like a row of totals; pass --totals drop or --totals keep"
+            )
+        notes.append(f"left out the totals on line {lines.pop()}")
+        frame = frame.head(-1)
+    if _starts_with_units(frame):
+        notes.append(
+            f"line {lines[0]} has text above columns of numbers; "
+            f"if it holds units and no data, pass --skip {lines[0]}"
+        )
+    return Source(frame, options, tuple(notes), np.array(lines), separator, is_text=True)
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in map(str.strip, cells) if cell]
+
+
+def _header(rows: list[Row], line: int | None) -> Row:
+    """The first row, unless it and those after it are too sparse to be more than a title."""
+    if not rows:
+        raise InputError("the file is empty")
+    if line is not None:
+        chosen = [row for row in rows if row[0] == line]
+        if not chosen:
+            raise InputError(f"--header {line}: that line holds no column names")
+        return chosen[0]
+    widths = [len(_filled(cells)) for _, cells in rows]
+    usual = np.median(widths[len(widths) // 2 :])
+    index = next((i for i, width in enumerate(widths) if width > max(1, usual / 2)), 0)
+    if index == 0 or usual < 2:
+        return rows[0]
+    numbers = are_numbers(_filled(rows[index][1]))
+    titled = widths[0] == 1 and rows[0][1][0].strip() and not numbers[0]
+    return rows[index] if titled or not numbers.any() else rows[0]
+
+
+def _body(rows: Iterator[Row], names: list[str]) -> tuple[pl.DataFrame, list[int], int]:
+    """The data rows, their lines, and how many blank rows lay among them."""
+    width = len(names)
+    named = max(index for index, name in enumerate(names) if name) + 1
+    schema = {str(index): pl.String for index in range(width)}
+    parts, lines, blanks = [pl.DataFrame(schema=schema)], [], 0
+    while batch := list(islice(rows, 20_000)):
+        kept = []
+        for line, cells in batch:
+            if len(cells) != width or not cells[0].strip() or cells[0] == names[0]:
+                if width > 1 and not _filled(cells):
+                    blanks += 1
+                    continue
+                cells = _checked(line, cells, names, named)
+            kept.append(cells)
+            lines.append(line)
+        parts.append(pl.DataFrame(kept, schema, orient="row"))
+    return pl.concat(parts, rechunk=True), lines, blanks
+
+
+def _checked(line: int, cells: list[str], names: list[str], named: int) -> list[str]:
+    """A row at the header's width. In a file of one column, a blank line is a missing cell."""
+    width = len(names)
+    if (width > 1 and len(cells) < named) or _filled(cells[width:]):
+        raise InputError(
+            f"line {line} has {counted(len(cells), 'cell')} but the header has {width} "
+            f"({listing(names, 3)}); mend it, or see --skip {line}, --header and --separator"
+        )
+    if width > 1 and [tidy(cell) for cell in cells] == names:
+        raise InputError(f"line {line} repeats the header; leave it out with --skip {line}")
+    return (cells + [""] * width)[:width]
+
+
+def _ends_in_totals(frame: pl.DataFrame) -> bool:
+    """Whether the last row has a word such as Total, new to its column, and else just numbers."""
+    last = [cell.strip() for cell in frame.row(-1)]
+    words = [i for i, number in enumerate(are_numbers(last)) if last[i] and not number]
+    if len(frame) < 3 or not words or not _TOTALS.fullmatch(last[words[0]]):
+        return False
+    return (frame.to_series(words[0]).str.strip_chars() == last[words[0]]).sum() == 1
+
+
+def _starts_with_units(frame: pl.DataFrame) -> bool:
+    if len(frame) < 4:
+        return False
+    first, *below = (are_numbers(list(row)) for row in frame.head(4).rows())
+    numeric = np.all(below, axis=0)
+    return not first.any() and bool(_filled(np.array(frame.row(0))[numeric].tolist()))

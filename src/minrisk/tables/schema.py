@@ -1,0 +1,172 @@
+"""Deciding what each column is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Floats
+from minrisk.errors import listing
+from minrisk.labels import label_key
+from minrisk.tables.cells import Cells, Parsed, counted, is_opaque
+from minrisk.tables.dates import Dates
+from minrisk.tables.numbers import Readings
+from minrisk.tables.table import Table
+from minrisk.tables.values import Column, categories, has_words
+
+RARE = 3  # text in fewer rows than this is never stored
+
+_OWNERS = "customer|cust|client|user|patient|order|account|member|loan|item|product|row|record|case"
+_ID = re.compile(rf"(.* )?({_OWNERS}|u|uu|gu)?id( \d+)?|id .*|(.* )?identifier")
+_SERIAL = re.compile(
+    rf"(.* )?(no|nr|key|ref|code|serial|ssn|phone)|index|idx|row|unnamed \d+"
+    rf"|({_OWNERS}|invoice|policy|serial|phone|ticket|card) ?(number|num|no)"
+)
+_MEASURE = re.compile(
+    r"\b(amount|price|cost|value|income|salary|balance|age|year|dose|size|weight|temp\w*)s?\b"
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.columns}
+
+
+def infer_column(table: Table, name: str, categorical: bool = False) -> Column:
+    """What a column is, taken alone: a running number stays a number."""
+    return _infer(table, name, categorical)[0]
+
+
+def infer_schema(table: Table, names: Iterable[str], categorical: Iterable[str] = ()) -> Schema:
+    """What each of these columns is. Those in `categorical` are categories whatever they hold."""
+    forced = set(categorical)
+    for name in sorted(forced):
+        table.require(name)
+    found = [_infer(table, name, name in forced) for name in names]
+    if sum(column.kind not in ("identifier", "empty") for column, _ in found) > 1:
+        found = [
+            (Column(column.name, "identifier"), "left out as a running row number")
+            if column.kind == "number" and _counts_rows(table, column.name)
+            else (column, note)
+            for column, note in found
+        ]
+    notes = [f"column {listing([column.name])}: {note}" for column, note in found if note]
+    return Schema(tuple(column for column, _ in found), tuple(notes))
+
+
+def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
+    """The column, and a note on anything that its owner may not expect."""
+    series = table.series(name)
+    if is_opaque(series):
+        return Column(name, "empty"), "left out, as its cells are lists, records or bytes"
+    present = (series.fill_nan(None) if series.dtype.is_float() else series).drop_nulls()
+    if present.is_empty():
+        return Column(name, "empty"), "left out as empty"
+    if categorical or series.dtype == pl.Boolean:
+        return Column(name, "category"), ""
+    if series.dtype in (pl.Date, pl.Datetime):
+        return Column(name, "date"), ""
+    if name in table.source.categorical:
+        return _text(table, name)
+    if series.dtype.is_numeric():
+        return _number(table, name)
+
+    cells = Cells.of(series)
+    filled = ~cells.missing(table.source.options.markers)[cells.codes]
+    if not filled.any():
+        return _text(table, name)
+    numbers = Readings.of(cells.texts).readable[cells.codes] & filled
+    padded = cells.texts.str.contains(r"^0[0-9]+$").any()
+    if _mostly(cells, numbers, filled):
+        return _digits(table, name, cells) if padded else _number(table, name)
+    if _mostly(cells, Dates.of(cells.texts).readable[cells.codes], filled):
+        parsed, dayfirst = table.source.dates(name)
+        markers, note = _strays(table, name, table.select(parsed), "date")
+        return Column(name, "date", dayfirst=dayfirst, markers=markers), note
+    column, note = _text(table, name)
+    if column.kind == "category" and numbers.sum() > filled.sum() / 2:
+        where = table.locate(int((filled & ~numbers).argmax()))
+        note = f"read as categories, since some cells aren't numbers (first on {where})"
+    return column, note
+
+
+def _mostly(cells: Cells, readable: np.ndarray, filled: np.ndarray) -> bool:
+    """Whether the cells that can't be read are strays, and not categories in their own right."""
+    strays = filled & ~readable & has_words(cells)
+    share = readable.sum() / max(1, readable.sum() + strays.sum())
+    values, words = (len(np.unique(cells.codes[rows])) for rows in (readable, strays))
+    return bool(share >= 0.95 or (values > 10 and (share >= 0.8 or words <= 3)))
+
+
+def _number(table: Table, name: str) -> tuple[Column, str]:
+    parsed, decimal = table.source.numbers(name)
+    parsed = table.select(parsed)
+    values = parsed.values[~np.isnan(parsed.values)]
+    words = _words(name)
+    if (_ID.fullmatch(words) or _SERIAL.fullmatch(words)) and _whole(values):
+        if _ID.fullmatch(words):
+            return _text(table, name)
+        if len(np.unique(values)) == len(values) > 1:
+            return Column(name, "identifier"), "left out as an identifier"
+    markers, note = _strays(table, name, parsed, "number")
+    return Column(name, "number", decimal, markers=markers), note
+
+
+def _digits(table: Table, name: str, cells: Cells) -> tuple[Column, str]:
+    """Numbers with leading zeros are codes, unless the name or a fraction says otherwise."""
+    if _MEASURE.search(_words(name)) or cells.texts.str.contains(r"\d[.,]\d").any():
+        return _number(table, name)
+    column, note = _text(table, name)
+    return column, note or "read as categories, since its numbers have leading zeros"
+
+
+def _text(table: Table, name: str) -> tuple[Column, str]:
+    keys, codes = categories(table, name)
+    counts = np.bincount(codes)[[key not in ("", "na") for key in keys]]
+    distinct, rows = len(counts), counts.sum()
+    if not distinct:
+        return Column(name, "empty"), "left out as empty"
+    many = distinct > 50 or (distinct > 10 and distinct > rows / 5)
+    if distinct > max(1, 0.9 * rows) or (many and _ID.fullmatch(_words(name))):
+        return Column(name, "identifier"), "left out as an identifier or free text"
+    return Column(name, "category"), ""
+
+
+def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[str, ...], str]:
+    """The common ones among the unreadable texts, and a note on them all."""
+    if not parsed.unreadable.any():
+        return (), ""
+    strays = table.take(parsed.unreadable)
+    counts = Counter(map(label_key, strays.texts(name)))
+    markers = tuple(sorted(key for key, count in counts.most_common(3) if count >= RARE))
+    such = f", such as {listing(markers)}," if markers else ""
+    cells = counted(len(strays), "cell")
+    return markers, f"{cells} with no {kind}{such} read as missing (first on {strays.locate(0)})"
+
+
+def _counts_rows(table: Table, name: str) -> bool:
+    """Whether the values step with the rows, or fill their range too well for distinct draws."""
+    values = table.select(table.source.numbers(name)[0]).values
+    n = len(values)
+    if n < 4 or not _whole(values) or len(np.unique(values)) < n or _MEASURE.search(_words(name)):
+        return False
+    in_step = any(np.ptp(values + sign * table.rows) == 0 for sign in (-1, 1))
+    return in_step or bool(n >= 20 and np.ptp(values) < 2 * n)
+
+
+def _whole(values: Floats) -> bool:
+    return bool(np.all(np.abs(values) < 1e30) and np.all(values == np.round(values)))
+
+
+def _words(name: str) -> str:
+    """`patientId` and `PATIENT_ID` as `patient id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))

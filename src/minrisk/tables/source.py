@@ -1,0 +1,149 @@
+"""A whole table as it arrived, and the conventions that its cells are written in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from minrisk.arrays import Ints, Mask
+from minrisk.errors import InputError, listing, no_such
+from minrisk.labels import label_key
+from minrisk.tables.cells import Cells, Parsed
+from minrisk.tables.dates import Dates
+from minrisk.tables.numbers import Readings
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what a file leaves open. None leaves the question to the file."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None  # "." or ","
+    dayfirst: bool | None = None
+    separator: str | None = None  # one character, or "tab"
+    header: int | None = None  # the line that holds the column names
+    skip: tuple[int, ...] | None = None  # lines to leave out
+    totals: str | None = None  # "drop" or "keep" a last row that looks like totals
+    missing: tuple[str, ...] | None = None  # the spellings of a missing label
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("decimal", (".", ",")), ("totals", ("drop", "keep"))):
+            if getattr(self, name) not in (None, *allowed):
+                raise no_such(f"--{name}", getattr(self, name), allowed)
+        if self.separator not in (None, "tab") and len(self.separator or "") != 1:
+            raise InputError("--separator must be one character, or 'tab'")
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        given = [self.missing] if isinstance(self.missing, str) else self.missing or ()
+        return tuple(label_key(marker) for marker in given)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Conventions are settled on all rows, so that every subset reads a cell the same way."""
+
+    frame: pl.DataFrame
+    options: ReadOptions
+    notes: tuple[str, ...] = ()
+    lines: Ints | None = None  # each row's line in its file
+    separator: str | None = None
+    is_text: bool = False  # the cells came with no types
+    path: Path | None = None
+    native: Any = None  # the caller's own dataframe
+    categorical: frozenset[str] = frozenset()  # columns that the caller typed as categories
+
+    def locate(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that the table's numbers show, those in `0,6*amount` included."""
+        columns = [series for series in self.frame if series.dtype == pl.String]
+        if not columns:
+            return set()
+        texts = pl.concat(columns).drop_nulls()
+        texts = texts.filter(texts.str.contains(r"\d[.,]\d")).unique()
+        formulas = texts.filter(texts.str.contains(r"[*/+]"))
+        terms = formulas.str.extract_all(r"[^*/+ -]+").explode().drop_nulls()
+        return Readings.of(texts.str.strip_chars()).marks or Readings.of(terms).marks
+
+    @property
+    def decimal(self) -> str | None:
+        return self.options.decimal or (min(self.marks) if len(self.marks) == 1 else None)
+
+    def numbers(self, name: str, usual: str | None = None) -> tuple[Parsed, str | None]:
+        """A column as numbers, and its decimal mark. `usual` is the mark it had when fitted."""
+        series = self.frame[name]
+        if series.dtype == pl.Float32 or series.dtype.is_decimal():
+            series = series.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
+        if series.dtype.is_numeric() or series.dtype == pl.Boolean:
+            return Parsed(series.cast(pl.Float64).to_numpy(), np.zeros(len(series), bool)), None
+        cells = Cells.of(series)
+        missing = cells.missing(self.options.markers)
+        readings = Readings.of(cells.texts)
+        decimal = self._decimal(name, cells, readings, usual)
+        values = np.where(missing, np.nan, readings.values(decimal))
+        return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), decimal
+
+    def _decimal(
+        self, name: str, cells: Cells, readings: Readings, usual: str | None
+    ) -> str | None:
+        marks, ambiguous = readings.marks, readings.ambiguous
+        if self.options.decimal or len(marks) == 1:
+            return self.options.decimal or min(marks)
+        if not ambiguous.any():
+            return None
+        # Between commas, another column's "1,2" may be a list, so it settles nothing here.
+        if not marks and self.decimal not in (None, self.separator):
+            return self.decimal
+        if usual:
+            return usual
+        has_comma = cells.texts.filter(ambiguous).str.contains(",").any()
+        if not (has_comma or "," in self.marks or self.separator == ";"):
+            return "."
+        where = self._first(name, cells, ambiguous)
+        raise InputError(
+            f"{where} may have a decimal mark or a thousands separator; "
+            "give the decimal mark with --decimal . or --decimal ,"
+        )
+
+    def dates(self, name: str, usual: bool | None = None) -> tuple[Parsed, bool | None]:
+        """A column in seconds, and whether its days come first. `usual` is the fitted order."""
+        series = self.frame[name]
+        if series.dtype in (pl.Date, pl.Datetime):
+            seconds = (series.dt.epoch("us").cast(pl.Float64)).to_numpy() / 1e6
+            return Parsed(seconds, np.zeros(len(series), bool)), None
+        cells = Cells.of(series)
+        dates = Dates.of(cells.texts)
+        dayfirst = self._dayfirst(name, cells, dates, usual)
+        missing = cells.missing(self.options.markers)
+        values = np.where(missing, np.nan, dates.values(dayfirst))
+        return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), dayfirst
+
+    def _dayfirst(self, name: str, cells: Cells, dates: Dates, usual: bool | None) -> bool | None:
+        shown = [order for order in (True, False) if dates.only(order).any()]
+        if len(shown) == 2:
+            other = self._first(name, cells, dates.only(False))
+            raise InputError(
+                f"{self._first(name, cells, dates.only(True))} has the day first, but {other} "
+                "has the month first; write the dates one way"
+            )
+        for order in (*shown, self.options.dayfirst, usual):
+            if order is not None:
+                return order
+        if dates.ambiguous.any():
+            raise InputError(
+                f"{self._first(name, cells, dates.ambiguous)} may have the day or the month "
+                "first; say which with --dayfirst or --no-dayfirst"
+            )
+        return None
+
+    def _first(self, name: str, cells: Cells, chosen: Mask) -> str:
+        row = int(chosen[cells.codes].argmax())
+        text = cells.texts[int(cells.codes[row])]
+        return f"{listing([text])} in column {listing([name])}, {self.locate(row)},"
