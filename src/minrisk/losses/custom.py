@@ -116,6 +116,6 @@ class Custom(Loss):
         left = np.where(grid < found, grid, -np.inf).max(axis=0)
         right = np.where(grid > found, grid, np.inf).min(axis=0)
         refined = golden_section(expectation, left, right)
-        trials = [found, refined.round(), refined] if expectation.dist.whole else [found, refined]
+        trials = [found, refined.round(), refined] if expectation.whole else [found, refined]
         winner = cheapest(np.stack([expectation(trial) for trial in trials], axis=-1))
         return np.choose(winner, trials)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from minrisk.arrays import Floats
-from minrisk.distributions import Distribution
+from minrisk.distributions import Distribution, Mixture
 
 Function = Callable[[Floats, Floats], Floats]
 
@@ -18,18 +18,37 @@ class Expectation:
     """guess -> E f(guess, Y), for a distribution of shape (n,). Built once, called many times."""
 
     def __init__(self, function: Function, dist: Distribution) -> None:
+        self.whole = dist.whole
+        self.guesses = dist.quantiles(_LEVELS[4:-4])
+        self.guesses = self.guesses.reshape(len(self.guesses), -1).astype(float)
+        self.parts = [(weight, _Rule(function, part)) for weight, part in _parts(dist)]
+
+    def __call__(self, guess: Floats) -> Floats:
+        return np.asarray(sum(w * np.where(w > 0, rule(guess), 0) for w, rule in self.parts))
+
+
+def _parts(dist: Distribution) -> list[tuple[Floats, Distribution]]:
+    """A mixture's densities, one by one: a panel across the gap between two peaks is inexact."""
+    if dist.discrete or not isinstance(dist, Mixture):
+        return [(np.ones(1), dist)]
+    return [
+        (dist.weights[..., k] * weight, part)
+        for k, component in enumerate(dist.components)
+        for weight, part in _parts(component)
+    ]
+
+
+class _Rule:
+    def __init__(self, function: Function, dist: Distribution) -> None:
         self.function, self.dist = function, dist
         if dist.discrete:
             self.outcomes, self.mass = (x.reshape(len(x), -1) for x in dist.atoms())
-            self.guesses = dist.quantiles(np.linspace(0, 1, 41).clip(1e-6, 1 - 1e-6))
         else:
-            self.guesses = dist.quantiles(_LEVELS)
-            self.outcomes, self.mass = self._panels(self.guesses)
-        self.guesses = self.guesses.reshape(len(self.guesses), -1).astype(float)
+            self.knots = dist.quantiles(_LEVELS).reshape(len(_LEVELS), -1)
+            self.outcomes, self.mass = self._panels(self.knots)
 
     def _panels(self, knots: Floats) -> tuple[Floats, Floats]:
         """Gauss-Legendre nodes between the knots, each panel scaled to its exact probability."""
-        knots = knots.reshape(len(knots), -1)
         half = np.diff(knots, axis=0)[:, None] / 2
         outcomes = knots[:-1, None] + half * (1 + _NODES[:, None])
         mass = _WEIGHTS[:, None] * np.clip(self.dist.pdf(outcomes), 1e-300, 1e300)
@@ -45,7 +64,7 @@ class Expectation:
         if self.dist.discrete:
             return self._sum(guess, self.outcomes, self.mass)
         # Losses bend where the guess meets the outcome, so the panel there is split in two.
-        knots = np.broadcast_to(self.guesses, (len(self.guesses), len(guess)))
+        knots = np.broadcast_to(self.knots, (len(self.knots), len(guess)))
         panel = np.clip(np.sum(knots <= guess, axis=0) - 1, 0, len(knots) - 2)
         left, right = np.take_along_axis(knots, np.stack([panel, panel + 1]), 0)
         split = self._panels(np.stack([left, np.clip(guess, left, right), right]))

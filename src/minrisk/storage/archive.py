@@ -1,0 +1,84 @@
+"""The zip archive around a model: its version, its checksum and its limits."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from minrisk.errors import InputError, listing
+from minrisk.files import replacing
+from minrisk.storage.plain import Packer, Types, unpack
+
+FORMAT_VERSION = 1
+MOST_BYTES = 2**31
+
+_HEADER, _MODEL = "header.json", "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save(path: str | os.PathLike[str], model: object, types: Types) -> None:
+    """Write `model` whole or not at all. The same model always gives the same bytes."""
+    packer = Packer(types)
+    tree = json.dumps(packer.pack(model), allow_nan=False, indent=1)
+    members = {_MODEL: tree.encode(), **packer.members}
+    if sum(map(len, members.values())) > MOST_BYTES:
+        raise InputError(f"the model is larger than a model file's {MOST_BYTES >> 30} GB")
+    header = {"format": "minrisk", "version": FORMAT_VERSION, "sha256": _digest(members)}
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, content in {_HEADER: json.dumps(header).encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 3)
+
+
+def load(path: str | os.PathLike[str], types: Types) -> Any:
+    name = repr(os.fspath(path))
+    if not os.path.isfile(path):
+        raise InputError(f"no such model file: {name}")
+    with open(path, "rb") as stream:
+        if stream.read(2) != b"PK":
+            raise InputError(f"{name} is not a minrisk model file, or it is damaged")
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                members = _members(archive, name)
+            return unpack(json.loads(members[_MODEL]), members, types)
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(f"the model file {name} is damaged: {listing([error])}") from error
+
+
+def _members(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
+    if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+        raise InputError(f"{name} unpacks to more than a model file's {MOST_BYTES >> 30} GB")
+    header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
+    if not isinstance(header, dict) or header.get("format") != "minrisk":
+        raise InputError(f"{name} is not a minrisk model file, or it is damaged")
+    if header["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{name} was saved by a newer minrisk, in format version {header['version']}; "
+            f"this one reads up to version {FORMAT_VERSION}, so upgrade it"
+        )
+    members = {each: archive.read(each) for each in archive.namelist() if each != _HEADER}
+    # The certificate inside is about these very bytes.
+    if header["sha256"] != _digest(members):
+        raise InputError(f"the model file {name} is damaged: it has changed since it was saved")
+    return members
+
+
+def _digest(members: Mapping[str, bytes]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(members):
+        digest.update(name.encode() + hashlib.sha256(members[name]).digest())
+    return digest.hexdigest()

@@ -1,0 +1,92 @@
+"""Objects to JSON, arrays and text, and back. Only the types that the caller names are built."""
+
+import io
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from minrisk.errors import InputError
+
+Types = Mapping[str, type]
+"""The classes that a file may hold, by the names under which it holds them."""
+
+_LONG_TEXT = 4096
+
+
+class Packer:
+    """`pack` gives strict JSON, and leaves arrays and long texts in `members`."""
+
+    def __init__(self, types: Types) -> None:
+        self.names = {kind: name for name, kind in types.items()}
+        self.members: dict[str, bytes] = {}
+
+    def _member(self, pattern: str, content: bytes) -> str:
+        name = pattern.format(len(self.members))
+        self.members[name] = content
+        return name
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if isinstance(value, str) and len(value) > _LONG_TEXT:
+            return {"text": self._member("texts/{}.txt", value.encode())}
+        if value is None or isinstance(value, int | float | str):
+            return value
+        if isinstance(value, list):
+            return [self.pack(item) for item in value]
+        if type(value) is tuple:
+            return {"tuple": self.pack(list(value))}
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {"dict": {key: self.pack(item) for key, item in value.items()}}
+        if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
+            return {"labels": self.pack(value.tolist())}
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            buffer = io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
+            return {"array": self._member("arrays/{}.npy", buffer.getvalue())}
+        kind = type(value)
+        if kind not in self.names:
+            raise InputError(
+                f"a model file holds plain data only, and can't hold a {kind.__name__}"
+            )
+        fields = {
+            name: self.pack(field)
+            for name, field in vars(value).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
+        return {"type": self.names[kind], "fields": fields}
+
+
+def unpack(node: Any, members: Mapping[str, bytes], types: Types) -> Any:
+    """The reverse of `Packer.pack`. No constructor runs, and no code from the file."""
+
+    def build(part: Any) -> Any:
+        match part:
+            case list():
+                return [build(item) for item in part]
+            case {"float": str(text)}:
+                return float(text)
+            case {"text": str(name)}:
+                return members[name].decode()
+            case {"tuple": list(items)}:
+                return tuple(build(items))
+            case {"dict": dict(items)}:
+                return {key: build(item) for key, item in items.items()}
+            case {"labels": list(items)}:
+                return np.fromiter(build(items), object, len(items))
+            case {"array": str(name)}:
+                return np.lib.format.read_array(io.BytesIO(members[name]), allow_pickle=False)
+            case {"type": str(name), "fields": dict(fields)}:
+                made: object = object.__new__(types[name])
+                vars(made).update(build({"dict": fields}))
+                return made
+            case dict():
+                raise ValueError("an entry of no known kind")
+        return part
+
+    return build(node)
