@@ -1,0 +1,47 @@
+"""The `minrisk` command. A command imports the library only when it runs, so help is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+from minrisk import __version__
+from minrisk.cli.output import note
+from minrisk.errors import InputError
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("inspect",)
+
+
+def build() -> App:
+    app = App(
+        name="minrisk",
+        help="Least-risk decisions from a table and its costs, with a guarantee of their cost.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for place, name in enumerate(COMMANDS):
+        app.command(getattr(import_module(f"minrisk.cli.{name}"), name), sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 when done, 1 for a limit not certified, 2 for bad input."""
+    try:
+        return build()(arguments, exit_on_error=False, print_error=False) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, CycloptsError) as error:
+        note("error: " + " ".join(str(error).splitlines()))
+    except OSError as error:
+        where = f": {error.filename!r}" if error.filename else ""
+        note(f"error: {error.strerror or error}{where}")
+    except KeyboardInterrupt:
+        return 130
+    return 2

@@ -1,0 +1,6 @@
+"""Choosing among candidates, or averaging them. It names no model."""
+
+from minrisk.selection.folds import Fold, forward_folds, k_fold
+from minrisk.selection.stacking import stacking_weights
+
+__all__ = ["Fold", "forward_folds", "k_fold", "stacking_weights"]

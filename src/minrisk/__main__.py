@@ -1,0 +1,5 @@
+import sys
+
+from minrisk.cli import main
+
+sys.exit(main())

@@ -1,0 +1,95 @@
+"""The arguments that several commands share, so that each has one name and one meaning."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+from minrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from minrisk.losses import Loss
+    from minrisk.tables import Table
+
+Data = Annotated[
+    str,
+    Parameter(
+        help="A CSV, Parquet, xlsx or JSON Lines file, or - for standard input.",
+        allow_leading_hyphen=True,
+    ),
+]
+Model = Annotated[str, Parameter(help="A model file.")]
+Target = Annotated[str, Parameter(help="The column that holds the outcome.", metavar="COL")]
+Costs = Annotated[
+    str | None,
+    Parameter(
+        help="A cost file: a row for each action, a column for each outcome.", metavar="FILE"
+    ),
+]
+Spec = Annotated[
+    str | None, Parameter(help="zero-one, squared, absolute or under=4,over=1.", metavar="SPEC")
+]
+Confidence = Annotated[float, Parameter(help="The chance that a bound holds.")]
+Cap = Annotated[
+    float | None, Parameter(help="Count no row as costing more than this.", metavar="COST")
+]
+Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
+Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
+
+
+@Parameter(name="*", group=Group("Reading, where the file leaves it open", sort_key=9))
+@dataclass(frozen=True)
+class Reading:
+    sheet: Annotated[str | None, Parameter(help="A workbook's sheet.")] = None
+    encoding: Annotated[str | None, Parameter(help="Such as cp1251 or shift_jis.")] = None
+    separator: Annotated[str | None, Parameter(help="One character, or tab.")] = None
+    decimal: Annotated[str | None, Parameter(help="The decimal mark: . or ,")] = None
+    dayfirst: Annotated[
+        bool | None, Parameter(negative="--monthfirst", help="The order in 01/02/2024.")
+    ] = None
+    header: Annotated[int | None, Parameter(help="The line with the column names.")] = None
+    skip: Annotated[tuple[int, ...] | None, Parameter(help="A line to leave out.")] = None
+    totals: Annotated[str | None, Parameter(help="drop or keep a last row of totals.")] = None
+    missing: Annotated[tuple[str, ...] | None, Parameter(help="A spelling of a missing label.")] = (
+        None
+    )
+
+    def table(self, data: str) -> "Table":
+        from minrisk.cli.output import notes
+        from minrisk.tables import ReadOptions, read_table
+
+        table = read_table(data, ReadOptions(**asdict(self)))
+        notes(table.notes)
+        return table
+
+
+AS_FOUND = Reading()
+
+
+def chosen_loss(costs: str | None, loss: str | None) -> "Loss | None":
+    from minrisk.losses import CostMatrix, as_loss
+
+    if costs is not None and loss is not None:
+        raise InputError("give --costs or --loss, not both")
+    if costs is not None:
+        return CostMatrix.read(costs)
+    return None if loss is None else as_loss(loss)
+
+
+def check_output(output: str | None, *others: str | None) -> None:
+    """Before any long work: the output can be written, and is none of the other files named."""
+    if output is None:
+        return
+    folder = os.path.dirname(os.path.abspath(output))
+    if os.path.isdir(output) or not os.path.isdir(folder):
+        fault = "it is a folder" if os.path.isdir(output) else "its folder does not exist"
+        raise InputError(f"can't write {output!r}: {fault}")
+    for other in filter(None, others):
+        both = os.path.exists(output) and os.path.exists(other)
+        if (
+            os.path.samefile(output, other)
+            if both
+            else os.path.abspath(other) == os.path.abspath(output)
+        ):
+            raise InputError(f"the output {output!r} would replace {other!r}; choose another name")

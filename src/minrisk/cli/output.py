@@ -1,0 +1,98 @@
+"""Results to standard output; notes and progress to standard error."""
+
+import json
+import math
+import shutil
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from typing import Any, TextIO
+
+from minrisk.words import figure
+
+
+def _printable(text: str, stream: TextIO) -> str:
+    """Control characters in users' text are shown, not obeyed."""
+    shown = "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp") else c for c in text
+    )
+    encoding = stream.encoding or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(*paragraphs: str, indent: str = "") -> None:
+    """Print each paragraph, wrapped on a terminal. With none, print a blank line."""
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    for paragraph in paragraphs or ("",):
+        lines = textwrap.wrap(
+            _printable(paragraph, sys.stdout), width - len(indent), break_on_hyphens=False
+        )
+        print("\n".join(indent + line for line in lines))
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        print(_printable(line, sys.stderr), file=sys.stderr)
+
+
+def notes(lines: Iterable[str]) -> None:
+    note(*(f"note: {line}" for line in dict.fromkeys(lines)))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns: text to the left, numbers to the right, and None as a blank."""
+    from rich.cells import cell_len
+
+    body = list(rows)
+    right = [any(isinstance(row[j], int | float) for row in body) for j in range(len(header))]
+    lines = [[_printable(_cell(value), sys.stdout) for value in row] for row in [header, *body]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(text)) for width, text in zip(widths, line, strict=True)]
+        cells = [g + t if r else t + g for t, g, r in zip(line, gaps, right, strict=True)]
+        print(("  " + "  ".join(cells)).rstrip())
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else figure(value) if isinstance(value, float) else str(value)
+
+
+def print_json(result: object) -> None:
+    """One strict JSON object: infinity is the string "inf", and NaN is null."""
+    print(json.dumps(plain(result), indent=2, allow_nan=False))
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses, arrays and tuples as JSON's own types."""
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value if value is None or isinstance(value, int | float | str) else str(value)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield `report(step, done, total)`, which draws a bar when standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    step = TextColumn("{task.description}", markup=False)
+    quiet = not sys.stderr.isatty()
+    with Progress(
+        *columns, step, console=Console(stderr=True), transient=True, disable=quiet
+    ) as bar:
+        task = bar.add_task("reading", total=None)
+        yield lambda name, done, total: bar.update(
+            task, description=_printable(name, sys.stderr), completed=done, total=total
+        )
