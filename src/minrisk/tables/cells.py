@@ -56,6 +56,8 @@ def as_text(series: pl.Series) -> pl.Series:
         series = series.fill_nan(None)
     if series.dtype == pl.Duration:
         series = series.dt.total_microseconds() / 1e6
+    if series.dtype == pl.Datetime:
+        return series.cast(pl.String).str.replace(r"\.0+($|[+-])", "${1}")
     return series.cast(pl.String)
 
 

@@ -1,5 +1,6 @@
 """A column as labels: the classes of a target, or a baseline's actions."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,8 @@ def read_labels(source: Source, name: str, rows: Ints) -> Labels:
     cells = Cells.of(series)
     texts = cells.texts.to_list()
     keys = [label_key(text) for text in texts]
-    numbers = dict(zip(keys, Readings.of(pl.Series(keys, dtype=pl.String)).point, strict=True))
+    readings = Readings.of(pl.Series(keys, dtype=pl.String))
+    numbers = dict(zip(keys, readings.values(source.options.decimal), strict=True))
     absent = _missing(source, name, {key for key in keys if np.isnan(numbers[key])}, set(keys))
     counts = np.bincount(cells.codes[rows], minlength=len(keys))
 
@@ -56,7 +58,15 @@ def read_labels(source: Source, name: str, rows: Ints) -> Labels:
         )
     if "na" in position and source.options.missing is None:
         notes.append(f"column {listing([name])}: 'NA' read as a label; if not, pass --missing NA")
+    twins = [key for key in order if _plain(key) != key and _plain(key) in position]
+    if twins:
+        pair = listing([_plain(twins[0]), twins[0]])
+        notes.append(f"column {listing([name])}: {pair} look alike, but were read as two labels")
     return Labels(codes, order, values, tuple(notes))
+
+
+def _plain(key: str) -> str:
+    return unicodedata.normalize("NFKC", key).removesuffix(".")
 
 
 def _missing(source: Source, name: str, words: set[str], keys: set[str]) -> set[str]:

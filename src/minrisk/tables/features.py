@@ -93,8 +93,7 @@ def fit_number(name: str, column: str, part: str, values: Floats) -> Feature | N
         low, high = (np.ceil(20 * low) - 1) / 20, (np.floor(20 * high) + 1) / 20
     else:
         low, high = min(np.floor(low), -20), max(np.ceil(high), 20)
-    numbers = map(float, (centre * unit, scale * unit, low, high))
-    centre, scale, low, high = numbers
+    centre, scale, low, high = map(float, (centre * unit, scale * unit, low, high))
     return Feature(
         name, column, "number", part, centre, scale, low, high, len(present) < len(values)
     )
@@ -138,9 +137,10 @@ def as_categories(values: Floats) -> tuple[list[str], Ints]:
 
 
 def outward(values: Floats) -> tuple[float, float]:
-    """Round numbers strictly either side of the values, about a tenth of their span away."""
+    """Round numbers strictly either side of the values, within a fifth of their span."""
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     span = high / 2 - low / 2 or abs(high) or 1.0
     digits = 1 - int(np.floor(np.log10(span) + np.log10(2)))
     step = 10.0**-digits
-    return round(low - step, digits), round(high + step, digits)
+    low, high = (float(np.clip(end, -1e308, 1e308)) for end in (low - step, high + step))
+    return round(low, digits), round(high, digits)

@@ -76,7 +76,9 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     if set(map(type, cells)) <= {str, type(None)}:
         return pl.Series(name, cells, pl.String)
     cells = [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in cells]
-    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    cells = [
+        None if isinstance(cell, float | datetime) and cell != cell else cell for cell in cells
+    ]
     present = [cell for cell in cells if cell is not None]
     kinds = set(map(type, present))
     if any(issubclass(kind, list | tuple | set | dict | bytes | np.ndarray) for kind in kinds):

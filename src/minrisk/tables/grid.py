@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError, listing
-from minrisk.tables.cells import counted
+from minrisk.tables.cells import MARKERS, WORDS, counted
 from minrisk.tables.frames import check_names
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
@@ -42,6 +42,8 @@ def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) 
     }
     check_names(list(kept.values()))
     frame = pl.DataFrame({name: frame[column] for column, name in kept.items()})
+    if len(names) == 1 and (empty := (frame.to_series().str.strip_chars() == "").sum()):
+        notes.append(f"read {counted(int(empty), 'blank line')} as missing cells")
     if not lines:
         raise InputError("the table has a header but no rows")
 
@@ -76,11 +78,23 @@ def _header(rows: list[Row], line: int | None) -> Row:
     widths = [len(_filled(cells)) for _, cells in rows]
     usual = np.median(widths[len(widths) // 2 :])
     index = next((i for i, width in enumerate(widths) if width > max(1, usual / 2)), 0)
-    if index == 0 or usual < 2:
-        return rows[0]
+    if usual < 2:
+        return _lone_header(rows)
     numbers = are_numbers(_filled(rows[index][1]))
     titled = widths[0] == 1 and rows[0][1][0].strip() and not numbers[0]
     return rows[index] if titled or not numbers.any() else rows[0]
+
+
+def _lone_header(rows: list[Row]) -> Row:
+    """In one column, the header is the text between a blank line and the first number."""
+    first = int(are_numbers([_filled(cells)[0] for _, cells in rows]).argmax())
+    if first < 2 or rows[first - 1][0] == rows[first - 2][0] + 1:
+        return rows[0]
+    return rows[first - 1] if _is_text(_filled(rows[first - 1][1])[0]) else rows[0]
+
+
+def _is_text(cell: str) -> bool:
+    return cell.strip().lower() not in {"", *MARKERS, *WORDS}
 
 
 def _body(rows: Iterator[Row], names: list[str]) -> tuple[pl.DataFrame, list[int], int]:
@@ -130,4 +144,4 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
         return False
     first, *below = (are_numbers(list(row)) for row in frame.head(4).rows())
     numeric = np.all(below, axis=0)
-    return not first.any() and bool(_filled(np.array(frame.row(0))[numeric].tolist()))
+    return not first.any() and any(map(_is_text, compress(frame.row(0), numeric)))

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Floats, Mask
+from minrisk.tables.cells import MARKERS
 
-_CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
+CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,18 @@ class Readings:
 
     @classmethod
     def of(cls, texts: pl.Series) -> "Readings":
-        plain = texts.cast(pl.Float64, strict=False)
-        if plain.null_count() == (texts == "").sum() and not _has(texts, r"\.\d{3}$").any():
-            point = plain.to_numpy()
-            return cls(point, np.where(_has(texts, r"\."), np.nan, point))
+        point = texts.cast(pl.Float64, strict=False).to_numpy()
+        if not (np.isnan(point) & _has(texts, r"[\d∞]")).any():  # the usual case, made quick
+            grouped = _has(texts, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+            comma = np.where(_has(texts, r"\."), np.nan, point)
+            comma[grouped] = np.round(1000 * point[grouped])
+            return cls(point, comma)
         bare = (
             pl.col("text")
             .str.normalize("NFKC")
             .str.replace_all("[\u2212\u2013]", "-")
             .str.replace(r"^\((.*)\)$", "-${1}")
-            .str.replace(rf"^([+-]?) ?{_CURRENCY} ?| ?{_CURRENCY}$", "${1}")
+            .str.replace(rf"^([+-]?) ?{CURRENCY} ?| ?{CURRENCY}$", "${1}")
             .str.replace(r"^([\d.,]+)-$", "-${1}")
             .str.replace(r"^([+-]?)∞$", "${1}inf")
             .str.replace(r" ?%$", "e-2")
@@ -64,7 +67,9 @@ def _has(texts: pl.Series, pattern: str) -> Mask:
 def _value(decimal: str, thousands: str) -> pl.Expr:
     group = f"[{thousands} '\u2019]"
     grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+{group}\d{{3}}"  # or lakhs
-    pattern = rf"(?i)^[+-]?(?:(?:{grouped}|\d*)(?:[{decimal}]\d*)?(?:e[+-]?\d+)?|inf|infinity)$"
+    fraction = rf"(?:[{decimal}]\d*)?"
+    forms = rf"(?:{grouped}){fraction}(?:e-2)?|\d*{fraction}(?:e[+-]?\d+)?|inf|infinity"
+    pattern = f"(?i)^[+-]?(?:{forms})$"
     text = pl.col("text")
     digits = text.str.replace_all(group, "").str.replace(",", ".", literal=True)
     return pl.when(text.str.contains(pattern)).then(digits.cast(pl.Float64, strict=False))
@@ -76,7 +81,8 @@ def are_numbers(texts: list[str]) -> Mask:
 
 def typed(series: pl.Series, decimal: str | None) -> pl.Series:
     """A text column as numbers if that loses nothing: no leading zeros, no overlong IDs."""
-    text = series.str.strip_chars().replace("", None)
+    text = series.str.strip_chars()
+    text = text.set(text.str.to_lowercase().is_in(["", "na", *MARKERS]), None)
     if text.null_count() == len(text):
         return series
     if text.str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all():

@@ -88,7 +88,7 @@ def _from_text(text: str, options: ReadOptions) -> Source:
 def _separator(text: str) -> str | None:
     from clevercsv import Detector
 
-    sample = "".join(islice(io.StringIO(text[:200_000], newline=None), 40))
+    sample = "".join(islice(io.StringIO(text[:200_000].replace("\0", ""), newline=None), 40))
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
     return dialect.delimiter or None if dialect else None
 

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Mask
 from minrisk.errors import listing
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed, counted, is_opaque
 from minrisk.tables.dates import Dates
-from minrisk.tables.numbers import Readings
+from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, has_words
 
 RARE = 3  # text in fewer rows than this is never stored
 
 _OWNERS = "customer|cust|client|user|patient|order|account|member|loan|item|product|row|record|case"
-_ID = re.compile(rf"(.* )?({_OWNERS}|u|uu|gu)?id( \d+)?|id .*|(.* )?identifier")
+_ID = re.compile(rf"(.* )?({_OWNERS}|u|uu|gu)?id( \d+)?|id \w+|(.* )?identifier")
 _SERIAL = re.compile(
     rf"(.* )?(no|nr|key|ref|code|serial|ssn|phone)|index|idx|row|unnamed \d+"
     rf"|({_OWNERS}|invoice|policy|serial|phone|ticket|card) ?(number|num|no)"
@@ -54,7 +54,7 @@ def infer_schema(table: Table, names: Iterable[str], categorical: Iterable[str] 
     if sum(column.kind not in ("identifier", "empty") for column, _ in found) > 1:
         found = [
             (Column(column.name, "identifier"), "left out as a running row number")
-            if column.kind == "number" and _counts_rows(table, column.name)
+            if column.kind == "number" and _counts_rows(table, column)
             else (column, note)
             for column, note in found
         ]
@@ -84,9 +84,15 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
     if not filled.any():
         return _text(table, name)
     numbers = Readings.of(cells.texts).readable[cells.codes] & filled
-    padded = cells.texts.str.contains(r"^0[0-9]+$").any()
     if _mostly(cells, numbers, filled):
-        return _digits(table, name, cells) if padded else _number(table, name)
+        if _are_codes(name, cells, numbers):
+            column, note = _text(table, name)
+            return column, note or "read as categories, since its numbers have leading zeros"
+        column, note = _number(table, name)
+        notes = [note, _signs(cells)] if column.kind == "number" else [note]
+        return column, "; ".join(filter(None, notes))
+    if unit := _unit(cells, filled):
+        return _number(table, name, unit)
     if _mostly(cells, Dates.of(cells.texts).readable[cells.codes], filled):
         parsed, dayfirst = table.source.dates(name)
         markers, note = _strays(table, name, table.select(parsed), "date")
@@ -98,7 +104,7 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
     return column, note
 
 
-def _mostly(cells: Cells, readable: np.ndarray, filled: np.ndarray) -> bool:
+def _mostly(cells: Cells, readable: Mask, filled: Mask) -> bool:
     """Whether the cells that can't be read are strays, and not categories in their own right."""
     strays = filled & ~readable & has_words(cells)
     share = readable.sum() / max(1, readable.sum() + strays.sum())
@@ -106,8 +112,8 @@ def _mostly(cells: Cells, readable: np.ndarray, filled: np.ndarray) -> bool:
     return bool(share >= 0.95 or (values > 10 and (share >= 0.8 or words <= 3)))
 
 
-def _number(table: Table, name: str) -> tuple[Column, str]:
-    parsed, decimal = table.source.numbers(name)
+def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
+    parsed, decimal = table.source.numbers(name, unit=unit)
     parsed = table.select(parsed)
     values = parsed.values[~np.isnan(parsed.values)]
     words = _words(name)
@@ -117,15 +123,30 @@ def _number(table: Table, name: str) -> tuple[Column, str]:
         if len(np.unique(values)) == len(values) > 1:
             return Column(name, "identifier"), "left out as an identifier"
     markers, note = _strays(table, name, parsed, "number")
-    return Column(name, "number", decimal, markers=markers), note
+    return Column(name, "number", decimal, unit=unit, markers=markers), note
 
 
-def _digits(table: Table, name: str, cells: Cells) -> tuple[Column, str]:
-    """Numbers with leading zeros are codes, unless the name or a fraction says otherwise."""
-    if _MEASURE.search(_words(name)) or cells.texts.str.contains(r"\d[.,]\d").any():
-        return _number(table, name)
-    column, note = _text(table, name)
-    return column, note or "read as categories, since its numbers have leading zeros"
+def _are_codes(name: str, cells: Cells, numbers: Mask) -> bool:
+    """Whether these are digits with leading zeros, and more of them than a slip of the hand."""
+    padded = cells.texts.str.contains(r"^0[0-9]+$").to_numpy()[cells.codes[numbers]]
+    if not padded.any() or _MEASURE.search(_words(name)):
+        return False
+    texts = cells.texts.gather(cells.codes[numbers])
+    one_width = texts.str.len_chars().n_unique() == 1
+    return bool(texts.str.contains(r"^[0-9]+$").all() and (one_width or padded.mean() > 0.05))
+
+
+def _unit(cells: Cells, filled: Mask) -> str:
+    """The word after every number, as in `12 kg`, if there are too many to be categories."""
+    texts = cells.texts.gather(np.unique(cells.codes[filled]))
+    units = texts.str.extract(r"^[+-]?[\d.,]*\d\s([\p{L}°][\p{L}/²³]{0,9})$").unique()
+    return (units[0] or "") if len(units) == 1 and len(texts) > 10 else ""
+
+
+def _signs(cells: Cells) -> str:
+    if cells.texts.str.extract(f"({CURRENCY})").drop_nulls().n_unique() > 1:
+        return "amounts in several currencies read as they stand, with no conversion"
+    return "percentages read as fractions" if cells.texts.str.ends_with("%").any() else ""
 
 
 def _text(table: Table, name: str) -> tuple[Column, str]:
@@ -152,11 +173,13 @@ def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[s
     return markers, f"{cells} with no {kind}{such} read as missing (first on {strays.locate(0)})"
 
 
-def _counts_rows(table: Table, name: str) -> bool:
+def _counts_rows(table: Table, column: Column) -> bool:
     """Whether the values step with the rows, or fill their range too well for distinct draws."""
-    values = table.select(table.source.numbers(name)[0]).values
-    n = len(values)
-    if n < 4 or not _whole(values) or len(np.unique(values)) < n or _MEASURE.search(_words(name)):
+    n = len(table)
+    if n < 4 or column.unit or _MEASURE.search(_words(column.name)):
+        return False
+    values = table.select(table.source.numbers(column.name)[0]).values
+    if not _whole(values) or len(np.unique(values)) < n:
         return False
     in_step = any(np.ptp(values + sign * table.rows) == 0 for sign in (-1, 1))
     return in_step or bool(n >= 20 and np.ptp(values) < 2 * n)

@@ -76,8 +76,22 @@ class Source:
     def decimal(self) -> str | None:
         return self.options.decimal or (min(self.marks) if len(self.marks) == 1 else None)
 
-    def numbers(self, name: str, usual: str | None = None) -> tuple[Parsed, str | None]:
+    def numbers(
+        self, name: str, usual: str | None = None, unit: str = ""
+    ) -> tuple[Parsed, str | None]:
         """A column as numbers, and its decimal mark. `usual` is the mark it had when fitted."""
+        key = (name, usual, unit)
+        if key not in self._parsed:
+            self._parsed[key] = parsed = self._numbers(*key)
+            if parsed[1]:  # as an encoder fitted here will ask
+                self._parsed[name, parsed[1], unit] = parsed
+        return self._parsed[key]
+
+    @cached_property
+    def _parsed(self) -> dict[tuple[str, str | None, str], tuple[Parsed, str | None]]:
+        return {}
+
+    def _numbers(self, name: str, usual: str | None, unit: str) -> tuple[Parsed, str | None]:
         series = self.frame[name]
         if series.dtype == pl.Float32 or series.dtype.is_decimal():
             series = series.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
@@ -85,7 +99,7 @@ class Source:
             return Parsed(series.cast(pl.Float64).to_numpy(), np.zeros(len(series), bool)), None
         cells = Cells.of(series)
         missing = cells.missing(self.options.markers)
-        readings = Readings.of(cells.texts)
+        readings = Readings.of(cells.texts.str.strip_suffix(unit).str.strip_chars())
         decimal = self._decimal(name, cells, readings, usual)
         values = np.where(missing, np.nan, readings.values(decimal))
         return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), decimal
@@ -101,10 +115,12 @@ class Source:
         # Between commas, another column's "1,2" may be a list, so it settles nothing here.
         if not marks and self.decimal not in (None, self.separator):
             return self.decimal
-        if usual:
+        shown = "," if cells.texts.filter(ambiguous).str.contains(",").any() else "."
+        # The file's separator suggests that the mark shown is its decimal mark.
+        suggested = (self.separator, shown) in ((",", "."), (";", ","))
+        if usual and (usual == shown or usual in self.marks or not suggested):
             return usual
-        has_comma = cells.texts.filter(ambiguous).str.contains(",").any()
-        if not (has_comma or "," in self.marks or self.separator == ";"):
+        if not (usual or shown == "," or "," in self.marks or self.separator == ";"):
             return "."
         where = self._first(name, cells, ambiguous)
         raise InputError(

@@ -120,7 +120,7 @@ class Table:
         """The table with a text file's plainly numeric columns typed as numbers."""
         frame = self.source.frame
         if self.source.is_text:
-            decimal = self.decimal
+            decimal = self.decimal or ("," if self.source.separator == ";" else ".")
             frame = pl.DataFrame([s if s.name in self.added else typed(s, decimal) for s in frame])
         return frame[self.rows]
 

@@ -12,7 +12,7 @@ from minrisk.tables.cells import MARKERS, Cells, Parsed
 from minrisk.tables.dates import DAY
 from minrisk.tables.table import Table
 
-_PLAIN = re.compile(r"(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?")
+_PLAIN = re.compile(r"(-?)0*([0-9]+)(?:(?:\.|,(?![0-9]{3}$))([0-9]*?)0*)?")
 _SPREADSHEET_1970 = 25_569
 
 
@@ -24,6 +24,7 @@ class Column:
     kind: str  # number, category, date, identifier or empty
     decimal: str | None = None
     dayfirst: bool | None = None
+    unit: str = ""  # written after each number
     markers: tuple[str, ...] = ()  # this column's own spellings of a missing cell
 
 
@@ -31,7 +32,7 @@ def quantities(table: Table, column: Column) -> Parsed:
     """A number or date column as floats. Stray text is missing, unless it is most of the cells."""
     name = table.find(column.name)
     if column.kind == "number":
-        parsed = table.select(table.source.numbers(name, column.decimal)[0])
+        parsed = table.select(table.source.numbers(name, column.decimal, column.unit)[0])
     else:
         parsed = table.select(table.source.dates(name, column.dayfirst)[0])
     values, unreadable = parsed.values, parsed.unreadable
