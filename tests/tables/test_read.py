@@ -221,3 +221,10 @@ def test_any_text_gives_a_table_or_an_input_error(read):
             assert np.isfinite(Encoder.fit(table, schema).encode(table).dense).all()
             encoded += 1
     assert encoded > 50
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cells", [["x", "x", "€5"], ["é", "x"] * 30])
+def test_sparse_accents_are_not_garbled(read, encoding, cells):
+    text = "a,b\n" + "".join(f"{cell},983\n" for cell in cells)
+    assert read(text.encode(encoding)).texts("a") == cells

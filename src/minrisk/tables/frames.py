@@ -18,6 +18,9 @@ def check_names(names: Sequence[str]) -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(f"more than one column is named {listing(repeated)}")
+    for name in names:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # patterns, to Polars
+            raise InputError(f"a column can't be named {listing([name])}; rename it")
 
 
 def from_frame(data: Any, options: ReadOptions) -> Source:

@@ -24,6 +24,7 @@ from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import Table
 
 _FROM_THE_FILE = ReadOptions()
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_table(source: Any, options: ReadOptions = _FROM_THE_FILE) -> Table:
@@ -64,11 +65,13 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        # The three candidates are told apart by validity, so odd-looking text is no objection.
-        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        if found is None:
+        # Validity tells these apart. Judging by looks takes a lone "€5" for Windows-1252.
+        valid = from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
+        )
+        if not valid:
             raise InputError("it isn't UTF-8, UTF-16 or Windows-1252 text; see --encoding")
-        encoding = found.encoding
+        encoding = min((match.encoding for match in valid), key=_ENCODINGS.index)
         if encoding == "cp1252" and not data.isascii():
             notes.append("read as Windows-1252 text; if letters look wrong, see --encoding")
     try:
