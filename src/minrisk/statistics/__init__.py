@@ -1,5 +1,7 @@
 """Weighted, centred statistics that merge."""
 
+from minrisk.statistics.counts import Tally
+from minrisk.statistics.moments import Moments
 from minrisk.statistics.scaling import Scaling
 
-__all__ = ["Scaling"]
+__all__ = ["Moments", "Scaling", "Tally"]
