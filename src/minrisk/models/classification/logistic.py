@@ -1,0 +1,49 @@
+"""Logistic regression, for two classes or more."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import InputError, listing
+from minrisk.models.base import ProbabilisticClassifier
+from minrisk.models.classification.checks import positive
+from minrisk.models.classification.design import Design, linear_scores
+from minrisk.models.classification.separation import separating_columns
+from minrisk.models.classification.softmax import Softmax, one_hot
+from minrisk.statistics import Scaling
+
+
+class LogisticRegression(ProbabilisticClassifier):
+    """The most probable weights under a Normal(0, C) prior on those of standardised columns.
+
+    The intercept is free. `C=np.inf` is maximum likelihood, which separated classes don't have.
+    """
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        strength = 0.0 if np.inf == self.C else 1 / positive("C", self.C)
+        inputs, codes, weights = self._labelled(X, y, sample_weight)
+        design = Design.of(inputs, Scaling.of(inputs, weights))
+        problem = Softmax(design(inputs), one_hot(codes, weights))
+        B = problem.minimise(problem.precision(0, strength))
+        # Separation drives some row's expected count to 0; only then is the slow search needed.
+        if not strength and np.any(
+            np.exp(problem.log_probabilities(B)) * weights < 1e-9 * sum(weights)
+        ):
+            self._refuse_separation(design.scaling.standardise(inputs), codes)
+        self.coef_, self.intercept_ = design.restore(problem.Q @ B)
+        return self
+
+    def _refuse_separation(self, Z: Floats, codes: Ints) -> None:
+        if len(self.classes_) == 1 or not len(found := separating_columns(Z, codes)):
+            return
+        names = listing(getattr(self, "feature_names_in_", np.arange(Z.shape[1]))[found])
+        cause = f"column {names} separates" if len(found) == 1 else f"columns {names} separate"
+        raise InputError(f"{cause} the classes, so the likelihood has no maximum; give a finite C")
+
+    def _logits(self, X: Floats) -> Floats:
+        return linear_scores(X, self.coef_, self.intercept_, len(self.classes_))
