@@ -155,7 +155,7 @@ class Source:
         if dates.ambiguous.any():
             raise InputError(
                 f"{self._first(name, cells, dates.ambiguous)} may have the day or the month "
-                "first; say which with --dayfirst or --no-dayfirst"
+                "first; say which with --dayfirst or --monthfirst"
             )
         return None
 
