@@ -7,13 +7,25 @@ from minrisk.models.classification.logistic import LogisticRegression
 from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
+from minrisk.models.regression.bayesian import BayesianLinearRegression
+from minrisk.models.regression.constant import ConstantRegressor
+from minrisk.models.regression.counts import CountRegression
+from minrisk.models.regression.least_squares import LeastSquares
+from minrisk.models.regression.neighbors import NeighborsRegressor
+from minrisk.models.regression.rule import LinearRuleRegressor
 
 __all__ = [
+    "BayesianLinearRegression",
     "BayesianLogisticRegression",
     "ConstantClassifier",
+    "ConstantRegressor",
+    "CountRegression",
     "GaussianDiscriminant",
+    "LeastSquares",
     "LinearRuleClassifier",
+    "LinearRuleRegressor",
     "LogisticRegression",
     "NaiveBayes",
     "NeighborsClassifier",
+    "NeighborsRegressor",
 ]

@@ -1,0 +1,120 @@
+"""What the linear models share: fitting from a statistic, and a well-conditioned design."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from minrisk.arrays import Floats
+from minrisk.errors import InputError, listing
+from minrisk.models.base import ProbabilisticRegressor
+from minrisk.statistics.regression import RegressionStatistic
+
+
+class GaussianLinearModel(ProbabilisticRegressor):
+    """A model that sees its rows only through a `RegressionStatistic`, kept as `statistic_`."""
+
+    statistic_: RegressionStatistic
+    coef_: Floats
+    intercept_: Floats | float
+
+    @abstractmethod
+    def _solve(self, statistic: RegressionStatistic) -> None:
+        """Set the fitted attributes."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        return self._adopt(RegressionStatistic.of(*self._rows(X, y, sample_weight)))
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add rows. The result is that of one fit to all the rows so far."""
+        if not hasattr(self, "statistic_"):
+            return self.fit(X, y, sample_weight)
+        added = RegressionStatistic.of(*self._rows(X, y, sample_weight, reset=False))
+        return self._adopt(self.statistic_.merge(added))
+
+    def fit_statistic(self, statistic: RegressionStatistic) -> Self:
+        """Fit to the rows that a statistic sums up."""
+        vars(self).pop("feature_names_in_", None)
+        return self._adopt(statistic)
+
+    def merge(self, other: "GaussianLinearModel") -> Self:
+        """A new model, with this one's parameters, fitted to the rows of both."""
+        check_is_fitted(self)
+        check_is_fitted(other)
+        ours, theirs = (list(getattr(model, "feature_names_in_", [])) for model in (self, other))
+        if ours and theirs and ours != theirs:
+            raise InputError(f"can't merge a fit to {listing(ours)} with one to {listing(theirs)}")
+        merged = clone(self).fit_statistic(self.statistic_.merge(other.statistic_))
+        if ours or theirs:
+            merged.feature_names_in_ = np.array(ours or theirs, dtype=object)
+        return merged
+
+    def _adopt(self, statistic: RegressionStatistic) -> Self:
+        self._solve(statistic)
+        self.statistic_, self.n_features_in_ = statistic, statistic.n_inputs
+        return self
+
+    def _line(self, X: Floats) -> Floats:
+        return X @ self.coef_.T + self.intercept_
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._line(self._new_rows(X))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A column of ones, then uncorrelated columns of variance 1 that span the inputs.
+
+    For coefficients c on these, Σ penalty c² is the squared norm of the coefficients on the
+    standardised inputs. Iterative fits thus meet no collinearity, units or offsets.
+    """
+
+    columns: Floats
+    penalty: Floats
+    centre: Floats
+    basis: Floats
+
+    @classmethod
+    def of(cls, X: Floats, weights: Floats) -> Self:
+        statistic = RegressionStatistic.of(X, np.empty((len(X), 0)), weights)
+        spectrum = statistic.spectrum()
+        spread = spectrum.singular[: spectrum.rank] / np.sqrt(statistic.count)
+        basis = spectrum.basis[:, : spectrum.rank] / spread
+        columns = np.column_stack([np.ones(len(X)), (X - statistic.mean) @ basis])
+        return cls(columns, np.append(0, spread**-2), statistic.mean, basis)
+
+    def curvature(self, weights: Floats) -> Floats:
+        """Z' diag(weights) Z."""
+        scaled = self.columns * np.sqrt(weights)[:, None]
+        return scaled.T @ scaled
+
+    def restore(self, c: Floats) -> tuple[Floats, float]:
+        """The coefficients and the intercept on the inputs."""
+        coef = self.basis @ c[1:]
+        return coef, float(c[0] - self.centre @ coef)
+
+
+def least_variance(statistic: RegressionStatistic) -> Floats:
+    """For each target, the noise that rounding can't tell from none: an exact fit's variance."""
+    std, mean = statistic.std[statistic.n_inputs :], statistic.mean[statistic.n_inputs :]
+    least = np.maximum(1e-10 * std, 4 * np.finfo(float).eps * np.abs(mean))
+    return np.where(least > 0, least, 1e-10) ** 2
+
+
+def checked_alpha(alpha: object) -> float:
+    if not (isinstance(alpha, Real) and 0 <= float(alpha) < np.inf):
+        raise InputError(f"alpha must be a finite number, not below 0; got {listing([alpha])}")
+    return float(alpha)
+
+
+def checked_whole(name: str, value: object) -> int:
+    if not (isinstance(value, int | np.integer) and value >= 1):
+        raise InputError(f"{name} must be a whole number, at least 1; got {listing([value])}")
+    return int(value)
