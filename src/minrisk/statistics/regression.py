@@ -136,6 +136,9 @@ class RegressionStatistic:
         u, targets = (u * (s > 0))[:, order], self.factor[:, p:]
         projection = u.T @ targets
         residual = np.sum((targets - u @ projection) ** 2, axis=0)
+        # One step of refinement takes out the rounding of the decomposition.
+        solved = basis @ (projection / np.where(s > 0, s, np.inf)[order, None])
+        projection += u.T @ (targets - self.factor[:, :p] @ solved)
         return Spectrum(basis, s[order], projection, residual)
 
 

@@ -72,7 +72,7 @@ class _Problem:
     ridge: Floats
 
     def start(self) -> Floats:
-        """The constant mean. With no events at all the likelihood has no peak: count half of one."""
+        """The constant mean. With no events the likelihood has no peak, so count half of one."""
         events = self.w @ self.y or 0.5
         return np.log(events / self.w.sum()) * np.eye(len(self.ridge))[0]
 
@@ -84,9 +84,10 @@ class _Problem:
         y, m = self.y, self._mean(c)
         if not dispersion:
             return float(self.w @ (special.xlogy(y, m) - m - special.gammaln(y + 1)))
-        size, odds = 1 / dispersion, m * dispersion
-        choices = -special.betaln(size, y + 1) - np.log(size + y)
-        return float(self.w @ (choices - size * np.log1p(odds) - y * np.log1p(1 / odds)))
+        # Γ(y + r) / Γ(r) by Stirling's formula and its remainder: a large r costs no digits.
+        r = 1 / dispersion
+        terms = (y + r) * _log_ratio(y, m, r) + special.xlogy(y, m) - y - special.gammaln(y + 1)
+        return float(self.w @ (terms - np.log1p(y / r) / 2 + _stirling(y + r) - _stirling(r)))
 
     def coefficients(self, c: Floats, dispersion: float) -> Floats:
         """Newton's method, for a fixed dispersion a. The objective is concave."""
@@ -119,11 +120,10 @@ class _Problem:
         # ψ(y + r) - ψ(r) - log(1 + m / r) + (m - y) / (m + r), grouped to keep digits at large r
         def slope(log_size: float) -> float:
             r = np.exp(log_size)
-            t = (y - m) / (r + m)
-            log = np.where(t > -0.5, np.log1p(np.maximum(t, -0.5)), np.log((y + r) / (m + r)))
-            return float(self.w @ (_digamma_less_log(y + r) - _digamma_less_log(r) + (log - t)))
+            misfit = _log_ratio(y, m, r) - (y - m) / (m + r)
+            return float(self.w @ (_digamma_less_log(y + r) - _digamma_less_log(r) + misfit))
 
-        low, high = np.log(1e-8), np.log(1e6 * max(y.max(), 1))
+        low, high = np.log(1e-8), np.log(1e4 * max(y.max(), 1))
         inside = slope(low) > 0 > slope(high)
         return float(np.exp(-(optimize.brentq(slope, low, high, xtol=1e-10) if inside else high)))
 
@@ -136,6 +136,17 @@ class _Problem:
             if abs(dispersion / previous - 1) < 1e-7:
                 break
         return c, dispersion
+
+
+def _log_ratio(y: Floats, m: Floats, r: float) -> Floats:
+    """log((y + r) / (m + r)), accurate when the ratio is near 1 and when it is near 0."""
+    return np.sign(y - m) * np.log1p(np.abs(y - m) / (np.minimum(y, m) + r))
+
+
+def _stirling(x: Floats | float) -> Floats:
+    """What Stirling's formula leaves out of log Γ(x)."""
+    direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
+    return np.where(x > 200, (1 - 1 / (30 * x**2)) / (12 * x), direct)
 
 
 def _digamma_less_log(x: Floats) -> Floats:

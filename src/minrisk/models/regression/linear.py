@@ -41,7 +41,7 @@ class GaussianLinearModel(ProbabilisticRegressor):
 
     def fit_statistic(self, statistic: RegressionStatistic) -> Self:
         """Fit to the rows that a statistic sums up."""
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         return self._adopt(statistic)
 
     def merge(self, other: "GaussianLinearModel") -> Self:

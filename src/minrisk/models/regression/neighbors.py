@@ -107,11 +107,11 @@ def _shares(squares: Floats, edge: Floats, weights: Floats, k: float) -> Floats:
 def _condense(targets: Floats, mass: Floats) -> tuple[Floats, Floats]:
     """The distinct targets; if there are too many, the means of runs of equal weight."""
     values, places = np.unique(targets, return_inverse=True)
-    mass = np.bincount(places, mass)
+    mass = np.bincount(places, mass).astype(float)
     if len(values) <= _MOST_VALUES:
         return values, mass
     middle = (np.cumsum(mass) - mass / 2) / mass.sum()
     runs = np.unique(np.floor(middle * _MOST_VALUES + 1e-9), return_inverse=True)[1]
-    total = np.bincount(runs, mass)
+    total = np.bincount(runs, mass).astype(float)
     means = np.bincount(runs, mass * values) / total
     return (means.round() if np.all(values == values.round()) else means), total

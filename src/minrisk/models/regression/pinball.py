@@ -11,7 +11,7 @@ _SIGN = np.array([[1.0], [-1.0]])
 
 
 def minimise_pinball(design: Design, y: Floats, w: Floats, level: float, alpha: float) -> Floats:
-    """The c that minimises Σ w [level u + (1 - level) v] + alpha Σ penalty c², for y near 1 in size.
+    """The c that minimises Σ w [level u + (1 - level) v] + alpha Σ penalty c², for standardised y.
 
     Here u, v >= 0 and Zc + u - v = y. With multipliers d, the least is where
     2 alpha penalty c = Z'wd, u (level - d) = 0 and v (1 - level + d) = 0. Newton's method

@@ -92,26 +92,30 @@ def _descend(
     target: Scaling,
     starts: list[Floats],
 ) -> Floats:
-    """L-BFGS on central differences, wide at first so that they see past kinks and steps."""
+    """L-BFGS on ever finer splines of the loss, which round off its kinks and steps."""
     Z, ridge, perfect = design.columns, alpha * design.penalty, loss(y, y)
+    spacings = np.maximum(
+        target.scale * np.geomspace(0.1, 1e-5, 5), 64 * np.spacing(np.abs(y).max())
+    )
 
-    def objective(c: Floats, width: float) -> tuple[float, Floats]:
-        guess = target.restore(Z @ c)
-        half = np.maximum(width * target.scale, 256 * np.spacing(np.abs(guess)))
+    # The quadratic B-spline on knots y + kh: from three values, a curve and its exact slope.
+    def objective(c: Floats, h: float) -> tuple[float, Floats]:
+        place = (target.scale * (Z @ c) - (y - target.centre)) / h
+        k = place.round()
         try:
             with np.errstate(all="ignore"):
-                value = w @ (loss(guess, y) - perfect) + ridge @ c**2
-                slope = (loss(guess + half, y) - loss(guess - half, y)) / (2 * half)
+                below, at, above = (loss(y + (k + i) * h, y) - perfect for i in (-1, 0, 1))
         except InputError:  # outside the loss's domain: worse than a constant, which scores 1
             return 10.0, np.zeros_like(c)
-        return float(value), Z.T @ (w * slope) * target.scale + 2 * ridge * c
+        t, rise, bend = place - k, (above - below) / 2, above - 2 * at + below
+        value = w @ (at + t * rise + (t**2 / 2 + 1 / 8) * bend) + ridge @ c**2
+        return float(value), Z.T @ (w * (rise + t * bend)) * (target.scale / h) + 2 * ridge * c
 
-    widths = 0.3, 0.03, 1e-3, 1e-5
-    best = min(starts, key=lambda c: objective(c, widths[-1])[0])
-    for width in widths:
-        options = {"maxfun": 300, "ftol": 1e-13, "gtol": 1e-9}
-        found = optimize.minimize(objective, best, width, "L-BFGS-B", jac=True, options=options).x
-        best = min(best, found, key=lambda c: objective(c, widths[-1])[0])
+    best = min(starts, key=lambda c: objective(c, spacings[-1])[0])
+    for h in spacings:
+        options = {"maxfun": 200, "ftol": 1e-13, "gtol": 1e-9}
+        found = optimize.minimize(objective, best, h, "L-BFGS-B", jac=True, options=options).x
+        best = min(best, found, key=lambda c: objective(c, spacings[-1])[0])
     return best
 
 
