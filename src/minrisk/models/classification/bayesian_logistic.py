@@ -1,6 +1,7 @@
 """Logistic regression with its weights integrated out, by Laplace's approximation."""
 
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,26 +13,20 @@ from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.classification.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
+from minrisk.models.classification.evidence import best_prior, laplace, prior_precision
 from minrisk.models.classification.softmax import Softmax, one_hot
 from minrisk.statistics import Scaling
 
-_INTERCEPT_VARIANCE = 100.0  # wide, but proper, so that there is an evidence
-_LOG_C_RANGE = (-12, 8)
 _NODES = 256
 _CELLS = 2**20  # scores held at a time
-
-
-class _Laplace(NamedTuple):
-    log_evidence: float
-    mode: Floats
-    hessian: Floats
 
 
 class BayesianLogisticRegression(ProbabilisticClassifier):
     """Class probabilities averaged over a Gaussian approximation to the weights' posterior.
 
     The prior is Normal(0, C) on each weight of a scaled column. By default `C_` is the value with
-    the greatest `log_evidence_`. `coef_` and `intercept_` are the posterior's mode.
+    the greatest `log_evidence_`. `coef_` and `intercept_` are the posterior's mean, and `sigma_` is
+    its covariance: for the weights of `contrasts_` of the classes on the columns of `design_`.
     """
 
     def __init__(self, C: float | None = None) -> None:
@@ -40,12 +35,36 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, codes, weights = self._labelled(X, y, sample_weight)
         self.design_ = Design.of(inputs, _scaling(inputs, weights))
-        problem = Softmax(self.design_(inputs), one_hot(codes, weights))
-        self.C_, start = _best_prior(problem) if self.C is None else (positive("C", self.C), None)
-        self.log_evidence_, mode, hessian = _laplace(problem, self.C_, start)
-        self.coef_, self.intercept_ = self.design_.restore(problem.Q @ mode)
+        problem = Softmax.of(self.design_(inputs), one_hot(codes, weights))
+        self.C_, start = best_prior(problem) if self.C is None else (positive("C", self.C), None)
+        self.log_evidence_, mode, hessian = laplace(problem, self.C_, start)
         self.contrasts_, self.sigma_ = problem.Q, np.linalg.inv(hessian)
+        mean = self._posterior_mean(inputs, problem, mode) if mode.size else mode
+        self.coef_, self.intercept_ = self.design_.restore(problem.Q @ mean)
         return self
+
+    def _posterior_mean(self, X: Floats, problem: Softmax, mode: Floats) -> Floats:
+        """The centre at which the log posterior's expected gradient is 0, as it is for the truth.
+
+        Near separation the posterior is skewed far beyond its mode, and a Gaussian centred there
+        would put much of its mass on weights that the rows rule out. With v the variance of a
+        row's log odds, E softmax(s) ≈ softmax(k E s) for k = (1 + π v / 8)^-½, so the centre is
+        the mode for rows k z with weights w / k.
+        """
+        Q, log_p = problem.Q, problem.log_probabilities(mode).T
+        first, second = np.triu_indices(len(Q), 1)
+        v = np.empty(len(X))
+        for rows in self._batches(X):
+            S = Q @ self._score_covariances(X[rows]) @ Q.T
+            pairs = S[:, first, first] + S[:, second, second] - 2 * S[:, first, second]
+            contest = special.softmax(log_p[rows, first] + log_p[rows, second], axis=1)
+            v[rows] = np.vecdot(contest, pairs)  # the likeliest classes count most
+        k = 1 / np.sqrt(1 + np.pi * v / 8)
+        moderated = Softmax(problem.Z * k[:, None], problem.T / k, Q)
+        return moderated.minimise(prior_precision(problem, self.C_), mode)
+
+    def _batches(self, X: Floats) -> Iterator[slice]:
+        return gen_batches(len(X), max(1, _CELLS // (_NODES * len(self.classes_))))
 
     def _score_covariances(self, X: Floats) -> Floats:
         """The posterior covariance of each row's contrasts: (rows, contrasts, contrasts)."""
@@ -61,12 +80,12 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return covariances
 
     def _logits(self, X: Floats) -> Floats:
-        """log Σ softmax(mode's scores + Q L node), where L Lᵀ is the contrasts' covariance."""
+        """log Σ softmax(mean scores + Q L node), where L Lᵀ is the contrasts' covariance."""
         logits = linear_scores(X, self.coef_, self.intercept_, len(self.classes_))
         if len(self.classes_) == 1:
             return logits
         nodes = _normal_nodes(self.contrasts_.shape[1])
-        for rows in gen_batches(len(X), max(1, _CELLS // (_NODES * len(self.classes_)))):
+        for rows in self._batches(X):
             roots = np.linalg.cholesky(self._score_covariances(X[rows]))
             scores = logits[rows, :, None] + self.contrasts_ @ roots @ nodes
             scores -= scores.max(axis=1, keepdims=True)
@@ -85,36 +104,6 @@ def _scaling(X: Floats, weights: Floats) -> Scaling:
     scaling, low, high = Scaling.of(X, weights), X.min(axis=0), X.max(axis=0)
     two_valued = np.all((low == X) | (high == X), axis=0)
     return Scaling(scaling.centre, np.where(two_valued, (high - low) / 2, scaling.scale))
-
-
-def _laplace(problem: Softmax, C: float, start: Floats | None) -> _Laplace:
-    """log evidence ≈ -f(mode) + ½ log det(prior precision) - ½ log det H."""
-    precision = problem.precision(1 / _INTERCEPT_VARIANCE, 1 / C)
-    mode = problem.minimise(precision, start)
-    value, P = problem.value(mode, precision)
-    hessian = problem.hessian(P, precision)
-    occam = len(mode) * np.log(precision).sum() - np.linalg.slogdet(hessian).logabsdet.sum()
-    return _Laplace(float(occam / 2 - value), mode, hessian)
-
-
-def _best_prior(problem: Softmax) -> tuple[float, Floats]:
-    """C and a nearby mode: climb in whole steps of log C, then take the top of a parabola."""
-    here = -2
-    evidence, modes = {}, dict[int, Floats]()
-    while True:
-        for step in (here, here + 1, here - 1):
-            if step not in evidence:
-                evidence[step], modes[step], _ = _laplace(problem, np.exp(step), modes.get(here))
-            if evidence[step] > evidence[here] + 1e-6:
-                break
-        else:
-            left, top, right = (evidence[here + side] for side in (-1, 0, 1))
-            bend = 2 * top - left - right
-            shift = (right - left) / (2 * bend) if bend > 1e-5 else 0
-            return float(np.exp(here + shift)), modes[here]
-        here = step
-        if here in _LOG_C_RANGE:
-            return float(np.exp(here)), modes[here]
 
 
 def _normal_nodes(dimensions: int) -> Floats:

@@ -37,7 +37,7 @@ class GenerativeClassifier(ProbabilisticClassifier):
         """log p(x | class), up to a constant for each row."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        vars(self).pop("statistics_", None)
+        self.__dict__.pop("statistics_", None)
         return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def partial_fit(

@@ -28,7 +28,7 @@ class LogisticRegression(ProbabilisticClassifier):
         strength = 0.0 if np.inf == self.C else 1 / positive("C", self.C)
         inputs, codes, weights = self._labelled(X, y, sample_weight)
         design = Design.of(inputs, Scaling.of(inputs, weights))
-        problem = Softmax(design(inputs), one_hot(codes, weights))
+        problem = Softmax.of(design(inputs), one_hot(codes, weights))
         B = problem.minimise(problem.precision(0, strength))
         # Separation drives some row's expected count to 0; only then is the slow search needed.
         if not strength and np.any(

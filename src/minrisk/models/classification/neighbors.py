@@ -39,7 +39,7 @@ class NeighborsClassifier(ProbabilisticClassifier):
         self.rows_ = self.scaling_.standardise(distinct)
         self.votes_ = np.zeros((len(distinct), len(self.classes_)))
         np.add.at(self.votes_, (place, codes), weights)
-        vars(self).pop("_index", None)
+        self.__dict__.pop("_index", None)
         _ = self._index  # built now, so that predicting changes nothing
         return self
 

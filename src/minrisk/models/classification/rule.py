@@ -71,7 +71,7 @@ class LinearRuleClassifier(Classifier):
         if savings.any():
             savings *= weights.sum() / savings.sum()
         design = Design.of(X, Scaling.of(X, weights))
-        problem = Softmax(design(X), savings)
+        problem = Softmax.of(design(X), savings)
         B = problem.minimise(problem.precision(_INTERCEPT_PRECISION, alpha))
         self.coef_, self.intercept_ = design.restore(problem.Q @ B)
         return self

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -24,14 +25,15 @@ class Softmax:
 
     Z: Floats
     T: Floats
+    Q: Floats
 
-    @cached_property
-    def Q(self) -> Floats:
-        """The log odds of two classes. Of more, each against the commoner ones, orthonormally."""
-        if len(self.T) == 2:
-            return np.array([[0.0], [1.0]])
-        order = np.argsort(-self.T.sum(axis=1), kind="stable")
-        return linalg.helmert(len(self.T)).T[np.argsort(order)]
+    @classmethod
+    def of(cls, Z: Floats, T: Floats) -> Self:
+        """Q is the log odds of two classes; of more, each against the commoner, orthonormally."""
+        rank = np.argsort(np.argsort(-T.sum(axis=1), kind="stable"))
+        return cls(
+            Z, T, np.array([[0.0], [1.0]]) if len(T) == 2 else linalg.helmert(len(T)).T[rank]
+        )
 
     @cached_property
     def _weights(self) -> Floats:
