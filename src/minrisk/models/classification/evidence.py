@@ -21,10 +21,10 @@ def prior_precision(problem: Softmax, C: float) -> Floats:
     return problem.precision(1 / _INTERCEPT_VARIANCE, 1 / C)
 
 
-def laplace(problem: Softmax, C: float, start: Floats | None) -> Laplace:
+def laplace(problem: Softmax, C: float, start: Floats | None, tolerance: float = 1e-12) -> Laplace:
     """log evidence ≈ -f(mode) + ½ log det(prior precision) - ½ log det H."""
     precision = prior_precision(problem, C)
-    mode = problem.minimise(precision, start)
+    mode = problem.minimise(precision, start, tolerance)
     value, P = problem.value(mode, precision)
     hessian = problem.hessian(P, precision)
     occam = len(mode) * np.log(precision).sum() - np.linalg.slogdet(hessian).logabsdet.sum()
@@ -38,7 +38,8 @@ def best_prior(problem: Softmax) -> tuple[float, Floats]:
     while True:
         for step in (here, here + 1, here - 1):
             if step not in evidence:
-                evidence[step], modes[step], _ = laplace(problem, np.exp(step), modes.get(here))
+                rough = laplace(problem, np.exp(step), modes.get(here), tolerance=1e-5)
+                evidence[step], modes[step] = rough.log_evidence, rough.mode
             if evidence[step] > evidence[here] + 1e-6:
                 break
         else:

@@ -59,7 +59,11 @@ class Softmax:
             for a, b in combinations_with_replacement(range(size), 2):
                 i, j = first + a, first + b
                 curvature = self._weights * ((self.Q[:, i] * self.Q[:, j]) @ P - mean[i] * mean[j])
-                block[a, :, b] = block[b, :, a] = (self.Z.T * curvature) @ self.Z
+                if a == b:  # a matrix times its own transpose takes half the time
+                    rooted = self.Z.T * np.sqrt(np.maximum(curvature, 0))
+                    block[a, :, a] = rooted @ rooted.T
+                else:
+                    block[a, :, b] = block[b, :, a] = (self.Z.T * curvature) @ self.Z
         flat = blocks.reshape(len(blocks), size * columns, size * columns)
         return flat + np.diag(np.tile(precision, size))
 
@@ -83,14 +87,17 @@ class Softmax:
         H, M = (LinearOperator((gradient.size,) * 2, f, dtype=float) for f in (times, solve))
         return cg(H, gradient.ravel(), rtol=1e-2, maxiter=200, M=M)[0].reshape(gradient.shape)
 
-    def minimise(self, precision: Floats, start: Floats | None = None) -> Floats:
+    def minimise(
+        self, precision: Floats, start: Floats | None = None, tolerance: float = 1e-12
+    ) -> Floats:
+        """Take steps until one promises less than `tolerance` for each unit of weight."""
         B = np.zeros((self.Q.shape[1], self.Z.shape[1])) if start is None else start
         value, P = self.value(B, precision)
         for _ in range(_MOST_STEPS if B.size else 0):
             gradient = self.Q.T @ (P * self._weights - self.T) @ self.Z + precision * B
             step = self._direction(P, precision, gradient)
             gain = np.sum(gradient * step)
-            if gain <= 1e-12 * self._weights.sum():
+            if gain <= tolerance * self._weights.sum():
                 return B - step
             for length in 0.5 ** np.arange(40):
                 trial, P = self.value(B - length * step, precision)
