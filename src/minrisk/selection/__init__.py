@@ -2,5 +2,6 @@
 
 from minrisk.selection.folds import Fold, forward_folds, k_fold
 from minrisk.selection.stacking import stacking_weights
+from minrisk.selection.weights import score_weights
 
-__all__ = ["Fold", "forward_folds", "k_fold", "stacking_weights"]
+__all__ = ["Fold", "forward_folds", "k_fold", "score_weights", "stacking_weights"]
