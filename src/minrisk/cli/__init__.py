@@ -8,11 +8,18 @@ from importlib import import_module
 from cyclopts import App, CycloptsError, Parameter
 
 from minrisk import __version__
-from minrisk.cli.output import note
+from minrisk.cli.output import logged_as_notes, note
 from minrisk.errors import InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("inspect",)
+COMMANDS = (
+    "demo",
+    "fit",
+    "decide",
+    "certify",
+    "show",
+    "inspect",
+)
 
 
 def build() -> App:
@@ -33,7 +40,8 @@ def build() -> App:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 when done, 1 for a limit not certified, 2 for bad input."""
     try:
-        return build()(arguments, exit_on_error=False, print_error=False) or 0
+        with logged_as_notes():
+            return build()(arguments, exit_on_error=False, print_error=False) or 0
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

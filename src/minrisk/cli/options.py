@@ -34,8 +34,41 @@ Confidence = Annotated[float, Parameter(help="The chance that a bound holds.")]
 Cap = Annotated[
     float | None, Parameter(help="Count no row as costing more than this.", metavar="COST")
 ]
+Baseline = Annotated[
+    str | None,
+    Parameter(help="A column of today's decisions, to prove a saving against.", metavar="COL"),
+]
+Independent = Annotated[
+    bool,
+    Parameter(
+        help="Take the rows as independent: look for no groups or drift.", show_default=False
+    ),
+]
+Columns = Annotated[
+    tuple[str, ...], Parameter(consume_multiple=True, show_default=False, metavar="COL")
+]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
+
+
+@Parameter(name="*", group=Group("Columns", sort_key=2))
+@dataclass(frozen=True)
+class Using:
+    task: Annotated[
+        str | None, Parameter(help="classification, regression or count. By default, inferred.")
+    ] = None
+    ignore: Annotated[Columns, Parameter(help="Columns not to use.")] = ()
+    categorical: Annotated[Columns, Parameter(help="Columns of numbers that are categories.")] = ()
+    weight: Annotated[str | None, Parameter(help="How much each row matters.", metavar="COL")] = (
+        None
+    )
+    group: Annotated[
+        str | None, Parameter(help="Keep rows together that share this value.", metavar="COL")
+    ] = None
+    time: Annotated[
+        str | None, Parameter(help="Validate forward along this column: a backtest.", metavar="COL")
+    ] = None
+    independent: Independent = False
 
 
 @Parameter(name="*", group=Group("Reading, where the file leaves it open", sort_key=9))
@@ -65,6 +98,7 @@ class Reading:
 
 
 AS_FOUND = Reading()
+AS_THEY_COME = Using()
 
 
 def chosen_loss(costs: str | None, loss: str | None) -> "Loss | None":

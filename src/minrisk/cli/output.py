@@ -1,6 +1,7 @@
 """Results to standard output; notes and progress to standard error."""
 
 import json
+import logging
 import math
 import shutil
 import sys
@@ -40,6 +41,25 @@ def note(*lines: str) -> None:
 
 def notes(lines: Iterable[str]) -> None:
     note(*(f"note: {line}" for line in dict.fromkeys(lines)))
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notes([record.getMessage()])
+
+
+@contextmanager
+def logged_as_notes() -> Iterator[None]:
+    """What the library logs is what a command's user needs to be told."""
+    logger = logging.getLogger("minrisk")
+    handlers, level = logger.handlers, logger.level
+    logger.handlers = [_Notes()]
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.handlers = handlers
+        logger.setLevel(level)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

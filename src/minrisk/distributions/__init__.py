@@ -2,6 +2,7 @@
 
 from minrisk.distributions.base import Distribution, Parametric
 from minrisk.distributions.categorical import Categorical
+from minrisk.distributions.censored import Censored
 from minrisk.distributions.counts import Counts, NegativeBinomial, Poisson
 from minrisk.distributions.empirical import Empirical
 from minrisk.distributions.lognormal import LogNormal
@@ -12,6 +13,7 @@ from minrisk.distributions.student import StudentT
 
 __all__ = [
     "Categorical",
+    "Censored",
     "Counts",
     "Distribution",
     "Empirical",

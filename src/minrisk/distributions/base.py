@@ -148,11 +148,9 @@ class Distribution(ABC):
                 x.reshape(lead[: len(lead) - len(self.shape)] + self.shape) for x in self.atoms()
             )
             return np.sum(mass * np.maximum(values - a, 0), axis=0)
-        # E max(Y - a, 0) = E Y - a + ∫ (a - ppf(u)) du over (0, cdf(a)), by the tanh-sinh rule.
-        # The lower tail is the one that floats resolve.
-        t = np.linspace(-3.5, 3.0, 105).reshape(lead)
-        u = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
-        du = np.pi * np.cosh(t) * u * (1 - u) / 16
+        # E max(Y - a, 0) = E Y - a + ∫ (a - ppf(u)) du over (0, cdf(a)): floats resolve
+        # the lower tail better than the upper.
+        u, du = tanh_sinh(len(lead) - 1)
         below = self.cdf(a)
         short = np.maximum(a - self._ppf(np.maximum(below * u, 1e-300)), 0)
         return np.maximum(self.mean() - a + below * np.sum(du * short, axis=0), 0)
@@ -180,6 +178,13 @@ class Parametric(Distribution):
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
+def tanh_sinh(axes: int) -> tuple[Floats, Floats]:
+    """Nodes and weights for an integral over (0, 1) with steep ends, ahead of `axes` more axes."""
+    t = np.linspace(-3.5, 3.0, 105).reshape((-1,) + (1,) * axes)
+    u = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
+    return u, np.pi * np.cosh(t) * u * (1 - u) / 16
 
 
 def log(x: ArrayLike) -> Floats:

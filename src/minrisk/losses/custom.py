@@ -98,8 +98,8 @@ class Custom(Loss):
     def _search(self, expectation: Expectation) -> Floats:
         grid = expectation.guesses
         if self.choices is not None:
-            costs = [expectation(np.full(grid.shape[1], float(a))) for a in self.choices]
-            return self.choices[cheapest(np.stack(costs, axis=-1))]
+            each = [expectation(np.full(grid.shape[1], float(a))) for a in self.choices]
+            return self.choices[cheapest(np.stack(each, axis=-1))]
         # The best guess need not be a possible outcome, so the grid reaches far beyond them.
         reach = np.maximum(grid[-1] - grid[0], 1e-9 * np.abs(grid[0]) + 1e-100)
         steps = np.multiply.outer(np.geomspace(1, 1e12, 7), reach)

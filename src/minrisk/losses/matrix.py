@@ -95,8 +95,12 @@ class CostMatrix(Loss):
     def actions(self, classes: Sequence[object] | Array = ()) -> Array:
         return label_array(self.choices)
 
+    def require(self, outcomes: Sequence[object] | Array) -> Ints:
+        """Where each outcome stands in the table. One that it lacks is an error."""
+        return _find(label_array(outcomes), self.outcomes, "outcome")
+
     def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
-        return self._table(rows)[..., _find(label_array(classes), self.outcomes, "outcome")]
+        return self._table(rows)[..., self.require(classes)]
 
     def _table(self, rows: Rows | None) -> Floats:
         known = [] if rows is None else list(getattr(rows, "columns", rows))
@@ -133,7 +137,7 @@ class CostMatrix(Loss):
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected cost of every action, on the last axis."""
         if isinstance(dist, Categorical):
-            _find(dist.classes, self.outcomes, "outcome")
+            self.require(dist.classes)
             chance = np.stack([dist.pdf(label_array([o]).reshape(())) for o in self.outcomes], -1)
         elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
             chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)

@@ -45,7 +45,10 @@ class _Rule:
             self.outcomes, self.mass = (x.reshape(len(x), -1) for x in dist.atoms())
         else:
             self.knots = dist.quantiles(_LEVELS).reshape(len(_LEVELS), -1)
-            self.outcomes, self.mass = self._panels(self.knots)
+            outcomes, mass = self._panels(self.knots)
+            # The least outcome may have a probability of its own, as a censored 0 does.
+            self.outcomes = np.vstack([outcomes, self.knots[:1]])
+            self.mass = np.vstack([mass, dist.cdf(self.knots[:1])])
 
     def _panels(self, knots: Floats) -> tuple[Floats, Floats]:
         """Gauss-Legendre nodes between the knots, each panel scaled to its exact probability."""

@@ -7,6 +7,18 @@ from minrisk.models.classification.logistic import LogisticRegression
 from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
+from minrisk.models.nonlinear.boosting import (
+    BoostedClassifier,
+    BoostedCountRegressor,
+    BoostedRegressor,
+    RobustBoostedRegressor,
+)
+from minrisk.models.nonlinear.forest import ForestClassifier, ForestRegressor
+from minrisk.models.nonlinear.gaussian_process import (
+    GaussianProcessClassifier,
+    GaussianProcessRegressor,
+)
+from minrisk.models.nonlinear.splines import SplineFeatures
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.constant import ConstantRegressor
 from minrisk.models.regression.counts import CountRegression
@@ -17,10 +29,17 @@ from minrisk.models.regression.rule import LinearRuleRegressor
 __all__ = [
     "BayesianLinearRegression",
     "BayesianLogisticRegression",
+    "BoostedClassifier",
+    "BoostedCountRegressor",
+    "BoostedRegressor",
     "ConstantClassifier",
     "ConstantRegressor",
     "CountRegression",
+    "ForestClassifier",
+    "ForestRegressor",
     "GaussianDiscriminant",
+    "GaussianProcessClassifier",
+    "GaussianProcessRegressor",
     "LeastSquares",
     "LinearRuleClassifier",
     "LinearRuleRegressor",
@@ -28,4 +47,6 @@ __all__ = [
     "NaiveBayes",
     "NeighborsClassifier",
     "NeighborsRegressor",
+    "RobustBoostedRegressor",
+    "SplineFeatures",
 ]

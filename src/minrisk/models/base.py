@@ -60,9 +60,12 @@ class Classifier(ClassifierMixin, Estimator):
     ) -> tuple[Floats, Ints, Floats]:
         """Like `_rows`, with each target as its place in `classes_`, which this sets."""
         inputs, targets, weights = self._rows(X, y, sample_weight)
+        return inputs, self._classify(targets), weights
+
+    def _classify(self, targets: Array) -> Ints:
         check_classification_targets(targets)
         self.classes_, codes = np.unique(targets, return_inverse=True)
-        return inputs, codes, weights
+        return codes
 
 
 class ProbabilisticClassifier(Classifier, ABC):

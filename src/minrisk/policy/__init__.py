@@ -1,0 +1,8 @@
+"""The main job: split, encode, compare, combine, certify."""
+
+from minrisk.policy.certificate import Certificate, Saving
+from minrisk.policy.fitting import adopt, fit
+from minrisk.policy.leaderboard import Entry, Leaderboard
+from minrisk.policy.policy import Policy, load
+
+__all__ = ["Certificate", "Entry", "Leaderboard", "Policy", "Saving", "adopt", "fit", "load"]

@@ -59,7 +59,3 @@ def as_text(series: pl.Series) -> pl.Series:
     if series.dtype == pl.Datetime:
         return series.cast(pl.String).str.replace(r"\.0+($|[+-])", "${1}")
     return series.cast(pl.String)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,9 +10,10 @@ import polars as pl
 from minrisk.arrays import Ints
 from minrisk.errors import listing
 from minrisk.labels import label_key
-from minrisk.tables.cells import MARKERS, WORDS, Cells, counted
+from minrisk.tables.cells import MARKERS, WORDS, Cells
 from minrisk.tables.numbers import Readings
 from minrisk.tables.source import Source
+from minrisk.words import counted
 
 
 @dataclass(frozen=True, eq=False)

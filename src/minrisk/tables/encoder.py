@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import listing
-from minrisk.tables.cells import counted
 from minrisk.tables.dates import DAY
 from minrisk.tables.features import (
     Feature,
@@ -22,6 +21,7 @@ from minrisk.tables.features import (
 from minrisk.tables.schema import Schema
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, quantities
+from minrisk.words import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError, listing
-from minrisk.tables.cells import MARKERS, WORDS, counted
+from minrisk.tables.cells import MARKERS, WORDS
 from minrisk.tables.frames import check_names
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import tidy
+from minrisk.words import counted
 
 Row = tuple[int, list[str]]  # a line number and its cells
 

@@ -11,11 +11,12 @@ import polars as pl
 from minrisk.arrays import Floats, Mask
 from minrisk.errors import listing
 from minrisk.labels import label_key
-from minrisk.tables.cells import Cells, Parsed, counted, is_opaque
+from minrisk.tables.cells import Cells, Parsed, is_opaque
 from minrisk.tables.dates import Dates
 from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, has_words
+from minrisk.words import counted
 
 RARE = 3  # text in fewer rows than this is never stored
 
@@ -116,7 +117,7 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
     parsed, decimal = table.source.numbers(name, unit=unit)
     parsed = table.select(parsed)
     values = parsed.values[~np.isnan(parsed.values)]
-    words = _words(name)
+    words = name_words(name)
     if (_ID.fullmatch(words) or _SERIAL.fullmatch(words)) and _whole(values):
         if _ID.fullmatch(words):
             return _text(table, name)
@@ -129,7 +130,7 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
 def _are_codes(name: str, cells: Cells, numbers: Mask) -> bool:
     """Whether these are digits with leading zeros, and more of them than a slip of the hand."""
     padded = cells.texts.str.contains(r"^0[0-9]+$").to_numpy()[cells.codes[numbers]]
-    if not padded.any() or _MEASURE.search(_words(name)):
+    if not padded.any() or _MEASURE.search(name_words(name)):
         return False
     texts = cells.texts.gather(cells.codes[numbers])
     one_width = texts.str.len_chars().n_unique() == 1
@@ -156,7 +157,7 @@ def _text(table: Table, name: str) -> tuple[Column, str]:
     if not distinct:
         return Column(name, "empty"), "left out as empty"
     many = distinct > 50 or (distinct > 10 and distinct > rows / 5)
-    if distinct > max(1, 0.9 * rows) or (many and _ID.fullmatch(_words(name))):
+    if distinct > max(1, 0.9 * rows) or (many and _ID.fullmatch(name_words(name))):
         return Column(name, "identifier"), "left out as an identifier or free text"
     return Column(name, "category"), ""
 
@@ -176,7 +177,7 @@ def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[s
 def _counts_rows(table: Table, column: Column) -> bool:
     """Whether the values step with the rows, or fill their range too well for distinct draws."""
     n = len(table)
-    if n < 4 or column.unit or _MEASURE.search(_words(column.name)):
+    if n < 4 or column.unit or _MEASURE.search(name_words(column.name)):
         return False
     values = table.select(table.source.numbers(column.name)[0]).values
     if not _whole(values) or len(np.unique(values)) < n:
@@ -189,7 +190,7 @@ def _whole(values: Floats) -> bool:
     return bool(np.all(np.abs(values) < 1e30) and np.all(values == np.round(values)))
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
     """`patientId` and `PATIENT_ID` as `patient id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))

@@ -20,7 +20,10 @@ class ConstantClassifier(ProbabilisticClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         _, codes, weights = self._labelled(X, y, sample_weight)
-        self.class_prior_ = np.bincount(codes, weights) / weights.sum()
+        counts = np.bincount(codes, weights)
+        self.class_prior_ = counts / weights.sum()
+        self.log_likelihood_ = float(counts @ np.log(self.class_prior_))
+        self.n_parameters_ = len(counts) - 1
         return self
 
     def _logits(self, X: Floats) -> Floats:

@@ -36,6 +36,11 @@ class LogisticRegression(ProbabilisticClassifier):
         ):
             self._refuse_separation(design.scaling.standardise(inputs), codes)
         self.coef_, self.intercept_ = design.restore(problem.Q @ B)
+        own = problem.log_probabilities(B)[codes, np.arange(len(codes))]
+        self.log_likelihood_ = float(weights @ own)
+        Z = design(inputs)
+        rank = int(np.linalg.matrix_rank(Z.T @ Z, hermitian=True))
+        self.n_parameters_ = (len(self.classes_) - 1) * rank
         return self
 
     def _refuse_separation(self, Z: Floats, codes: Ints) -> None:

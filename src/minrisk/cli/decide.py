@@ -1,0 +1,63 @@
+from collections import Counter
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from minrisk.cli.options import (
+    AS_FOUND,
+    Costs,
+    Data,
+    Json,
+    Model,
+    Reading,
+    Spec,
+    check_output,
+    chosen_loss,
+)
+from minrisk.cli.output import note, print_json
+from minrisk.words import counted, figure
+
+
+def decide(
+    model: Model,
+    data: Data,
+    /,
+    *,
+    output: Annotated[
+        str | None,
+        Parameter(
+            alias="-o",
+            help="A CSV, xlsx, Parquet or JSON Lines file. By default, CSV on standard output.",
+            metavar="OUT",
+        ),
+    ] = None,
+    costs: Costs = None,
+    loss: Spec = None,
+    json: Json = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Write each row with its decision and expected loss."""
+    import minrisk
+    from minrisk.tables import write_table
+
+    check_output(output, model, data, costs)
+    policy, chosen = minrisk.load(model), chosen_loss(costs, loss)
+    table = policy.decided(reading.table(data), chosen)
+    if output is not None or not json:
+        write_table(table, output)
+    new = {name: table.series(name) for name in table.added}
+    decisions, expected = new[table.added[0]].drop_nulls(), new[table.added[1]].drop_nans()
+    counts = dict(Counter(decisions).most_common()) if policy.target.has_classes else None
+    mean = float(expected.to_numpy().mean())
+    if json:
+        listed = None if output else {name: series.to_list() for name, series in new.items()}
+        summary = {"rows": len(table), "actions": counts, "expected_loss": mean}
+        print_json(summary | {"output": output, "columns": listed})
+    else:
+        each = ", ".join(f"{count:,} {action}" for action, count in (counts or {}).items())
+        note(
+            f"Decided {counted(len(decisions), 'row')}{each and ': ' + each}. "
+            f"The model expects a cost of {figure(mean)} per row."
+        )
+    if chosen is not None and policy.target.settle(chosen) != policy.loss:
+        note("The model's certificate is for its own costs; `minrisk certify` gives one for these.")

@@ -1,0 +1,92 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from minrisk.cli.options import (
+    AS_FOUND,
+    AS_THEY_COME,
+    Baseline,
+    Cap,
+    Columns,
+    Confidence,
+    Costs,
+    Data,
+    Json,
+    Reading,
+    Seed,
+    Spec,
+    Target,
+    Using,
+    check_output,
+    chosen_loss,
+)
+from minrisk.cli.output import note, progress_bar
+from minrisk.cli.summary import print_policy
+
+_MODELS = Parameter(group=Group("Models", sort_key=1))
+
+
+def fit(
+    data: Data,
+    /,
+    *,
+    target: Target,
+    costs: Costs = None,
+    loss: Spec = None,
+    output: Annotated[
+        str | None, Parameter(alias="-o", help="The model file to write.", metavar="MODEL")
+    ] = None,
+    holdout: Annotated[
+        float, Parameter(help="The share of rows set aside for the certificate.")
+    ] = 0.25,
+    confidence: Confidence = 0.95,
+    baseline: Baseline = None,
+    cap: Cap = None,
+    seed: Seed = 0,
+    json: Json = False,
+    model: Annotated[
+        str | None, _MODELS, Parameter(help="Ship this one candidate.", metavar="NAME")
+    ] = None,
+    candidates: Annotated[
+        Columns, _MODELS, Parameter(help="Compare only these.", metavar="NAME")
+    ] = (),
+    select: Annotated[
+        str,
+        _MODELS,
+        Parameter(help="stack, or the best by k-fold, holdout, aic, bic or evidence."),
+    ] = "stack",
+    average: Annotated[
+        bool, _MODELS, Parameter(help="Average by aic, bic or evidence.", show_default=False)
+    ] = False,
+    effort: Annotated[str, _MODELS, Parameter(help="low, normal or high.")] = "normal",
+    using: Using = AS_THEY_COME,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Fit decisions to a table and its costs, and certify them."""
+    check_output(output, data, costs)
+    with progress_bar() as progress:
+        import minrisk
+
+        chosen = chosen_loss(costs, loss)
+        policy = minrisk.fit(
+            reading.table(data),
+            target,
+            chosen,
+            holdout=holdout,
+            confidence=confidence,
+            baseline=baseline,
+            cap=cap,
+            seed=seed,
+            model=model,
+            candidates=candidates or None,
+            select=select,
+            average=average,
+            effort=effort,
+            progress=progress,
+            **asdict(using),
+        )
+    if output is not None:
+        policy.save(output)
+    print_policy(policy, json)
+    note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")

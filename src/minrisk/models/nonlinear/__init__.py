@@ -1,0 +1,1 @@
+"""Trees, kernels and splines, for classes and for numbers."""

@@ -1,0 +1,140 @@
+"""Gaussian processes on random features, so that the fitted model holds weights and no rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import InputError
+from minrisk.models.nonlinear.matern import Features, tune
+from minrisk.models.nonlinear.validated import (
+    Sample,
+    Validated,
+    ValidatedClassifier,
+    ValidatedRegressor,
+    steady,
+)
+from minrisk.statistics import Scaling
+
+_BLOCK = 2048
+_DRAWS = 48
+
+
+class GaussianProcess(Validated):
+    """A Matérn process with a length scale for each column, set by evidence.
+
+    The scales are tuned on at most `tuning_rows` random rows. The process is then fitted to all
+    rows through `n_components` random features.
+    """
+
+    _spread = 1.5
+
+    def __init__(
+        self,
+        *,
+        nu: float = 1.5,
+        n_components: int = 2000,
+        tuning_rows: int = 800,
+        random_state: int = 0,
+    ) -> None:
+        self.nu = nu
+        self.n_components = n_components
+        self.tuning_rows = tuning_rows
+        self.random_state = random_state
+
+    def _learn(self, sample: Sample) -> list[Floats]:
+        if self.nu not in (1.5, 2.5):
+            raise InputError(f"nu must be 1.5 or 2.5, not {self.nu!r}")
+        rng, w = np.random.default_rng(self.random_state), sample.weights
+        scaling = Scaling.of(sample.X, w)
+        # Rare two-valued columns would be stretched by their standard deviation.
+        span = np.ptp(sample.X, axis=0)
+        two = np.all((sample.X.min(0) == sample.X) | (sample.X.max(0) == sample.X), axis=0)
+        scale = np.where(span == 0, np.inf, np.where(two, span / 2, scaling.scale))
+        self.scaling_ = Scaling(scaling.centre, scale)
+        X = self._inputs(sample.X)
+        self.level_ = np.average(sample.targets, axis=0, weights=w)
+        Y = sample.targets - self.level_
+
+        part = rng.permutation(len(X))[: self.tuning_rows]
+        lengths, self.alpha_ = tune(X[part], Y[part], w[part], self.nu, self._spread)
+        self.length_scale_ = lengths * scale
+        self.features_ = Features.draw(lengths, self.nu, self.n_components, rng)
+
+        # Posterior draws by Matheron's rule: a prior draw, less its own fit to noisy data.
+        prior = rng.standard_normal((2 * len(self.features_.heights), _DRAWS))
+        noisy = np.sqrt(self.alpha_ / w)[:, None] * rng.standard_normal((len(X), _DRAWS))
+        noisy += np.vstack([block @ prior for _, block in self._blocks(X)])
+        parts = [train for train, _ in sample.folds] + [np.arange(len(X))]
+        fits = self._ridge(X, np.hstack([Y, noisy]), w, parts)
+        for weights in fits:
+            weights[:, -_DRAWS:] -= prior
+        self.weights_ = fits[-1].astype(np.float32)
+        return [
+            self._apply(X[test], fit) for (_, test), fit in zip(sample.folds, fits, strict=False)
+        ]
+
+    def _inputs(self, X: Floats) -> Floats:
+        return steady(np.clip(self.scaling_.standardise(X), -1e6, 1e6))
+
+    def _blocks(self, X: Floats) -> Iterator[tuple[slice, Floats]]:
+        for start in range(0, len(X), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            yield rows, self.features_(X[rows])
+
+    def _ridge(self, X: Floats, T: Floats, w: Floats, parts: list[Ints]) -> list[Floats]:
+        """(Φᵀ W Φ + alpha)⁻¹ Φᵀ W T on each part of the rows, in the smaller of its two forms."""
+
+        def solve(gram: Floats, ridge: Any, right: Floats) -> Floats:
+            gram[np.diag_indices_from(gram)] += ridge
+            factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+            return linalg.cho_solve(factor, right, check_finite=False)
+
+        if len(X) <= 1.25 * self.n_components:
+            phi = self.features_(X)
+            gram = phi @ phi.T
+            return [phi[p].T @ solve(gram[np.ix_(p, p)], self.alpha_ / w[p], T[p]) for p in parts]
+
+        # Rows that are in the same parts are summed once, and each part adds up its own cells.
+        inside = np.stack([np.isin(np.arange(len(X)), part) for part in parts], axis=1)
+        patterns, cell = np.unique(inside, axis=0, return_inverse=True)
+        width = 2 * len(self.features_.heights)
+        grams = np.zeros((len(parts), width, width))
+        rights = np.zeros((len(parts), width, T.shape[1]))
+        for k, pattern in enumerate(patterns):
+            rows = np.flatnonzero(cell == k)
+            for some, phi in self._blocks(X[rows]):
+                root = np.sqrt(w[rows[some], None])
+                phi *= root
+                gram, right = phi.T @ phi, phi.T @ (root * T[rows[some]])
+                for part in np.flatnonzero(pattern):
+                    grams[part] += gram
+                    rights[part] += right
+        return [solve(gram, self.alpha_, right) for gram, right in zip(grams, rights, strict=True)]
+
+    def _apply(self, X: Floats, weights: Array) -> Floats:
+        """The posterior means, then the predictive variance as a share of the amplitude."""
+        values = np.vstack([block @ weights for _, block in self._blocks(X)])
+        variance = self.alpha_ + np.mean(values[:, -_DRAWS:] ** 2, axis=1, keepdims=True)
+        return np.hstack([self.level_ + values[:, :-_DRAWS], variance])
+
+    def _scores(self, X: Floats) -> Floats:
+        return self._apply(self._inputs(X), self.weights_)
+
+
+class GaussianProcessRegressor(GaussianProcess, ValidatedRegressor):
+    """The predictive is wider away from the data. Its amplitude is set out of fold."""
+
+    def _noise_shape(self, scores: Floats) -> Floats:
+        return scores[:, -1]
+
+
+class GaussianProcessClassifier(GaussianProcess, ValidatedClassifier):
+    """A process fitted to the classes' indicators by least squares, and calibrated out of fold."""
+
+    _spread = 0.5  # a class says less about a column than a number does
+
+    def _link(self, scores: Floats) -> Floats:
+        return scores[:, :-1]

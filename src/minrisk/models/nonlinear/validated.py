@@ -1,0 +1,119 @@
+"""Learners that give only scores, made probabilistic by their out-of-fold mistakes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minrisk.arrays import Array, Floats
+from minrisk.distributions import Categorical, Distribution, Normal
+from minrisk.models.base import Estimator, ProbabilisticClassifier, ProbabilisticRegressor
+from minrisk.models.nonlinear.calibration import Calibration
+from minrisk.selection import Fold, k_fold
+from minrisk.statistics import Scaling
+
+_MOST_REPEATS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows to learn from. `targets` is a standardised number, or 0/1 columns for the classes."""
+
+    X: Floats
+    targets: Floats
+    weights: Floats
+    folds: list[Fold]
+
+    @property
+    def scored(self) -> Array:
+        """The rows that the folds score, in the folds' order."""
+        return np.concatenate([test for _, test in self.folds])
+
+
+class Validated(Estimator, ABC):
+    """An estimator whose fit is a cross-validation, which a caller can share by `fit_folds`."""
+
+    random_state: int
+
+    @abstractmethod
+    def _learn(self, sample: Sample) -> list[Floats]:
+        """Fit on all rows, and give each fold's scores from a fit without it."""
+
+    @abstractmethod
+    def _scores(self, X: Floats) -> Floats:
+        """(rows, columns of `Sample.targets`)."""
+
+    @abstractmethod
+    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]: ...
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        inputs, targets, weights = self._rows(X, y, sample_weight)
+        # Folds are drawn over repeated rows in a fixed order, so that a whole-number weight is
+        # exactly its repeats, and the order of the rows is irrelevant.
+        order = np.lexsort([*inputs.T, np.unique(targets, return_inverse=True)[1]])
+        if np.all(weights == np.round(weights)) and weights.sum() <= _MOST_REPEATS:
+            order, weights = np.repeat(order, weights[order].astype(int)), np.ones(len(weights))
+        strata = targets[order] if isinstance(self, ProbabilisticClassifier) else None
+        alone = [(np.arange(1), np.arange(1))]
+        folds = k_fold(len(order), 5, self.random_state, strata=strata) if order[1:].size else alone
+        self._fit(inputs[order], targets[order], weights[order], folds)
+        return self
+
+    def fit_folds(
+        self, X: ArrayLike, y: ArrayLike, folds: list[Fold], sample_weight: ArrayLike | None = None
+    ) -> list[Distribution]:
+        """Fit on all rows, and return each fold's out-of-fold predictive. No weight may be 0."""
+        return self._fit(*self._rows(X, y, sample_weight), folds)
+
+
+class ValidatedRegressor(Validated, ProbabilisticRegressor):
+    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
+        self.target_ = Scaling.of(y, weights)
+        sample = Sample(X, steady(self.target_.standardise(y))[:, None], weights, folds)
+        scores = self._learn(sample)
+        every = np.concatenate(scores)
+        squares = (sample.targets[sample.scored, 0] - every[:, 0]) ** 2 / self._noise_shape(every)
+        self.noise_ = max(float(np.average(squares, weights=weights[sample.scored])), 1e-14)
+        return [self._predictive(each) for each in scores]
+
+    def _noise_shape(self, scores: Floats) -> Floats:
+        """Each row's variance, up to a constant."""
+        return np.ones(len(scores))
+
+    def _predictive(self, scores: Floats) -> Distribution:
+        variance = self.noise_ * self._noise_shape(scores) * self.target_.scale**2
+        return Normal(self.target_.restore(scores[:, 0]), variance)
+
+    def _dist(self, X: Floats) -> Distribution:
+        return self._predictive(self._scores(X))
+
+
+class ValidatedClassifier(Validated, ProbabilisticClassifier):
+    """Two classes need one column of scores, for the second."""
+
+    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
+        codes = self._classify(y)
+        count = len(self.classes_)
+        targets = np.eye(count)[codes][:, 1:] if count == 2 else np.eye(count)[codes]
+        sample = Sample(X, targets, weights, folds)
+        logits = [self._as_logits(scores) for scores in self._learn(sample)]
+        scored = sample.scored
+        self.calibration_ = Calibration.of(np.concatenate(logits), codes[scored], weights[scored])
+        return [Categorical.from_logits(self.calibration_(z), self.classes_) for z in logits]
+
+    def _link(self, scores: Floats) -> Floats:
+        return scores
+
+    def _as_logits(self, scores: Floats) -> Floats:
+        logits = self._link(scores)
+        return np.hstack([-logits, logits]) / 2 if len(self.classes_) == 2 else logits
+
+    def _logits(self, X: Floats) -> Floats:
+        return self.calibration_(self._as_logits(self._scores(X)))
+
+
+def steady(standardised: Floats) -> Floats:
+    """Rounded, so that other units give a learner the very same numbers, and the same splits."""
+    return np.round(standardised * 2**20) / 2**20

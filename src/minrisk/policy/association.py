@@ -1,0 +1,55 @@
+"""Rank tests of whether columns go with one another."""
+
+import numpy as np
+from scipy import sparse, stats
+
+from minrisk.arrays import Array, Floats
+
+
+def ranks(columns: Floats) -> Floats:
+    """Each column's ranks, with mean 0 and variance 1. A constant column is all 0."""
+    centred = stats.rankdata(columns, axis=0) - (len(columns) + 1) / 2
+    spread = centred.std(axis=0)
+    return centred / np.where(spread > 0, spread, 1)
+
+
+def least_p(p: Floats) -> float:
+    """The chance of so small a p among this many, by Bonferroni."""
+    return float(min(1.0, np.min(p, initial=1.0) * max(p.size, 1)))
+
+
+def by_level(ranked: Floats, levels: Array) -> tuple[Floats, Floats]:
+    """Each level's rows, and its mean of each column."""
+    index = np.unique(levels, return_inverse=True)[1]
+    rows = np.bincount(index).astype(float)
+    members = sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index)))))
+    return rows, (members @ ranked) / rows[:, None]
+
+
+def differ(ranked: Floats, levels: Array) -> float:
+    """The p of an analysis of variance: whether any column's mean differs by level."""
+    rows, means = by_level(ranked, levels)
+    n, k = len(ranked), len(rows)
+    if not 1 < k < n:
+        return 1.0
+    between = np.minimum(rows @ means**2 / n, 1 - 1e-12)
+    return least_p(stats.beta.sf(between, (k - 1) / 2, (n - k) / 2))
+
+
+def stretches(values: Floats, count: int) -> Array:
+    """Which of `count` stretches, equal in rows, each value is in. Missing ones are together."""
+    edges = np.nanquantile(values, np.linspace(0, 1, count + 1)[1:-1])
+    return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
+
+
+def follow(ranked: Floats, values: Floats) -> float:
+    """The p of a change in any column along `values`: as a trend, in stretches, or at the end."""
+    known = ~np.isnan(values)
+    trend = ranks(values[known, None])[:, 0] @ ranked[known] / np.sqrt(max(known.sum(), 1))
+    parts = stretches(values, 8)
+    tests = [
+        least_p(2 * stats.norm.sf(np.abs(trend))),
+        differ(ranked, parts),
+        differ(ranked, parts == parts.max()),
+    ]
+    return least_p(np.array(tests))

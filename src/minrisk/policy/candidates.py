@@ -1,0 +1,203 @@
+"""The models to compare, in proportion to the table and the effort asked for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from minrisk import models
+from minrisk.arrays import Floats
+from minrisk.errors import InputError, listing, no_such
+from minrisk.losses import Custom, Loss, ZeroOne
+from minrisk.policy.borrowed import Borrowed, reads_columns
+from minrisk.policy.members import Member
+from minrisk.policy.problem import Problem
+from minrisk.policy.screening import residuals
+
+NO_MODEL, RULE = "no model", "prediction rule"
+PROBABILISTIC, BAYESIAN = "probabilistic model", "distribution over models"
+EFFORTS = ("low", "normal", "high")
+
+Choices = Sequence[Any] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`suits` says whether it is tried without being asked for by name."""
+
+    name: str
+    approach: str
+    member: Member
+    suits: bool = True
+    holds_rows: bool = False
+
+
+def choose(
+    problem: Problem, effort: str, wanted: Choices | None, model: str | None, columns: list[str]
+) -> list[Candidate]:
+    """The best constant, the wanted candidates (by default all that suit) and `model`."""
+    if effort not in EFFORTS:
+        raise no_such("effort", effort, EFFORTS)
+    make = _for_classes if problem.target.has_classes else _for_numbers
+    known = {candidate.name: candidate for candidate in make(problem, EFFORTS.index(effort))}
+    chosen = {"constant": known["constant"]}
+    if isinstance(wanted, str) or hasattr(wanted, "fit"):
+        wanted = [wanted]
+    pairs = wanted.items() if isinstance(wanted, Mapping) else wanted or ["default"]
+    for item in pairs:
+        name, item = item if isinstance(item, tuple) else (type(item).__name__, item)
+        if not isinstance(item, str):
+            while name in chosen or name in known:
+                name += "'"
+            chosen[name] = _users(name, item, problem, columns)
+        elif item == "default":
+            chosen |= {name: each for name, each in known.items() if each.suits}
+        elif item in known:
+            chosen[item] = known[item]
+        else:
+            raise no_such("candidate", item, ["default", *known])
+    if model in known:
+        chosen[model] = known[model]
+    elif model not in (None, *chosen, *problem.blends):
+        raise no_such("model", model, [*dict.fromkeys([*known, *chosen]), *problem.blends])
+    return list(chosen.values())
+
+
+def _users(name: str, estimator: Any, problem: Problem, columns: list[str]) -> Candidate:
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"the candidate {listing([name])} is not a scikit-learn estimator")
+    own = type(estimator).__module__.startswith("minrisk.") and hasattr(estimator, "predict_dist")
+    if own:
+        rows = isinstance(
+            estimator,
+            models.NeighborsClassifier | models.NeighborsRegressor | models.ConstantRegressor,
+        )
+        return Candidate(name, NO_MODEL if rows else PROBABILISTIC, Member(estimator), True, rows)
+    view = "table" if reads_columns(estimator) else "dense"
+    return Candidate(
+        name, PROBABILISTIC, Member(Borrowed(estimator, problem.target, columns), view)
+    )
+
+
+def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]:
+    """Larger tables, and more classes, take larger steps."""
+    work = len(problem) * columns * max(1, len(problem.inputs.encoded.features) / 15)
+    rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, 0.2)) * (2.5, 1, 0.4)[effort]
+    return problem.tree_options | {
+        "learning_rate": min(rate, 0.3),
+        "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3),
+    }
+
+
+def _process(problem: Problem, effort: int) -> dict[str, Any]:
+    return {
+        "n_components": (600, 2000, 4000)[effort],
+        "tuning_rows": (300, 800, 2000)[effort],
+        "random_state": problem.seed,
+    }
+
+
+def _for_classes(problem: Problem, effort: int) -> Iterator[Candidate]:
+    n, width = problem.inputs.view("dense").shape
+    classes, categorical = len(problem.target.classes), problem.inputs.categorical
+    columns = 1 if classes == 2 else classes
+    some = bool(problem.inputs.encoded.features)
+    flexible = some and n >= 30
+    # The mean of a class of one or two rows would be those rows.
+    pooled = some and np.bincount(problem.y).min() >= 3
+    budget = (0.25, 1, 10)[effort]
+
+    yield Candidate("constant", NO_MODEL, Member(models.ConstantClassifier()))
+    near = Member(models.NeighborsClassifier())
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    yield Candidate("linear-rule", RULE, Member(models.LinearRuleClassifier()), some)
+    bayes = Member(models.NaiveBayes(categorical or None), "compact")
+    yield Candidate("naive-bayes", PROBABILISTIC, bayes, pooled)
+    lda, qda = (Member(models.GaussianDiscriminant(form)) for form in ("tied", "full"))
+    yield Candidate("lda", PROBABILISTIC, lda, pooled and width <= min(n / 2, 1000))
+    roomy = np.bincount(problem.y).min() > 2 * width
+    yield Candidate(
+        "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical
+    )
+    yield Candidate("logistic", PROBABILISTIC, Member(models.LogisticRegression()), some)
+    yield Candidate(
+        "bayesian-logistic", BAYESIAN, Member(models.BayesianLogisticRegression()), some
+    )
+    curves = Member(models.BayesianLogisticRegression(), basis=models.SplineFeatures(6))
+    terms = (width + 6 * problem.curved) * columns
+    small = problem.curved > 0 and terms < min(n, 600) and n * terms**2 < 5e8 * budget
+    yield Candidate("splines", BAYESIAN, curves, flexible and small)
+    process = Member(models.GaussianProcessClassifier(**_process(problem, effort)))
+    yield Candidate("gaussian-process", BAYESIAN, process, flexible and n <= 6000 * budget)
+    for name, extra in (("boosted-trees", False), ("randomised-trees", True)):
+        trees = models.BoostedClassifier(extra_trees=extra, **_boosting(problem, effort, columns))
+        suits = flexible and (not extra or n * columns <= 6000 * budget)
+        yield Candidate(name, PROBABILISTIC, Member(trees, "compact"), suits)
+    forest = models.ForestClassifier(n_estimators=(100, 200, 500)[effort], **problem.tree_options)
+    suits = flexible and n * columns <= 6000 * budget
+    yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), suits)
+
+
+def _for_numbers(problem: Problem, effort: int) -> Iterator[Candidate]:
+    n, width = problem.inputs.view("dense").shape
+    some, counts = bool(problem.inputs.encoded.features), problem.target.task == "count"
+    flexible, budget = some and n >= 30, (0.25, 1, 10)[effort]
+
+    yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
+    near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    if _any_number_is_a_guess(problem.loss):
+        yield Candidate("linear-rule", RULE, Member(models.LinearRuleRegressor(problem.loss)), some)
+    yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)
+    if counts:
+        yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()))
+        trees = models.BoostedCountRegressor(**_boosting(problem, effort))
+        yield Candidate("count-trees", PROBABILISTIC, Member(trees, "compact"), flexible)
+    robust = models.RobustBoostedRegressor(**_boosting(problem, effort))
+    yield Candidate(
+        "robust-trees", PROBABILISTIC, Member(robust, "compact"), flexible and _heavy(problem)
+    )
+
+    for log in (False, True) if problem.y.min() > 0 else (False,):
+        prefix, fits = ("log-", flexible and _log_helps(problem)) if log else ("", True)
+        linear = Member(models.BayesianLinearRegression(), log=log)
+        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits)
+        fits = fits and flexible
+        curves = Member(models.BayesianLinearRegression(), log=log, basis=models.SplineFeatures())
+        small = problem.curved > 0 and width + 8 * problem.curved < 1000
+        yield Candidate(prefix + "splines", BAYESIAN, curves, fits and small)
+        process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
+        yield Candidate(
+            prefix + "gaussian-process", BAYESIAN, process, fits and n <= 50_000 * budget
+        )
+        for name, extra in (("boosted-trees", False), ("randomised-trees", True)):
+            boosted = models.BoostedRegressor(extra_trees=extra, **_boosting(problem, effort))
+            suits = fits and (not extra or (effort > 0 and not log and n <= 6000 * budget))
+            yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
+    forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
+    yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)
+
+
+def _any_number_is_a_guess(loss: Loss) -> bool:
+    return not (
+        isinstance(loss, ZeroOne) or (isinstance(loss, Custom) and loss.choices is not None)
+    )
+
+
+def _misses(problem: Problem, y: Floats) -> Floats:
+    return residuals(problem.inputs.view("dense"), y[:, None])[:, 0]
+
+
+def _log_helps(problem: Problem) -> bool:
+    """Whether a line fits the target's logarithm clearly better, the Jacobian counted."""
+    y = problem.y
+    plain, logged = np.std(_misses(problem, y)), np.std(_misses(problem, np.log(y)))
+    return bool(logged * np.exp(np.mean(np.log(y))) < 0.97 * plain)
+
+
+def _heavy(problem: Problem) -> bool:
+    """Whether a few wild targets dominate the squared error."""
+    misses = _misses(problem, problem.y)
+    return bool(np.ptp(misses) > 0 and stats.kurtosis(misses / np.ptp(misses)) > 8)

@@ -1,0 +1,103 @@
+"""Rows with everything that fitting and certifying read from them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from minrisk.arrays import Array, Floats, Mask
+from minrisk.errors import InputError, listing
+from minrisk.labels import positions
+from minrisk.losses import CostMatrix, Loss
+from minrisk.policy.target import Target
+from minrisk.tables import Encoded, Encoder, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A table as the models see it."""
+
+    table: Table
+    encoded: Encoded
+
+    @classmethod
+    def of(cls, table: Table, encoder: Encoder) -> Self:
+        return cls(table, encoder.encode(table))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Any) -> Self:
+        return type(self)(self.table.take(rows), self.encoded.take(rows))
+
+    @cached_property
+    def categorical(self) -> list[int]:
+        return np.flatnonzero(self.encoded.categorical).tolist()
+
+    def view(self, name: str) -> Floats:
+        """`compact` has category codes and missing cells; `dense` is one-hot and filled in."""
+        matrix = self.encoded.compact if name == "compact" else self.encoded.dense
+        return matrix if matrix.shape[1] else np.zeros((len(self), 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Each row's outcome and today's action where it has them, and the columns that costs read."""
+
+    table: Table
+    outcomes: Array
+    labelled: Mask
+    cost_columns: dict[str, Floats]
+    baseline: Array | None
+    has_baseline: Mask
+
+    @classmethod
+    def read(cls, table: Table, target: Target, loss: Loss, baseline: str | None) -> Self:
+        outcomes, labelled = target.outcomes(table)
+        columns = cost_columns(table, loss)
+        if (undefined := uncosted(loss, columns, len(table))).any():
+            raise InputError(f"{table.locate(int(undefined.argmax()))}: {why_uncosted(loss)}")
+        if baseline is None:
+            return cls(table, outcomes, labelled, columns, None, np.zeros(len(table), bool))
+        actions, present = target.outcomes(table, baseline)
+        if not present.any():
+            raise InputError(f"the baseline {listing([baseline])} is empty")
+        if target.has_classes:
+            allowed = loss.actions([*target.classes, *set(outcomes[labelled].tolist())])
+            fault = f"is not one of the actions {listing(dict.fromkeys(allowed.tolist()))}"
+            table.refuse(table.find(baseline), present & (positions(actions, allowed) < 0), fault)
+        return cls(table, outcomes, labelled, columns, actions, present)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Any) -> Self:
+        return replace(
+            self,
+            table=self.table.take(rows),
+            outcomes=self.outcomes[rows],
+            labelled=self.labelled[rows],
+            cost_columns={name: values[rows] for name, values in self.cost_columns.items()},
+            baseline=None if self.baseline is None else self.baseline[rows],
+            has_baseline=self.has_baseline[rows],
+        )
+
+    def cost(self, loss: Loss, actions: Any) -> Floats:
+        """What these actions cost. Every row must be labelled."""
+        return np.broadcast_to(loss(actions, self.outcomes, self.cost_columns), len(self))
+
+
+def cost_columns(table: Table, loss: Loss) -> dict[str, Floats]:
+    try:
+        return {name: table.numbers(table.find(name)) for name in loss.columns}
+    except InputError as error:
+        raise InputError(f"the costs can't be worked out: {error}") from None
+
+
+def uncosted(loss: Loss, columns: dict[str, Floats], rows: int) -> Mask:
+    return np.broadcast_to(isinstance(loss, CostMatrix) and loss.undefined(columns), rows)
+
+
+def why_uncosted(loss: Loss) -> str:
+    return f"the costs read {listing(loss.columns)}, and a cell is missing or a divisor is 0"

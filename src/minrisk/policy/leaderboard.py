@@ -1,0 +1,89 @@
+"""How the candidates did in cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from minrisk.policy.problem import Problem
+from minrisk.policy.trials import Trial
+from minrisk.words import figure
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`cv_loss` is under the user's loss; `log_loss` is the mean negative log-likelihood.
+
+    `weight` is its share of the shipped predictive. `score` is its AIC, BIC or log evidence,
+    where one of those chose the model.
+    """
+
+    name: str
+    approach: str
+    cv_loss: float
+    cv_se: float
+    log_loss: float | None
+    weight: float
+    score: float | None = None
+
+    @classmethod
+    def of(cls, trial: Trial, problem: Problem, weight: float, score: float | None = None) -> Self:
+        units = problem.units.take(problem.scored)
+        mean = float(np.average(trial.losses, weights=units.weights))
+        # Rows of one group err together, so the standard error is taken over groups.
+        totals = units.totals(trial.losses - mean) / units.weights.sum()
+        error = float(np.linalg.norm(totals) * np.sqrt(len(totals) / max(len(totals) - 1, 1)))
+        scores = trial.log_scores
+        log_loss = None if scores is None else -float(np.average(scores, weights=units.weights))
+        return cls(trial.name, trial.approach, mean, error, log_loss, weight, score)
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """The candidates, best first, and `shipped`: the one model or the average that decides."""
+
+    entries: tuple[Entry, ...]
+    shipped: Entry
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, key: int | str) -> Entry:
+        """By place or by name."""
+        return {e.name: e for e in self.entries}[key] if isinstance(key, str) else self.entries[key]
+
+    def to_polars(self) -> Any:
+        import polars as pl
+
+        return pl.DataFrame([asdict(entry) for entry in self.entries])
+
+    def rows(self) -> tuple[list[str], list[list[Any]]]:
+        """A header and a row for each entry, the shipped average first."""
+        average = [] if self.shipped.name in [e.name for e in self.entries] else [self.shipped]
+        header = ["model", "approach", "cost", "± s.e.", "log loss", "weight", "score"]
+        body = [
+            [
+                e.name,
+                e.approach,
+                e.cv_loss,
+                e.cv_se,
+                e.log_loss,
+                round(e.weight, 2) or None,
+                e.score,
+            ]
+            for e in (*average, *self.entries)
+        ]
+        width = 6 + any(entry.score is not None for entry in self.entries)
+        return header[:width], [row[:width] for row in body]
+
+    def __repr__(self) -> str:
+        header, body = self.rows()
+        cells = [[figure(c) if isinstance(c, float) else c or "" for c in row] for row in body]
+        widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+        return "\n".join(
+            "  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *cells)
+        )

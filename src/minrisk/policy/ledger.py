@@ -1,0 +1,151 @@
+"""Which rows of a table the model has learned from, told from short fingerprints."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special, stats
+
+from minrisk.arrays import Array, Ints, Mask
+from minrisk.errors import InputError
+from minrisk.policy.fingerprints import Prints, chance_of_a_twin, fingerprints, scramble
+from minrisk.tables import Column, Table
+from minrisk.words import counted
+
+_SPARE_BITS = 20  # a new row takes an old one's fingerprint less than once in a million
+_SURE = np.log(1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """The original table's fingerprints, in order, and what became of each row."""
+
+    columns: tuple[Column, ...]
+    bits: int
+    prints: Prints
+    held: Mask
+    labelled: Mask
+    twin_chance: float
+
+    @classmethod
+    def of(cls, table: Table, columns: tuple[Column, ...], held: Mask, labelled: Mask) -> Self:
+        bits = min(64, len(table).bit_length() + _SPARE_BITS)
+        prints = fingerprints(table, columns) >> np.uint64(64 - bits)
+        return cls(columns, bits, prints, held, labelled, chance_of_a_twin(table, columns))
+
+    def fresh(self, table: Table, labelled: Mask) -> list[Mask]:
+        """The rows that a certificate may count.
+
+        A table of few distinct rows can hold every original row by chance. Where that can't be
+        told from holding the original, both readings are returned, the likelier first.
+        """
+        prints = fingerprints(table, self.columns) >> np.uint64(64 - self.bits)
+        old, new = self.prints[self.labelled], prints[labelled]
+        fitted = self.prints[self.labelled & ~self.held]
+        everything = np.ones(len(table), bool)
+        if (start := _find(self.prints, prints)) is not None:
+            everything[start : start + len(self.prints)] = self.held
+            return [everything]
+
+        had, learned, has = _tally(old, fitted, new)
+        matches = np.isin(prints, fitted) & labelled
+        overlaps = self._beyond_chance(fitted, int(matches.sum()), len(new)) or _share_a_run(
+            old, new
+        )
+        if np.all(has >= learned):
+            rest = _without(prints, self.prints[~self.held])
+            odds = _log_odds_of_holding(had if np.all(has >= had) else learned, has)
+            if overlaps or odds > _SURE or len(new) in (len(old), len(fitted)):
+                return [rest]
+            if odds < -_SURE:
+                return [everything]
+            # Most tables that hold the original hold it in order, and were found above.
+            return [rest, everything] if odds > np.log(20) else [everything, rest]
+        if matches.any() and (overlaps or _log_odds_of_part(had, has, learned) > _SURE):
+            raise InputError(
+                f"these rows overlap the ones the model learned from, beyond chance: "
+                f"{counted(matches.sum(), 'row')} of {len(new):,}, first on "
+                f"{table.locate(int(matches.argmax()))}; give new rows only, or the whole "
+                "original table with or without new rows"
+            )
+        return [everything]
+
+    def _beyond_chance(self, fitted: Prints, matches: int, rows: int) -> bool:
+        """A new row repeats a fitted one about as often as a fitted one repeats another."""
+        counts = np.unique(fitted, return_counts=True)[1]
+        twins, n = int(counts[counts > 1].sum()), len(fitted)
+        collisions = stats.poisson.isf(1e-3, rows * n / 2.0**self.bits)
+        if not twins and self.twin_chance * n * rows < 1e-3:
+            return bool(matches > collisions)
+        # Fisher's exact test. Twins come in pairs, so there is half as much evidence as it seems.
+        table = [[matches, rows - matches], [-(-twins // 2), (n - twins) // 2]]
+        return bool(stats.fisher_exact(table, alternative="greater").pvalue < 1e-4)
+
+
+def _tally(*lists: Prints) -> list[Ints]:
+    """How often each list holds each fingerprint."""
+    every = np.unique(np.concatenate(lists))
+    return [np.bincount(np.searchsorted(every, each), minlength=len(every)) for each in lists]
+
+
+def _windows(prints: Prints, length: int) -> Prints:
+    """A fingerprint for every run of `length` rows, which is a power of 2."""
+    width = 1
+    while width < length:
+        prints, width = scramble(scramble(prints[:-width]) + prints[width:]), 2 * width
+    return prints
+
+
+def _find(run: Prints, prints: Prints) -> int | None:
+    """Where `run` starts in `prints`, if it is there whole and in order."""
+    length = 1 << (len(run).bit_length() - 1)
+    for start in np.flatnonzero(_windows(prints, length) == _windows(run, length)[0]):
+        if np.array_equal(prints[start : start + len(run)], run):
+            return int(start)
+    return None
+
+
+def _share_a_run(old: Prints, new: Prints) -> bool:
+    """Whether a stretch of rows is in both, far longer than any that the original repeats."""
+    length = 2
+    while len(np.unique(runs := _windows(old, length))) < len(runs):
+        length *= 2
+    return bool(np.isin(_windows(new, 4 * length), _windows(old, 4 * length)).any())
+
+
+def _without(prints: Prints, unwanted: Prints) -> Mask:
+    """Leave out as many copies of each row as `unwanted` has. Which copies is left to chance."""
+    shuffled = np.random.default_rng(0).permutation(len(prints))
+    order = shuffled[np.argsort(prints[shuffled], kind="stable")]
+    ordered, unwanted = prints[order], np.sort(unwanted)
+    copy = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    quota = np.searchsorted(unwanted, ordered, "right") - np.searchsorted(unwanted, ordered)
+    return (copy >= quota)[np.argsort(order)]
+
+
+def _log_chance(counts: Array, had: Ints) -> float:
+    """The log chance of these counts in new rows, by Pólya's urn seeded with the original's.
+
+    Rows that the original lacks are left out of the account: every reading has the same ones.
+    """
+    seen, total, lg = had > 0, counts.sum(), special.gammaln
+    # The urn gives a new kind of row as often as the original has rows that stand alone.
+    alone = min(np.sum(had == 1) + 0.5, had.sum() - 0.5)
+    urn = had.sum() / (1 - alone / had.sum())
+    drawn = lg(had[seen] + counts[seen]) - lg(had[seen]) - lg(counts[seen] + 1)
+    return float(lg(total + 1) + drawn.sum() + lg(urn) - lg(urn + total))
+
+
+def _log_odds_of_holding(had: Ints, has: Ints) -> float:
+    """The original and some new rows, against new rows only."""
+    return _log_chance(has - had, had) - _log_chance(has, had)
+
+
+def _log_odds_of_part(had: Ints, has: Ints, learned: Ints) -> float:
+    """A random part of the original, against new rows. The held-back rows alone are no overlap."""
+    if np.any(has > had) or np.all(has <= had - learned):
+        return -np.inf
+    log_ways = special.gammaln(had + 1) - special.gammaln(has + 1) - special.gammaln(had - has + 1)
+    n, m = had.sum(), has.sum()
+    log_all = special.gammaln(n + 1) - special.gammaln(m + 1) - special.gammaln(n - m + 1)
+    return float(log_ways.sum() - log_all) - _log_chance(has, had)

@@ -1,0 +1,264 @@
+"""A fitted policy: it decides, certifies, and saves itself."""
+
+import logging
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from minrisk import storage
+from minrisk.arrays import Array, Mask
+from minrisk.bounds.checks import risk
+from minrisk.distributions import Categorical, Distribution
+from minrisk.errors import InputError, listing
+from minrisk.losses import Loss, LossLike, UnderOver, ZeroOne, as_loss
+from minrisk.policy.borrowed import Borrowed
+from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_uncosted
+from minrisk.policy.certificate import Certificate
+from minrisk.policy.certifying import Terms
+from minrisk.policy.dependence import find_dependence
+from minrisk.policy.layout import Layout
+from minrisk.policy.leaderboard import Leaderboard
+from minrisk.policy.ledger import Ledger
+from minrisk.policy.predictor import Rule, Stack
+from minrisk.policy.stored import stored_types
+from minrisk.policy.target import Target
+from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
+from minrisk.tables import Encoder, Table, read_table
+from minrisk.words import counted
+
+log = logging.getLogger("minrisk")
+_BLOCK = 20_000  # rows at a time, to bound the memory of one-hot columns and mixtures
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy:
+    """Made by `fit`, `adopt` or `load`."""
+
+    target: Target
+    loss: Loss | None  # None once a function has been left out of a model file
+    columns: dict[str, str]  # how each column was read
+    rows: int
+    fitted_rows: int
+    leaderboard: Leaderboard
+    certificate: Certificate | None
+    why_no_certificate: str | None
+    notes: tuple[str, ...]
+    holds_rows: bool
+
+    encoder: Encoder
+    predictor: Stack | Rule
+    layout: Layout
+    ledger: Ledger
+    yardstick: Yardstick
+    experience: Experience | None
+    heaviest: float
+    baseline: str | None
+    cap: float | None
+    confidence: float
+    caveats: tuple[str, ...]
+
+    @property
+    def task(self) -> str:
+        return self.target.task
+
+    def __repr__(self) -> str:
+        verdict = self.certificate or f"No certificate: {self.why_no_certificate}."
+        return (
+            f"Policy for {listing([self.target.name])} ({self.task})\n{self.leaderboard}\n{verdict}"
+        )
+
+    def predict_dist(self, data: Any) -> Distribution:
+        """The distribution of each row's outcome."""
+        with threadpool_limits(1):
+            return self.predictor.predict(self._inputs(read_table(data)))
+
+    def decide(self, data: Any, loss: LossLike | None = None) -> Any:
+        """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it."""
+        return self.decided(read_table(data), loss).native()
+
+    def decided(self, table: Table, loss: LossLike | None = None) -> Table:
+        """`decide`, from and to minrisk's own kind of table."""
+        chosen = self._loss(loss)
+        inputs, columns = self._inputs(table), cost_columns(table, chosen)
+        blank = uncosted(chosen, columns, len(table))
+        if blank.all():
+            raise InputError(f"{table.locate(0)}: {why_uncosted(chosen)}")
+        if blank.any():
+            first, rows = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
+            log.warning("no decision for %s (first on %s): %s", rows, first, why_uncosted(chosen))
+            columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
+        with threadpool_limits(1):
+            parts = [
+                self._columns(inputs.take(rows), chosen, {k: v[rows] for k, v in columns.items()})
+                for rows in _blocks(len(table))
+            ]
+        new = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        if blank.any():
+            new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
+            new["expected_loss"][blank] = np.nan
+        return table.extended(new)
+
+    def _columns(self, inputs: Inputs, loss: Loss, rows: dict[str, Array]) -> dict[str, Array]:
+        if isinstance(self.predictor, Rule):
+            action = self.predictor.act(inputs, loss, rows)
+            new = {
+                "decision": action,
+                "expected_loss": np.full(len(inputs), self.predictor.usual_loss),
+            }
+        else:
+            dist = self.predictor.predict(inputs)
+            new = dict(zip(("decision", "expected_loss"), loss.decide(dist, rows), strict=True))
+            if isinstance(dist, Categorical):
+                names = (f"p_{label}" for label in self.target.classes)
+                new |= zip(names, dist.probabilities.T, strict=True)
+            else:
+                quantiles = dist.quantiles([0.05, 0.5, 0.95])
+                new["mean"] = dist.mean()
+                new |= zip(("q05", "q50", "q95"), self._whole(quantiles), strict=True)
+        if isinstance(loss, UnderOver | ZeroOne):
+            new["decision"] = self._whole(new["decision"])
+        return new
+
+    def _whole(self, values: Array) -> Array:
+        return np.minimum(values, 2.0**62).astype(np.int64) if self.task == "count" else values
+
+    def certify(
+        self,
+        data: Any,
+        loss: LossLike | None = None,
+        *,
+        confidence: float | None = None,
+        cap: float | None = None,
+        baseline: str | None = None,
+        independent: bool = False,
+    ) -> Certificate:
+        """A new certificate, for other rows or other costs. Rows it learned from never count.
+
+        The confidence, the baseline (if the table has it) and, for the same loss, the cap are
+        those of the fit unless given.
+        """
+        layout = self.layout
+        if independent:
+            layout = Layout(weight=layout.weight, independent=True)
+        table = layout.weighed(read_table(data))
+        outcomes, labelled = self.target.outcomes(table)
+        if not labelled.any():
+            raise InputError(f"the target {listing([self.target.name])} is empty")
+        chosen = self._loss(loss, outcomes[labelled])
+        if baseline is None and self.baseline in table.names:
+            baseline = self.baseline
+        cases = Cases.read(table, self.target, chosen, baseline)
+        terms = self.terms(chosen, confidence, cap, baseline)
+
+        readings = [rows for rows in self.ledger.fresh(table, labelled) if labelled[rows].any()]
+        if not readings:
+            raise InputError("the model learned from all of these rows; certify it on new ones")
+        first, *others = (
+            self._certify(replace(terms, layout=layout), cases, rows) for rows in readings
+        )
+        if others:
+            return first.covering(others[0])
+        if left_out := int(np.sum(labelled & ~readings[0])):
+            log.info("left out %s that the model learned from", counted(left_out, "row"))
+        return first
+
+    def _certify(self, terms: Terms, cases: Cases, rows: Mask) -> Certificate:
+        layout, known = terms.layout, rows & cases.labelled
+        if known.sum() != np.sum(self.ledger.held & self.ledger.labelled) or rows.all():
+            # New rows can hang together in ways that the original's did not.
+            inputs = Inputs.of(cases.table.take(known), self.encoder)
+            outcomes = self.target.columns(cases.outcomes[known])
+            layout, notes = find_dependence(layout, inputs, outcomes, self.ledger.columns)
+            for note in notes:
+                log.info("%s; --independent turns this off", note)
+        units = layout.units(cases.table)
+        if layout.grouped and not terms.layout.grouped:
+            terms = replace(terms, heaviest=float(units.take(known).totals().max()))
+        if layout.groups and not layout.time:
+            rows = rows & ~np.isin(units.groups, units.groups[~rows & cases.labelled])
+            if not np.any(rows & cases.labelled):
+                raise InputError(
+                    "the model learned from all of these groups; certify it on new ones"
+                )
+        return replace(terms, layout=layout).issue(
+            cases, rows, self.act(cases.take(rows), terms.loss), units
+        )
+
+    def terms(
+        self, loss: Loss, confidence: float | None, cap: float | None, baseline: str | None
+    ) -> Terms:
+        """What a certificate under this loss rests on, none of it from the certificate's rows."""
+        if loss == self.loss:
+            yardstick, cap = self.yardstick, self.cap if cap is None else cap
+        elif self.experience is not None:
+            yardstick = self.experience.yardstick(loss)
+        else:
+            yardstick = table_yardstick(loss, self.encoder.ranges)
+        confidence = self.confidence if confidence is None else confidence
+        risk(confidence)
+        return Terms(
+            self.target,
+            loss,
+            Range.of(loss, yardstick, cap),
+            yardstick.constant,
+            baseline,
+            self.layout,
+            self.heaviest,
+            confidence,
+            self.caveats,
+        )
+
+    def act(self, cases: Cases, loss: Loss) -> Array:
+        """Just the decisions."""
+        inputs = Inputs.of(cases.table, self.encoder)
+        with threadpool_limits(1):
+            parts = [
+                self.predictor.act(inputs.take(rows), loss, cases.take(rows).cost_columns)
+                for rows in _blocks(len(cases))
+            ]
+        return np.concatenate(parts)
+
+    def _inputs(self, table: Table) -> Inputs:
+        inputs = Inputs.of(table, self.encoder)
+        for note in inputs.encoded.notes:
+            log.info("%s", note)
+        return inputs
+
+    def _loss(self, loss: LossLike | None, seen: Array | None = None) -> Loss:
+        if loss is None and self.loss is None:
+            raise InputError(
+                "this model's loss was a function, which a file can't hold; pass a loss"
+            )
+        chosen = self.target.settle(self.loss if loss is None else as_loss(loss), seen)
+        if isinstance(self.predictor, Rule) and self.loss is not None and chosen != self.loss:
+            raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
+        return chosen
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file of plain data, whole or not at all."""
+        members = self.predictor.members if isinstance(self.predictor, Stack) else {}
+        if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
+            raise InputError(
+                f"a model file is plain data, and can't store {listing(borrowed)}, your own; "
+                "fit without it, or keep this policy with pickle or joblib"
+            )
+        saved = self
+        if self.loss is not None and type(self.loss) not in stored_types().values():
+            log.warning("a model file can't hold %s; pass loss= when you use the file", self.loss)
+            saved = replace(self, loss=None)
+        storage.save(path, saved, stored_types() | {"policy": Policy})
+
+
+def load(path: str | os.PathLike[str]) -> Policy:
+    """Open a model file."""
+    policy = storage.load(path, stored_types() | {"policy": Policy})
+    if not isinstance(policy, Policy):
+        raise InputError(f"{os.fspath(path)!r} holds no policy")
+    return policy
+
+
+def _blocks(rows: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK)]

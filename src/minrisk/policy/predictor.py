@@ -1,0 +1,64 @@
+"""What a policy ships: an average of predictive distributions, or a rule for one loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Array
+from minrisk.distributions import Distribution, mix
+from minrisk.errors import InputError
+from minrisk.losses import Loss, Rows, UnderOver
+from minrisk.policy.blend import Blend, moments_of
+from minrisk.policy.cases import Inputs
+from minrisk.policy.members import Member
+from minrisk.policy.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`weights` names members and blends. A member with no weight is there for a blend."""
+
+    target: Target
+    members: dict[str, Member]
+    blends: dict[str, Blend]
+    weights: dict[str, float]
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        own = {name: member.predict(inputs) for name, member in self.members.items()}
+        parts = []
+        for name in self.weights:
+            if blend := self.blends.get(name):
+                dist = blend.predict(
+                    {each: moments_of(own[each]) for each in blend.weights}, inputs
+                )
+            else:
+                dist = self.members[name].unscale(own[name])
+            parts.append(self.target.adapt(dist))
+        return mix(parts, list(self.weights.values()))
+
+    def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        return loss.best(self.predict(inputs), rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Straight from inputs to actions. `usual_loss` is its mean cost in cross-validation."""
+
+    target: Target
+    estimator: Any
+    usual_loss: float = np.nan
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        raise InputError("a linear rule gives actions, and no distribution; fit another model")
+
+    def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        X = inputs.view("dense")
+        if self.target.has_classes:
+            return loss.actions(self.target.classes)[self.estimator.choose(X)]
+        guess = self.estimator.predict(X)
+        if self.target.task == "count" and isinstance(loss, UnderOver):
+            guess = np.round(guess)
+        return (
+            np.maximum(guess, 0) if self.target.task == "count" or self.target.censored else guess
+        )

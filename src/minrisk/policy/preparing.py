@@ -1,0 +1,183 @@
+"""Setting the certificate's rows aside, and reading the rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from minrisk.arrays import Mask
+from minrisk.errors import InputError, listing
+from minrisk.losses import Loss
+from minrisk.policy.cases import Cases, Inputs
+from minrisk.policy.dependence import find_dependence
+from minrisk.policy.layout import Layout, Units
+from minrisk.policy.problem import Problem
+from minrisk.policy.screening import idle_date_parts
+from minrisk.policy.target import Target
+from minrisk.tables import Column, Encoder, Schema, Table, infer_column, infer_schema
+from minrisk.words import counted
+
+_FEWEST_ROWS = 4
+# A certificate is of no use if, with no cost at all on its rows, its bound is still this share
+# of the greatest cost. Groups are dearer to come by, so they are allowed more.
+_USELESS = {"row": 0.2, "group": 0.3}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `fit` that decide what is learned from which rows."""
+
+    target: str
+    loss: Loss | None
+    task: str | None
+    holdout: float
+    confidence: float
+    seed: int
+    baseline: str | None
+    ignore: tuple[str, ...]
+    categorical: tuple[str, ...]
+    weight: str | None
+    group: str | None
+    time: str | None
+    independent: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`cases`, `units` and `held` are for the whole table, and `problem` is the fitting rows."""
+
+    cases: Cases
+    layout: Layout
+    units: Units
+    held: Mask
+    why_no_certificate: str | None
+    schema: Schema
+    encoder: Encoder
+    problem: Problem
+    notes: tuple[str, ...]
+
+    @property
+    def identity(self) -> tuple[Column, ...]:
+        """The columns by which a row is recognised: the inputs, then the target."""
+        target = self.problem.target
+        return (
+            *self.encoder.columns,
+            Column(target.name, "category" if target.has_classes else "number"),
+        )
+
+
+def prepare(table: Table, request: Request) -> Plan:
+    _check_names(table, request)
+    layout = Layout(
+        groups=() if request.group is None else (request.group,),
+        time=None if request.time is None else _clock(table, request.time),
+        weight=request.weight,
+        independent=request.independent,
+    )
+    table = layout.weighed(table)
+    plan = _plan(table, request, layout)
+
+    # Only fitting rows are searched. If they show dependence, everything starts again.
+    problem = plan.problem
+    outcomes = problem.target.columns(problem.cases.outcomes)
+    found, notes = find_dependence(layout, problem.inputs, outcomes, plan.identity)
+    if found.time and not layout.time:
+        drift = f"the data drift along {listing([found.time.name])}"
+        if request.holdout:
+            notes.append(f"{drift}, so the latest rows are held back, as with --time")
+        else:
+            found = replace(found, time=None)
+            notes.append(
+                f"{drift}, so later rows will cost more than the leaderboard says; see --time"
+            )
+    if found != layout:
+        plan = _plan(table, request, found)
+    return replace(
+        plan, notes=(*plan.notes, *(f"{n} (--independent turns this off)" for n in notes))
+    )
+
+
+def _check_names(table: Table, request: Request) -> None:
+    roles = {
+        "target": request.target,
+        "baseline": request.baseline,
+        "weight": request.weight,
+        "group": request.group,
+        "time": request.time,
+    }
+    for name in (*roles.values(), *request.ignore, *request.categorical):
+        if name is not None:
+            table.require(name)
+    for role, name in roles.items():
+        if role != "target" and name == request.target:
+            raise InputError(f"{listing([name])} can't be both the target and the {role}")
+
+
+def _clock(table: Table, name: str) -> Column:
+    column = infer_column(table, name)
+    if column.kind == "date":
+        return column
+    try:
+        known = ~np.isnan(table.numbers(name))
+    except InputError:
+        known = np.zeros(1, bool)
+    if not known.any():
+        raise InputError(f"the time column {listing([name])} must hold dates or numbers")
+    return Column(name, "number")
+
+
+def _plan(table: Table, request: Request, layout: Layout) -> Plan:
+    units = layout.units(table)
+    held = units.hold_back(request.holdout, request.seed)
+    labels = table.labels(request.target)
+    why_not = _why_no_certificate(request, layout, units.take(held & (labels.codes >= 0)))
+    if why_not:
+        held = np.zeros(len(table), bool)
+
+    task = "classification" if request.target in request.categorical else request.task
+    target = Target.infer(table.take(~held), request.target, request.loss, task)
+    outcomes, labelled = target.outcomes(table)
+    loss = target.settle(request.loss, outcomes[labelled])
+    cases = Cases.read(table, target, loss, request.baseline)
+    rows = labelled & ~held
+    if rows.sum() < _FEWEST_ROWS:
+        have = counted(rows.sum(), "row")
+        raise InputError(f"only {have} with a target to fit on; at least {_FEWEST_ROWS} are needed")
+
+    fitting = cases.take(rows)
+    unused = {request.target, request.baseline, request.weight, *layout.groups, *request.ignore}
+    names = [name for name in table.names if name not in unused]
+    schema = infer_schema(fitting.table, names, [n for n in request.categorical if n in names])
+    encoder = Encoder.fit(fitting.table, schema)
+    encoder.encode(table.take(~rows))  # a bad cell is named now, and not after a long fit
+    inputs = Inputs.of(fitting.table, encoder)
+    if idle := idle_date_parts(inputs.encoded, target.columns(fitting.outcomes)):
+        encoder = encoder.without(idle)
+        inputs = Inputs.of(fitting.table, encoder)
+
+    notes = [*labels.notes, *schema.notes]
+    usable = [c.name for c in schema.columns if c.kind not in ("identifier", "empty")]
+    if flat := [name for name in usable if name not in encoder.inputs]:
+        notes.append(
+            f"{listing(flat)}: left out as constant, or as dates with no link to the target"
+        )
+    if not labelled.all():
+        notes.append(f"{counted(int(np.sum(~labelled)), 'row')} with no target: not learned from")
+    strata = target.codes(fitting.outcomes) if target.has_classes else None
+    folds = units.take(rows).folds(strata, request.seed)
+    problem = Problem(target, loss, fitting, inputs, units.take(rows), folds, request.seed)
+    return Plan(cases, layout, units, held, why_not, schema, encoder, problem, tuple(notes))
+
+
+def _why_no_certificate(request: Request, layout: Layout, held: Units) -> str | None:
+    if not request.holdout:
+        return "no rows were held back (holdout is 0)"
+    noun = "group" if layout.grouped and not layout.time else "row"
+    count = held.count if noun == "group" else len(held.groups)
+    needed = int(np.ceil(np.log(1 - request.confidence) / np.log(1 - _USELESS[noun])))
+    if count >= needed:
+        return None
+    by = f" ({layout.group_names})" if noun == "group" else ""
+    return (
+        f"too few {noun}s{by}: {count} would be held back, and a useful bound needs at least "
+        f"{needed}, so all rows were used to fit"
+    )

@@ -1,0 +1,55 @@
+"""A look at each input against the target, on the fitting rows."""
+
+import numpy as np
+
+from minrisk.arrays import Floats
+from minrisk.policy.association import differ, follow, ranks
+from minrisk.tables import Encoded
+
+_DATE_PARTS = ("time", "weekday", "sine", "cosine", "hour")
+
+
+def idle_date_parts(encoded: Encoded, target: Floats) -> list[str]:
+    """The features made from dates that show no link to the target, and would only add noise."""
+    dated = [j for j, feature in enumerate(encoded.features) if feature.part in _DATE_PARTS]
+    if not dated:
+        return []
+    # What the other columns explain is taken out, so that a smaller effect can show.
+    others = encoded.dense[:, ~np.isin(encoded.dense_sources, dated)]
+    ranked = ranks(np.hstack([target, residuals(others, ranks(target))]))
+    idle = []
+    for j in dated:
+        feature, values = encoded.features[j], encoded.compact[:, j]
+        p = differ(ranked, values) if feature.kind == "category" else follow(ranked, values)
+        if p > 0.002:
+            idle.append(feature.name)
+    return idle
+
+
+def residuals(X: Floats, Y: Floats) -> Floats:
+    """What a ridge regression on at most 200 columns leaves of Y."""
+    X = X[:, : min(200, len(X) // 4)]
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    return Y - X @ np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ Y)
+
+
+def giveaways(encoded: Encoded, target: Floats, classes: bool) -> list[str]:
+    """The columns that alone tell the target almost exactly.
+
+    Sorted by such a column, neighbouring rows have nearly the same target.
+    """
+    if len(target) < 30:
+        return []
+    shuffled = np.random.default_rng(0).permutation(len(target))  # ties must not keep file order
+    y = (target if classes else ranks(target))[shuffled]
+    found = []
+    for feature, values in zip(encoded.features, encoded.compact[shuffled].T, strict=True):
+        steps = np.diff(y[np.argsort(values, kind="stable")], axis=0)
+        # A perfect column still changes class once for each run of one class.
+        runs = 2 * (max(feature.levels, y.shape[1]) - 1) if classes else 0
+        unexplained = (np.sum(steps**2) - min(runs, len(y) / 10)) / (
+            2 * len(y) * y.var(axis=0).sum()
+        )
+        if unexplained < (0.03 if classes else 0.005):
+            found.append(feature.column)
+    return list(dict.fromkeys(found))
