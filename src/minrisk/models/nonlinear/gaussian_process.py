@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError
 from minrisk.models.nonlinear.matern import Features, tune
 from minrisk.models.nonlinear.validated import (
