@@ -11,6 +11,7 @@ from scipy import special
 from minrisk.arrays import Floats
 from minrisk.distributions.base import LEVEL_SLACK, Distribution, Parametric
 from minrisk.distributions.search import least_whole
+from minrisk.distributions.stirling import log_negative_binomial, log_poisson
 from minrisk.errors import InputError
 
 
@@ -61,7 +62,7 @@ class Poisson(Counts, Parametric):
             raise InputError("Poisson's rate must not be below 0")
 
     def _log_mass(self, k: Floats) -> Floats:
-        return special.xlogy(k, self.rate) - self.rate - special.gammaln(k + 1)
+        return log_poisson(k, self.rate)
 
     def _at_most(self, k: Floats) -> Floats:
         return special.gammaincc(k + 1, self.rate)
@@ -90,9 +91,7 @@ class NegativeBinomial(Counts, Parametric):
     positive = ("rate", "size")
 
     def _log_mass(self, k: Floats) -> Floats:
-        log_choices = -special.betaln(self.size, k + 1) - np.log(self.size + k)
-        odds = self.rate / self.size
-        return log_choices - self.size * np.log1p(odds) - k * np.log1p(1 / odds)
+        return log_negative_binomial(k, self.rate, self.size)
 
     def _at_most(self, k: Floats) -> Floats:
         return special.betainc(self.size, k + 1, self.size / (self.size + self.rate))

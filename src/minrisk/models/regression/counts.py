@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize
 from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.distributions import NegativeBinomial, Poisson
+from minrisk.distributions.stirling import digamma_less_log, log_negative_binomial, log_poisson
 from minrisk.errors import InputError, no_such
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.regression.linear import Design, checked_alpha
@@ -82,12 +83,8 @@ class _Problem:
     def log_likelihood(self, c: Floats, dispersion: float) -> float:
         """Written out, since a distribution gives a fractional target no probability."""
         y, m = self.y, self._mean(c)
-        if not dispersion:
-            return float(self.w @ (special.xlogy(y, m) - m - special.gammaln(y + 1)))
-        # Γ(y + r) / Γ(r) by Stirling's formula and its remainder: a large r costs no digits.
-        r = 1 / dispersion
-        terms = (y + r) * _log_ratio(y, m, r) + special.xlogy(y, m) - y - special.gammaln(y + 1)
-        return float(self.w @ (terms - np.log1p(y / r) / 2 + _stirling(y + r) - _stirling(r)))
+        terms = log_negative_binomial(y, m, 1 / dispersion) if dispersion else log_poisson(y, m)
+        return float(self.w @ terms)
 
     def coefficients(self, c: Floats, dispersion: float) -> Floats:
         """Newton's method, for a fixed dispersion a. The objective is concave."""
@@ -121,7 +118,7 @@ class _Problem:
         def slope(log_size: float) -> float:
             r = np.exp(log_size)
             misfit = _log_ratio(y, m, r) - (y - m) / (m + r)
-            return float(self.w @ (_digamma_less_log(y + r) - _digamma_less_log(r) + misfit))
+            return float(self.w @ (digamma_less_log(y + r) - digamma_less_log(r) + misfit))
 
         low, high = np.log(1e-8), np.log(1e4 * max(y.max(), 1))
         inside = slope(low) > 0 > slope(high)
@@ -141,14 +138,3 @@ class _Problem:
 def _log_ratio(y: Floats, m: Floats, r: float) -> Floats:
     """log((y + r) / (m + r)), accurate when the ratio is near 1 and when it is near 0."""
     return np.sign(y - m) * np.log1p(np.abs(y - m) / (np.minimum(y, m) + r))
-
-
-def _stirling(x: Floats | float) -> Floats:
-    """What Stirling's formula leaves out of log Γ(x)."""
-    direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
-    return np.where(x > 200, (1 - 1 / (30 * x**2)) / (12 * x), direct)
-
-
-def _digamma_less_log(x: Floats) -> Floats:
-    series = -(1 + (1 - 1 / (10 * x**2)) / (6 * x)) / (2 * x)
-    return np.where(x > 200, series, special.digamma(x) - np.log(x))

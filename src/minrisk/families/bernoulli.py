@@ -1,0 +1,131 @@
+"""A coin, tossed once a row or several times, and the beta prior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from minrisk import distributions
+from minrisk.arrays import Floats
+from minrisk.distributions.binomial import log_choose
+from minrisk.families.base import Family, Fit, Parameters, require_positive
+from minrisk.families.belief import Conjugate, Mode, Size
+from minrisk.families.categorical import Categorical, dirichlet_mode, shares
+from minrisk.families.rows import LabelCounts, distinct, numbers
+from minrisk.statistics import Tally
+
+
+@dataclass(frozen=True, eq=False)
+class Bernoulli(Family[Fit]):
+    """p = (h + a) / (h + t + 2a) is the chance of the second of `classes`; a is `pseudo_count`."""
+
+    classes: Sequence[Any] = (0, 1)
+    pseudo_count: float = 0.0
+    name = "bernoulli"
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
+        return _tosses(y, weights, self.classes)
+
+    def fit_statistic(self, statistic: LabelCounts) -> Fit:
+        fit = Categorical(self.classes, self.pseudo_count).fit_statistic(statistic)
+        return replace(fit, name=self.name, parameters={"p": list(fit.parameters.values())[1]})
+
+
+@dataclass(frozen=True, eq=False)
+class Binomial(Family[Fit]):
+    """Each row is the number of successes in `trials` tries."""
+
+    trials: int
+    pseudo_count: float = 0.0
+    name = "binomial"
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Tally:
+        return Tally.of(
+            *numbers(y, weights, distributions.Support(0, self.trials, True), self.name)
+        )
+
+    def fit_statistic(self, statistic: Tally) -> Fit:
+        p = float(shares(_totals(statistic, self.trials), self.pseudo_count)[1])
+        member = distributions.Binomial(self.trials, p)
+        log_likelihood = float(statistic.counts @ member.logpdf(statistic.values))
+        return Fit(self.name, {"p": p}, member, float(statistic.counts.sum()), log_likelihood, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Beta(Conjugate):
+    a: float = 1.0
+    b: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive(a=self.a, b=self.b)
+
+    def _after(self, tails: float, heads: float, log_orders: float = 0.0) -> Self:
+        a, b = float(self.a + heads), float(self.b + tails)
+        ratio = special.betaln(a, b) - special.betaln(self.a, self.b)
+        return replace(self, a=a, b=b, log_evidence=float(ratio + log_orders))
+
+    @property
+    def marginals(self) -> dict[str, distributions.Distribution]:
+        return {"p": distributions.Beta(self.a, self.b)}
+
+    def map(self) -> Mode:
+        peak, note = dirichlet_mode(np.array([self.a, self.b], dtype=float))
+        return Mode(None if peak is None else {"p": float(peak[0])}, note)
+
+    def _draw(self, size: Size, generator: np.random.Generator) -> Parameters:
+        return {"p": generator.beta(self.a, self.b, size)}
+
+
+@dataclass(frozen=True, eq=False)
+class BetaBernoulli(_Beta):
+    """Beta(a, b) becomes Beta(a + h, b + t), where h counts the second of `classes`."""
+
+    classes: Sequence[Any] = (0, 1)
+    name = "beta-bernoulli"
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
+        return _tosses(y, weights, self.classes)
+
+    def fit_statistic(self, statistic: LabelCounts) -> Self:
+        return self._after(*statistic.among(self.classes))
+
+    @property
+    def predictive(self) -> distributions.Categorical:
+        chances = np.array([self.b, self.a]) / (self.a + self.b)
+        return distributions.Categorical(chances, self.classes)
+
+
+@dataclass(frozen=True, eq=False)
+class BetaBinomial(_Beta):
+    """The same for rows that count the successes in `trials` tries, in whatever order."""
+
+    trials: int = 1
+    name = "beta-binomial"
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Tally:
+        return Tally.of(
+            *numbers(y, weights, distributions.Support(0, self.trials, True), self.name)
+        )
+
+    def fit_statistic(self, statistic: Tally) -> Self:
+        tails, heads = _totals(statistic, self.trials)
+        log_orders = float(statistic.counts @ log_choose(self.trials, statistic.values))
+        return self._after(tails, heads, log_orders)
+
+    @property
+    def predictive(self) -> distributions.BetaBinomial:
+        return distributions.BetaBinomial(self.trials, self.a, self.b)
+
+
+def _tosses(y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Any]) -> LabelCounts:
+    distinct(classes, 2)
+    as_numbers = np.asarray(y).dtype == bool and not isinstance(classes[0], bool | str)
+    return LabelCounts.of(np.asarray(y, dtype=int) if as_numbers else y, weights)
+
+
+def _totals(rows: Tally, trials: int) -> Floats:
+    """Failures and successes."""
+    return np.array([trials - rows.values, rows.values]) @ rows.counts
