@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
 
 _EPS = np.finfo(float).eps
 _MOST_CONDITION = 1e5  # of the scaled cross-products, which then keep about 11 digits
+_BLOCK = 1024  # rows
+
+_Parts = tuple[float, Floats, Floats, Floats]  # count, origin, offset, factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,30 +63,23 @@ class RegressionStatistic:
     target_shape: tuple[int, ...]
 
     @classmethod
-    def of(cls, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Self:
-        """From a table of inputs and one target, or a table of targets."""
+    def of(
+        cls, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, rows: Ints | None = None
+    ) -> Self:
+        """From a table of inputs and one target, or a table of targets. `rows` picks some rows."""
         inputs, targets = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
         if inputs.ndim != 2 or targets.ndim not in (1, 2) or len(inputs) != len(targets):
             raise InputError(f"inputs of shape {inputs.shape} don't fit targets of {targets.shape}")
-        w = np.ones(len(inputs)) if weights is None else np.asarray(weights, dtype=float)
-        if w.shape != (len(inputs),) or not np.all(np.isfinite(w) & (w >= 0)):
-            raise InputError("give one finite weight for each row, none below 0")
-        rows = np.column_stack([inputs, targets])
-        if not w.all():
-            rows, w = rows[w > 0], w[w > 0]
-        if not np.isfinite(rows).all():
-            raise InputError("a regression's inputs and targets must be finite numbers")
-        if not len(rows):
-            zero = np.zeros(rows.shape[1])
-            return cls(0.0, zero, zero, np.diag(zero), targets.shape[1:])
-        # Measured from one of its own values, a constant column is exactly 0.
-        count, origin = float(w.sum()), rows[np.argmax(w)].copy()
-        rows -= origin
-        offset = w @ rows / count
-        rows -= offset
-        if weights is not None:
-            rows *= np.sqrt(w)[:, None]
-        return cls(count, origin, offset, _factorise(rows), targets.shape[1:])
+        rows = np.arange(len(inputs)) if rows is None else rows
+        w = None if weights is None else np.asarray(weights, dtype=float)
+        if w is not None:
+            if w.shape != (len(inputs),) or not np.all(np.isfinite(w[rows]) & (w[rows] >= 0)):
+                raise InputError("give one finite weight for each row, none below 0")
+            rows = rows[w[rows] > 0]
+            w = None if np.all(w[rows] == 1) else w[rows]
+        parts = _in_one_pass(inputs, targets, w, rows) if len(rows) > 4 * _BLOCK else None
+        parts = parts or _centred_first(np.column_stack([inputs[rows], targets[rows]]), w)
+        return cls(*parts, targets.shape[1:])
 
     def merge(self, other: Self) -> Self:
         """The statistic of both sets of rows."""
@@ -114,6 +110,12 @@ class RegressionStatistic:
         """Of the inputs, then the targets."""
         return np.linalg.norm(self.factor, axis=0) / np.sqrt(self.count)
 
+    def squared_errors(self, centre: Self, coef: Floats) -> Floats:
+        """Σ w (y - line)² for lines through the means of `centre`, a column of `coef` each."""
+        miss = np.vstack([-coef, np.ones(coef.shape[1])])
+        gap = (self.origin - centre.origin) + (self.offset - centre.offset)
+        return np.sum((self.factor @ miss) ** 2, axis=0) + self.count * (gap @ miss) ** 2
+
     def about_zero(self) -> Self:
         """With sums of squares about 0 and not the means, for a fit with no intercept."""
         factor = _triangle(np.vstack([self.factor, np.sqrt(self.count) * self.mean]))
@@ -142,15 +144,56 @@ class RegressionStatistic:
         return Spectrum(basis, s[order], projection, residual)
 
 
-def _factorise(rows: Floats) -> Floats:
-    """R by Cholesky, which is several times faster, if squaring the condition does no harm."""
-    scatter = rows.T @ rows
+def _centred_first(rows: Floats, weights: Floats | None) -> _Parts:
+    if not np.isfinite(rows).all():
+        raise InputError("a regression's inputs and targets must be finite numbers, not NaN or inf")
+    if not len(rows):
+        zero = np.zeros(rows.shape[1])
+        return 0.0, zero, zero, np.diag(zero)
+    w = np.ones(len(rows)) if weights is None else weights
+    # Measured from one of its own values, a constant column is exactly 0.
+    count, origin = float(w.sum()), rows[np.argmax(w)].copy()
+    rows -= origin
+    offset = w @ rows / count
+    rows -= offset
+    if weights is not None:
+        rows *= np.sqrt(w)[:, None]
+    factor = _cholesky(rows.T @ rows)
+    return count, origin, offset, _triangle(rows) if factor is None else factor
+
+
+def _in_one_pass(X: Floats, y: Floats, weights: Floats | None, rows: Ints) -> _Parts | None:
+    """From cross-products of blocks that stay in the cache. None if that would lose digits."""
+    p, y, some = X.shape[1], y.reshape(len(y), -1), rows[:: len(rows) // 31]
+    # A median is near the mean, and is one of the column's own values.
+    origin = np.sort(np.hstack([X[some], y[some]]), axis=0)[len(some) // 2]
+    buffer = np.ones((_BLOCK, len(origin) + 1))  # the last column collects the sums
+    products = np.zeros((len(origin) + 1,) * 2)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(rows), _BLOCK):
+            taken = rows[start : start + _BLOCK]
+            block = buffer[: len(taken)]
+            np.subtract(X[taken], origin[:p], out=block[:, :p])
+            np.subtract(y[taken], origin[p:], out=block[:, p:-1])
+            if weights is not None:
+                block = block * np.sqrt(weights[start : start + _BLOCK, None])
+            products += block.T @ block
+    if not np.isfinite(products).all():
+        return None
+    count, offset = float(products[-1, -1]), products[-1, :-1] / products[-1, -1]
+    scatter = products[:-1, :-1] - count * np.outer(offset, offset)
+    factor = _cholesky(scatter) if np.all(count * offset**2 <= 4 * np.diag(scatter)) else None
+    return None if factor is None else (count, origin, offset, factor)
+
+
+def _cholesky(scatter: Floats) -> Floats | None:
+    """R several times faster than by QR. None if squaring the condition has done harm."""
     varies = np.diag(scatter) > 0
     block, norm = np.ix_(varies, varies), np.sqrt(np.diag(scatter)[varies])
     correlation = scatter[block] / np.outer(norm, norm)
     values = np.linalg.eigvalsh(correlation)
     if values.min(initial=1) * _MOST_CONDITION < values.max(initial=1):
-        return _triangle(rows)
+        return None
     factor = np.zeros_like(scatter)
     factor[block] = np.linalg.cholesky(correlation).T * norm
     return factor
