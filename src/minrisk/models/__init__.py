@@ -7,6 +7,7 @@ from minrisk.models.classification.logistic import LogisticRegression
 from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
+from minrisk.models.classification.sparse import SparseLogisticRegression
 from minrisk.models.nonlinear.boosting import (
     BoostedClassifier,
     BoostedCountRegressor,
@@ -22,9 +23,13 @@ from minrisk.models.nonlinear.splines import SplineFeatures
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.constant import ConstantRegressor
 from minrisk.models.regression.counts import CountRegression
+from minrisk.models.regression.lasso import Lasso
 from minrisk.models.regression.least_squares import LeastSquares
 from minrisk.models.regression.neighbors import NeighborsRegressor
+from minrisk.models.regression.polynomial import PolynomialRegression
 from minrisk.models.regression.rule import LinearRuleRegressor
+from minrisk.models.regression.subsets import SubsetAverage
+from minrisk.models.regression.validated import LassoCV, RidgeCV
 
 __all__ = [
     "BayesianLinearRegression",
@@ -40,6 +45,8 @@ __all__ = [
     "GaussianDiscriminant",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
+    "Lasso",
+    "LassoCV",
     "LeastSquares",
     "LinearRuleClassifier",
     "LinearRuleRegressor",
@@ -47,6 +54,10 @@ __all__ = [
     "NaiveBayes",
     "NeighborsClassifier",
     "NeighborsRegressor",
+    "PolynomialRegression",
+    "RidgeCV",
     "RobustBoostedRegressor",
+    "SparseLogisticRegression",
     "SplineFeatures",
+    "SubsetAverage",
 ]
