@@ -1,0 +1,134 @@
+import math
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from minrisk import words
+from minrisk.cli.options import (
+    AS_FOUND,
+    Cap,
+    Confidence,
+    Costs,
+    Data,
+    Json,
+    Reading,
+    Spec,
+    Target,
+    chosen_loss,
+)
+from minrisk.cli.output import notes, plain, print_json, print_table, say
+from minrisk.errors import InputError
+from minrisk.words import at_least, counted, figure, percent
+
+if TYPE_CHECKING:
+    from minrisk.policy.audit import Audit
+
+Tried = Annotated[
+    int,
+    Parameter(help="Further candidates, all fixed before any test result was seen.", metavar="M"),
+]
+_FRESH = (
+    "This holds only if every candidate was fixed before any result on these rows was seen; "
+    "--tried counts those not listed. A candidate tuned on these rows needs fresh rows."
+)
+
+
+def audit(
+    data: Data,
+    /,
+    *,
+    target: Target,
+    decisions: Annotated[
+        list[str],
+        Parameter(help="A column for each model, rule or prompt.", consume_multiple=True),
+    ],
+    costs: Costs = None,
+    loss: Spec = None,
+    tried: Tried = 0,
+    cap: Cap = None,
+    confidence: Confidence = 0.95,
+    at_most: Annotated[
+        float | None,
+        Parameter(help="Exit with 1 unless the best is certified to cost no more.", metavar="COST"),
+    ] = None,
+    json: Json = False,
+    reading: Reading = AS_FOUND,
+) -> int:
+    """Bound the cost of decisions that you already have, and pick the best."""
+    from minrisk.policy.audit import audit as run
+
+    if at_most is not None and not math.isfinite(at_most):
+        raise InputError("--at-most must be a finite number")
+    chosen, table = chosen_loss(costs, loss), reading.table(data)
+    found = run(table, target, decisions, chosen, confidence=confidence, tried=tried, cap=cap)
+    met = at_most is None or found.upper <= at_most
+    remarks = [
+        line for name in (target, *decisions) for line in table.labels(table.find(name)).notes
+    ]
+    if found.rows_without_target:
+        remarks.append(
+            f"left out {counted(found.rows_without_target, 'row')} with no target; the bounds "
+            "are for rows like those that have one"
+        )
+    notes([*remarks, _FRESH] if json else remarks)
+    if json:
+        limit = {} if at_most is None else {"at_most": at_most, "certified": met}
+        print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, _FRESH]})
+        return int(not met)
+    _describe(found)
+    if at_most is not None:
+        verdict, capped = (
+            "Certified" if met else "Not certified",
+            "capped " * (found.cap is not None),
+        )
+        say(f"{verdict}: a {capped}cost of at most {figure(at_most, 10)} a row.")
+    say()
+    say(_FRESH)
+    return int(not met)
+
+
+def _describe(found: "Audit") -> None:
+    best, up = repr(found.best), words.at_most
+    say(
+        f"{counted(found.rows, 'row')}, {counted(found.candidates, 'candidate')}, loss: "
+        f"{found.loss}. The bounds hold together with {percent(found.confidence)} confidence."
+    )
+    header = ["decisions", "mean cost", "at most", "by Hoeffding"]
+    rows = [
+        [
+            r.name,
+            r.estimate,
+            _rounded_up(r.upper),
+            _rounded_up(r.hoeffding_upper),
+            r.clipped_rows,
+            r.unclipped,
+        ]
+        for r in found.rules
+    ]
+    header += ["rows clipped", "unclipped mean"] * any(r.clipped_rows for r in found.rules)
+    print_table(header, [row[: len(header)] for row in rows])
+    say()
+    if found.cap is not None or len(header) > 4:
+        say(
+            f"A row's cost is counted from {figure(found.low)} up to a cap of "
+            f"{figure(found.high)}. The bounds say nothing of any cost beyond that."
+        )
+    say(
+        f"Is the cost on the sample small? The best, {best}, costs {figure(found.estimate)} a row.",
+        f"Will new rows be like the sample? Its expected cost is at most {up(found.gap)} more: "
+        f"{up(found.upper)} a row.",
+    )
+    if lead := found.lead:
+        verdict = (
+            "so it is the better" if lead.lower > 0 else "so these rows don't settle the order"
+        )
+        say(
+            f"It saves {figure(lead.estimate)} a row against {lead.runner_up!r}. The expected "
+            f"saving is from {at_least(lead.lower)} to {up(lead.upper)} (a separate "
+            f"{percent(found.confidence)} claim), {verdict}."
+        )
+
+
+def _rounded_up(bound: float) -> float:
+    """So that what the table prints still holds."""
+    return float(words.at_most(bound).replace(",", ""))
