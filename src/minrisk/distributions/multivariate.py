@@ -88,7 +88,7 @@ def cholesky(matrix: Floats) -> Floats:
     """The lower triangle L with L Lᵀ = matrix."""
     try:
         if np.isfinite(matrix).all():
-            return np.linalg.cholesky(matrix)
+            return np.linalg.cholesky(matrix).astype(float)
     except np.linalg.LinAlgError:
         pass
     raise InputError("a covariance or scale matrix must be positive definite")

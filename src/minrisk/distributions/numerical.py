@@ -57,7 +57,7 @@ class Support:
 
 @dataclass(frozen=True, eq=False)
 class Numerical(Single):
-    """`logpdf` is exact, and the rest comes by quadrature on a grid laid around `typical` values."""
+    """`logpdf` is exact, and the rest is by quadrature on a grid around `typical` values."""
 
     log_density: Callable[[Floats], Floats]
     support: Support

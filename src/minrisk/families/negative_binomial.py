@@ -29,7 +29,7 @@ class NegativeBinomial(Smooth):
         y, w, rate = statistic.values, statistic.counts, mean_count(statistic, self.name)
         return {
             "rate": rate,
-            "size": best_size(lambda r: w @ log_negative_binomial(y, rate, r), rate),
+            "size": best_size(lambda r: float(w @ log_negative_binomial(y, rate, r)), rate),
         }
 
     def distribution(self, p: Parameters) -> distributions.NegativeBinomial:

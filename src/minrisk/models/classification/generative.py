@@ -21,6 +21,7 @@ class GenerativeClassifier(ProbabilisticClassifier):
     """p(class | x) ∝ p(class) p(x | class). `statistics_` holds each class's statistic."""
 
     priors: ArrayLike | None
+    posterior: bool
     statistics_: list[Any]
     class_count_: Floats
 
@@ -85,6 +86,8 @@ class GenerativeClassifier(ProbabilisticClassifier):
 
     def _priors(self, labels: Array, counts: Floats) -> Floats:
         if self.priors is None:
+            # Under a flat Dirichlet prior, each class that has rows gains one.
+            counts = counts + (counts > 0) * bool(self.posterior)
             return counts / counts.sum()
         given = np.asarray(self.priors, dtype=float)
         if given.shape != counts.shape or np.any(given < 0) or not np.isclose(given.sum(), 1):

@@ -33,7 +33,8 @@ class NaiveBayes(GenerativeClassifier):
 
     `categorical_features`, a mask or indices, marks the columns that hold category codes; each
     category gets `alpha` extra rows in each class. NaN and never-seen categories are passed over.
-    `reg_covar` is as in `GaussianDiscriminant`. `theta_` and `var_` cover the number columns.
+    `reg_covar` and `posterior` are as in `GaussianDiscriminant`. `theta_` and `var_` cover the
+    number columns.
     """
 
     def __init__(
@@ -43,11 +44,13 @@ class NaiveBayes(GenerativeClassifier):
         *,
         reg_covar: float | None = None,
         priors: ArrayLike | None = None,
+        posterior: bool = False,
     ) -> None:
         self.categorical_features = categorical_features
         self.alpha = alpha
         self.reg_covar = reg_covar
         self.priors = priors
+        self.posterior = posterior
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -78,7 +81,9 @@ class NaiveBayes(GenerativeClassifier):
         alpha = max(positive("alpha", self.alpha, or_zero=True), 1e-300)
         self.is_categorical_ = self._categorical()
         numbers = [each.numbers for each in self.statistics_]
-        self.theta_, self.var_ = diagonal.estimate(numbers, self.reg_covar)
+        self.theta_, self.var_, self.df_ = diagonal.estimate(
+            numbers, self.reg_covar, self.posterior
+        )
         self.categories_, self.feature_log_prob_ = [], []
         for column in zip(*(each.categories for each in self.statistics_), strict=True):
             seen = reduce(Tally.merge, column).values
@@ -87,7 +92,9 @@ class NaiveBayes(GenerativeClassifier):
             self.feature_log_prob_.append(np.log(counts / counts.sum(axis=1, keepdims=True)))
 
     def _log_densities(self, X: Floats) -> Floats:
-        total = diagonal.log_densities(X[:, ~self.is_categorical_], self.theta_, self.var_)
+        total = diagonal.log_densities(
+            X[:, ~self.is_categorical_], self.theta_, self.var_, self.df_
+        )
         for codes, seen, log_prob in zip(
             X[:, self.is_categorical_].T, self.categories_, self.feature_log_prob_, strict=True
         ):

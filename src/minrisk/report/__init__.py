@@ -1,0 +1,27 @@
+"""Plots and pages, from finished results."""
+
+from minrisk.report.document import framed_page, page, write_page
+from minrisk.report.plots import (
+    plot_calibration,
+    plot_cost_shift,
+    plot_costs,
+    plot_decision_shift,
+    plot_importance,
+    plot_leaderboard,
+    plot_outcomes,
+    plot_saving,
+)
+
+__all__ = [
+    "framed_page",
+    "page",
+    "plot_calibration",
+    "plot_cost_shift",
+    "plot_costs",
+    "plot_decision_shift",
+    "plot_importance",
+    "plot_leaderboard",
+    "plot_outcomes",
+    "plot_saving",
+    "write_page",
+]
