@@ -1,0 +1,166 @@
+"""The page's sentences and headline figures."""
+
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from minrisk.errors import listing
+from minrisk.losses import CostMatrix, Loss, Squared, UnderOver, ZeroOne
+from minrisk.losses.base import cheapest
+from minrisk.policy import Policy
+from minrisk.policy.insights import Coverage
+from minrisk.policy.predictor import Rule
+from minrisk.words import at_least, at_most, counted, figure, percent
+
+
+class Tile(NamedTuple):
+    title: str
+    value: str
+    detail: str
+
+
+def _share(share: float) -> str:
+    return f"{figure(100 * share, 3 if share < 0.99 else 6)}%"
+
+
+def decision_rule(policy: Policy) -> str:
+    loss, name = policy.loss, listing([policy.target.name])
+    if isinstance(policy.predictor, Rule):
+        return "Each row's decision comes from a linear rule, fitted to keep these costs low."
+    if isinstance(loss, ZeroOne):
+        return f"For each row, choose the likeliest {name}."
+    if isinstance(loss, Squared):
+        return f"For each row, choose the predicted mean of {name}."
+    if isinstance(loss, UnderOver):
+        return (
+            f"For each row, choose the amount that should be enough to cover {name} "
+            f"{_share(loss.level)} of the time."
+        )
+    if not isinstance(loss, CostMatrix):
+        return "For each row, choose the amount with the least expected cost."
+    if len(policy.target.classes) == 2 and not loss.columns:
+        return _thresholds(policy, loss)
+    given = f" and the row's {listing(loss.columns)}" if loss.columns else ""
+    return (
+        f"For each row, take the decision ({listing(loss.choices)}) that is expected to cost "
+        f"least, given the chance of each outcome{given}."
+    )
+
+
+def _thresholds(policy: Policy, loss: CostMatrix) -> str:
+    """Each action's expected cost is a line in the chance of one class; the lowest line wins."""
+    classes, table = policy.target.classes, loss.tabulate(policy.target.classes)
+    k = int(np.argmax(np.ptp(table, axis=0)))
+    start, slope = table[:, 1 - k], table[:, k] - table[:, 1 - k]
+    pairs = [(a, b) for a, b in combinations(range(len(table)), 2) if slope[a] != slope[b]]
+    crossings = {round((start[b] - start[a]) / (slope[a] - slope[b]), 12) for a, b in pairs}
+    ends = {}
+    for low, high in pairwise([0, *sorted(p for p in crossings if 0 < p < 1), 1]):
+        ends[listing([loss.choices[cheapest(start + slope * (low + high) / 2)]])] = high
+    *earlier, last = ends
+    if not earlier:
+        return f"Always choose {last}: with these costs, nothing else is ever cheaper."
+    first, *middle = earlier
+    return (
+        f"Choose {first} when the chance of {listing([classes[k]])} is below {_share(ends[first])}"
+        + "".join(f", {action} from there to {_share(ends[action])}" for action in middle)
+        + f", and {last} above that."
+    )
+
+
+def prices(loss: Loss | None) -> dict[str, str]:
+    """A standard loss, spelt out."""
+    if isinstance(loss, ZeroOne):
+        return {"right": "0", "wrong": "1"}
+    if isinstance(loss, Squared):
+        return {"too low": "the miss, squared", "too high": "the miss, squared"}
+    if isinstance(loss, UnderOver):
+        under, over = (f"{figure(cost, 6)} a unit" for cost in (loss.under, loss.over))
+        return {"too low": under, "too high": over}
+    return {}
+
+
+def loss_sentence(loss: Loss | None) -> str:
+    if isinstance(loss, CostMatrix):
+        return "What each decision costs under each outcome. A negative cost is a gain."
+    if isinstance(loss, ZeroOne):
+        return "So the mean cost is the share of mistakes."
+    if isinstance(loss, Squared):
+        return "So one large miss counts for more than many small ones."
+    if isinstance(loss, UnderOver):
+        return "A decision that matches the outcome costs nothing."
+    return f"The costs come from {loss or 'a function, which the model file does not hold'}."
+
+
+def tiles(policy: Policy) -> list[Tile]:
+    certificate = policy.certificate
+    if certificate is None:
+        shipped = policy.leaderboard.shipped
+        error = f"± {figure(shipped.cv_se, 2)} (standard error), in cross-validation"
+        return [Tile("Estimated cost per row", figure(shipped.cv_loss), error)]
+    capped = "" if certificate.cap is None else ", capped"
+    rows = f"on {certificate.rows:,} {'held-back' if certificate.guarantee else 'later'} rows"
+    made = [Tile("Cost per row", figure(certificate.estimate), rows + capped)]
+    if certificate.guarantee:
+        level = f"with {percent(certificate.confidence)} confidence{capped}"
+        made.append(Tile("Certified at most", at_most(certificate.upper), level))
+    if (saving := certificate.saving) is None:
+        return made
+    if saving.estimate <= 0:
+        return [*made, Tile("Saving per row", "none", f"against {saving.rival}")]
+    proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
+    detail = proof if certificate.guarantee else "in the backtest"
+    return [*made, Tile("Saving per row", figure(saving.estimate), detail)]
+
+
+def source(policy: Policy) -> str:
+    """Which rows the charts rest on."""
+    if (found := policy.insights) is None:
+        return "There are too few rows for charts that would show no single row."
+    rows = counted(found.rows, "row")
+    whence = (
+        "held back from fitting"
+        if found.held_back
+        else "in cross-validation, each decided by models fitted to other rows"
+    )
+    weighted = f", weighted by {listing([policy.layout.weight])}" if policy.layout.weight else ""
+    drift = " Their intervals make no allowance for drift." if policy.layout.time else ""
+    return f"The charts rest on {rows} {whence}{weighted}, and are not certified.{drift}"
+
+
+def remarks(policy: Policy) -> list[str]:
+    """What a reader should know about the charts of calibration and of the columns."""
+    if (found := policy.insights) is None:
+        return []
+    lines = []
+    if isinstance(policy.predictor, Rule):
+        lines.append("A linear rule gives no chances, so there are none to check.")
+    if isinstance(coverage := found.calibration, Coverage):
+        half, most = (_share(coverage.below[-1 - k] - coverage.below[k]) for k in (4, 0))
+        lines.append(f"The 50% ranges held {half} of outcomes, and the 90% ranges held {most}.")
+    if importance := found.importance:
+        tried, inputs = len(importance.columns), len(policy.encoder.inputs)
+        some = (
+            f"The {tried} of {inputs:,} columns most correlated with the target were"
+            if tried < inputs
+            else "Columns were"
+        )
+        seen = "" if found.held_back else " that the model learned from, which overstates them"
+        lines.append(f"{some} shuffled on {counted(importance.rows, 'row')}{seen}.")
+        if importance.measure != "cost":
+            lines.append("Log loss, the model's surprise at the outcomes, stands in for cost.")
+        lines.append(
+            "Columns that overlap hide one another, and one that matters need not be a cause."
+        )
+    return lines
+
+
+def shift_sentence(policy: Policy) -> str:
+    own = policy.target.has_classes or isinstance(policy.loss, UnderOver)
+    start = (
+        "The dotted line marks your costs."
+        if own
+        else "Suppose that misses were priced by the unit, at 1 each way on the dotted line."
+    )
+    return f"{start} The model stays as it is. These figures are not certified."
