@@ -20,7 +20,7 @@ refer,2,3
 discharge,0,30
 """
 _STEPS = (
-    "fit patients.csv --target diagnosis --costs costs.csv -o model.minrisk",
+    "fit patients.csv --target diagnosis --costs costs.csv -o model.minrisk --report report.html",
     "decide model.minrisk new_patients.csv -o decisions.csv",
     "certify model.minrisk new_patients.csv",
 )
@@ -74,7 +74,8 @@ def _write(folder: Path) -> None:
         for n in files
         if (folder / n).is_file() and (folder / n).read_bytes() == files[n].encode()
     ]
-    at_risk = [*files] if len(same) == len(files) else [*files, "model.minrisk", "decisions.csv"]
+    made = ["model.minrisk", "report.html", "decisions.csv"]
+    at_risk = [*files] if len(same) == len(files) else [*files, *made]
     if taken := [name for name in at_risk if name not in same and (folder / name).exists()]:
         raise InputError(
             f"{str(folder)!r} already has its own {listing(taken)}; name another folder"

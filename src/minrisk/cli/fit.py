@@ -14,6 +14,7 @@ from minrisk.cli.options import (
     Data,
     Json,
     Reading,
+    Report,
     Seed,
     Spec,
     Target,
@@ -37,6 +38,7 @@ def fit(
     output: Annotated[
         str | None, Parameter(alias="-o", help="The model file to write.", metavar="MODEL")
     ] = None,
+    report: Report = None,
     holdout: Annotated[
         float, Parameter(help="The share of rows set aside for the certificate.")
     ] = 0.25,
@@ -65,6 +67,7 @@ def fit(
 ) -> None:
     """Fit decisions to a table and its costs, and certify them."""
     check_output(output, data, costs)
+    check_output(report, data, costs, output)
     with progress_bar() as progress:
         import minrisk
 
@@ -90,3 +93,6 @@ def fit(
         policy.save(output)
     print_policy(policy, json)
     note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
+    if report is not None:  # last, so that a failure here loses nothing else
+        minrisk.report.write_page(policy, report)
+        note(f"Wrote {report}")

@@ -47,6 +47,9 @@ Independent = Annotated[
 Columns = Annotated[
     tuple[str, ...], Parameter(consume_multiple=True, show_default=False, metavar="COL")
 ]
+Report = Annotated[
+    str | None, Parameter(help="A report to write, as one HTML page.", metavar="PAGE.html")
+]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
 

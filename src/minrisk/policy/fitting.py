@@ -15,6 +15,7 @@ from minrisk.bounds.checks import risk
 from minrisk.errors import InputError, listing
 from minrisk.losses import LossLike, as_loss
 from minrisk.policy.candidates import Choices, choose
+from minrisk.policy.insights import gather
 from minrisk.policy.ledger import Ledger
 from minrisk.policy.policy import Policy
 from minrisk.policy.preparing import Request, prepare
@@ -144,11 +145,14 @@ def fit(
     )
     for note in policy.notes:
         log.info("%s", note)
-    if plan.why_no_certificate:
-        return policy
-    actions = policy.act(plan.cases.take(plan.held), problem.loss)
-    terms = policy.terms(problem.loss, confidence, cap, baseline)
-    return replace(policy, certificate=terms.issue(plan.cases, plan.held, actions, plan.units))
+    certified = None
+    if not plan.why_no_certificate:
+        actions = policy.act(plan.cases.take(plan.held), problem.loss)
+        terms = policy.terms(problem.loss, confidence, cap, baseline)
+        certified = terms.issue(plan.cases, plan.held, actions, plan.units), actions
+        policy = replace(policy, certificate=certified[0])
+    insights = gather(plan, predictor, shipped, policy.yardstick.constant, certified)
+    return replace(policy, insights=insights)
 
 
 def adopt(

@@ -19,6 +19,7 @@ from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_unco
 from minrisk.policy.certificate import Certificate
 from minrisk.policy.certifying import Terms
 from minrisk.policy.dependence import find_dependence
+from minrisk.policy.insights import Insights
 from minrisk.policy.layout import Layout
 from minrisk.policy.leaderboard import Leaderboard
 from minrisk.policy.ledger import Ledger
@@ -59,6 +60,7 @@ class Policy:
     cap: float | None
     confidence: float
     caveats: tuple[str, ...]
+    insights: Insights | None = None  # for the report; None with too few rows
 
     @property
     def task(self) -> str:
@@ -69,6 +71,11 @@ class Policy:
         return (
             f"Policy for {listing([self.target.name])} ({self.task})\n{self.leaderboard}\n{verdict}"
         )
+
+    def _repr_html_(self) -> str:
+        from minrisk.report import framed_page
+
+        return framed_page(self)
 
     def predict_dist(self, data: Any) -> Distribution:
         """The distribution of each row's outcome."""

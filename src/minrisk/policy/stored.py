@@ -12,6 +12,7 @@ from minrisk.models.regression.neighbors import StoredRows
 from minrisk.policy import (
     blend,
     certificate,
+    insights,
     layout,
     leaderboard,
     ledger,
@@ -39,4 +40,6 @@ def stored_types() -> dict[str, type]:
     types += [certificate.Certificate, certificate.Groups, certificate.Saving, layout.Layout]
     types += [leaderboard.Entry, leaderboard.Leaderboard, ledger.Ledger, target.Target]
     types += [yardstick.Experience, yardstick.Yardstick]
+    types += [insights.Bins, insights.Comparison, insights.Coverage, insights.Crosstab]
+    types += [insights.Importance, insights.Insights, insights.Sensitivity]
     return {kind.__name__: kind for kind in types}
