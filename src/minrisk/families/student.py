@@ -8,7 +8,7 @@ from scipy import optimize, special
 from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.distributions.stirling import digamma_less_log
-from minrisk.families.base import Parameters, Smooth
+from minrisk.families.base import Parameters, Smooth, require_positive
 from minrisk.statistics import Tally
 
 _MOST_DF = 1e6  # as good as a Gaussian
@@ -19,10 +19,14 @@ class StudentT(Smooth):
     """Location, scale and degrees of freedom, by a search from a heavy and from a light tail.
 
     If a share s of the rows have one value, the likelihood is infinite at df < s / (1 - s), on a
-    spike at that value. So df is kept above twice that.
+    spike at that value. So df is kept above twice that, and above `least_df`.
     """
 
+    least_df: float = 0.1
     name = "student t"
+
+    def __post_init__(self) -> None:
+        require_positive(least_df=self.least_df)
 
     def estimate(self, statistic: Tally) -> Parameters:
         y, w = statistic.values, statistic.counts / statistic.counts.sum()
@@ -41,7 +45,9 @@ class StudentT(Smooth):
             spread = 1 - pull @ r**2
             return value, np.array([(df * (logs - rise) + spread) / 2, -pull @ r / scale, spread])
 
-        least = min(max(0.1, 2 * w.max() / w[np.arange(len(w)) != w.argmax()].sum()), _MOST_DF)
+        least = min(
+            max(self.least_df, 2 * w.max() / w[np.arange(len(w)) != w.argmax()].sum()), _MOST_DF
+        )
         bounds = [np.log([least, _MOST_DF]), (z[0], z[-1]), (-40, np.log(np.ptp(z)) + 1)]
         mean = w @ z
         starts = (

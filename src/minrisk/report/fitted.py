@@ -33,13 +33,13 @@ def plot_fit(ranking: Ranking, ax: Axes) -> None:
         style = "o-" if len(x) <= 40 else "-"
         label = f"{each.name} ({each.weight:.0%})"
         ax.plot(x, expected, style, color=colour, markersize=4, label=label, zorder=2 + each.weight)
-    ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * seen.max()))
+    ax.set_ylim(0, 1.4 * seen.max())  # room for the legend
     beyond = round(sample.rows - seen.sum())
     label = _short(ranking.column) + f" ({beyond:,} beyond this range)" * (beyond > 0)
     ax.set_xlabel(label, parse_math=False)
     ax.set_ylabel("rows")
     ax.set_title("The best fits" if ranking.fits else "None of these fits", loc="left")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="upper center", ncols=2, fontsize="small")
 
 
 def plot_quantiles(ranking: Ranking, ax: Axes) -> None:

@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 
 from minrisk import InputError, UnderOver, families
+from minrisk.distributions import Gamma
 from minrisk.models.density import rank_distributions
 from minrisk.models.density.candidates import candidate
 from minrisk.models.density.sample import Sample
@@ -139,3 +140,29 @@ def test_priors(prior, y, name):
 def test_bad_priors(prior, cause):
     with pytest.raises(InputError, match=cause):
         rank_distributions([1, 2, 3], prior=prior)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        [1.5, 2.7],
+        [1, 2, 3],
+        [0.1, 0.1, 0.2, 0.5, 0.6, 0.6, 0.7],
+        [9.2, 9.9, 10.01, 10.02, 10.05, 10.4, 12.1],
+    ],
+)
+def test_no_wild_member_takes_over_a_small_sample(y):
+    mean, variance = rank_distributions(y).decide("squared")
+    assert mean == approx(np.mean(y), abs=np.std(y))
+    assert np.var(y) < variance < 30 * np.var(y)
+
+
+def test_a_numeric_loss_needs_numbers():
+    with pytest.raises(InputError, match="needs numbers"):
+        rank_distributions(list("abab")).decide("absolute")
+
+
+def test_counts_from_a_density_that_is_infinite_at_zero():
+    dist, k = sample_of([0, 1, 500]).observed(Gamma(0.3, 0.001)), np.arange(40_000)
+    for a in (-1, 0, 0.5, 700):
+        assert dist.excess(a) == approx(dist.pdf(k) @ np.maximum(k - a, 0), rel=1e-5)

@@ -56,7 +56,7 @@ FAMILIES: list[tuple[families.Family[Any], Callable[[Sample], bool]]] = [
     (families.ZeroInflatedPoisson(), _many_zeros),
     (families.ZeroInflatedNegativeBinomial(), _many_zeros),
     (families.Gaussian(), _symmetric),
-    (families.StudentT(), lambda s: _symmetric(s) and s.rows >= 5),
+    (families.StudentT(least_df=1.1), lambda s: _symmetric(s) and s.rows >= 5),  # with a mean
     (families.Uniform(), lambda s: True),
     (families.Exponential(), lambda s: _measured(s) and s.low >= 0),
     (families.LogNormal(), _positive),
@@ -100,7 +100,7 @@ def candidate(family: families.Family[Any], sample: Sample, seed: int) -> Candid
             p = _regrouped(family, p, k, sample)
             member = family.distribution(p)
         nearby = partial(_nearby, family, p)
-        uncertain = partial(_averaged, nearby, k, sample)
+        uncertain = partial(_averaged, family, p, sample)
     elif isinstance(family, families.Uniform):
         # Its ends lie beyond the least and the greatest row, by one average gap.
         margin = max((sample.high - sample.low) / (sample.rows - 1), sample.step / 2)
@@ -130,18 +130,39 @@ def _regrouped(family: families.Smooth, p: Parameters, k: int, sample: Sample) -
     return {name: float(value) for name, value in family.moved(p, steps).items()}
 
 
-def _averaged(nearby: Callable[[Floats], Distribution], k: int, sample: Sample) -> Distribution:
-    """The posterior predictive, under a weak prior around the fit."""
-    if sample.rows > _MANY_ROWS or k not in _SIDES:
-        return nearby(np.zeros(k))
+def _averaged(family: families.Smooth, p: Parameters, sample: Sample) -> Distribution:
+    """The posterior predictive, under a weak prior around the fit.
+
+    From few rows, a flat prior can leave the mean to a handful of wild members, or the variance
+    infinite. So this one fades for members over three times as wide as the fit.
+    """
+    if sample.rows > _MANY_ROWS or len(p) not in _SIDES:
+        return family.distribution(p)
+    if isinstance(family, families.StudentT) and p["df"] < 3:
+        # Tails with no variance decide any squared loss, so the rows must insist on them.
+        tame = families.StudentT(least_df=3).fit_statistic(sample.tally)
+        lost = sample.log_likelihood(family.distribution(p)) - sample.log_likelihood(
+            tame.predictive
+        )
+        p = tame.parameters if lost < 3 else p
+    width = family.distribution(p).std()
 
     def f(steps: Floats) -> Floats:
-        return sample.log_likelihood(nearby(steps)) - np.sum((steps / _PRIOR_STEPS) ** 2, 1) / 2
+        members = _nearby(family, p, steps)
+        with np.errstate(all="ignore"):
+            wider = np.log(members.std() / (3 * width)) if width < np.inf else 0
+            log_prior = -2 * np.maximum(wider, 0) ** 2 - np.sum((steps / _PRIOR_STEPS) ** 2, 1) / 2
+            total = sample.log_likelihood(members) + log_prior
+        return np.where(np.isfinite(total), total, -np.inf)
 
-    peak = approximate.climb(f, np.zeros(k))
-    cloud = approximate.grid(f, peak, approximate.spread(f, peak), _SIDES[k], reach=6)
-    kept = cloud.weights > 1e-6
-    return Averaged(nearby(cloud.points[kept]), cloud.weights[kept])
+    peak = approximate.climb(f, np.zeros(len(p)))
+    try:
+        root = approximate.spread(f, peak)
+    except InputError:  # a heap of equal values draws the scale toward 0
+        return family.distribution(p)
+    cloud = approximate.grid(f, peak, root, _SIDES[len(p)], reach=6)
+    kept = cloud.weights > 1e-5
+    return Averaged(_nearby(family, p, cloud.points[kept]), cloud.weights[kept])
 
 
 def _uniform(sample: Sample, below: Any, above: Any) -> Uniform:

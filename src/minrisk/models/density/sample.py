@@ -4,11 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Rounded
 from minrisk.distributions.base import log
 from minrisk.statistics import Moments, Tally
+
+
+class _Counted(Rounded):
+    """For a density that may be infinite at 0, as a gamma's is: the sum starts from 1."""
+
+    def excess(self, a: ArrayLike) -> Floats:
+        first = (1 - np.clip(a, 0, 1)) * self.sf(0) - np.minimum(a, 0)
+        return super().excess(np.maximum(a, 1)) + first
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +52,7 @@ class Sample:
             # A few whole numbers share a factor by chance.
             return common if common ** len(gaps) >= 1e3 or self.rows >= 20 * len(values) else 1.0
         offsets = values - self.low
-        for parts in range(1, 101):
+        for parts in range(1, 101 if len(values) > 2 else 0):  # any two values lie on some grid
             step = offsets[-1] / np.round(offsets[-1] * parts / gaps.min())
             slack = 1e-6 * step + 8 * np.spacing(size)
             if slack > 1e-3 * step:
@@ -88,7 +97,7 @@ class Sample:
 
     def observed(self, dist: Distribution) -> Distribution:
         """As the distribution of a count, if the column holds counts."""
-        return Rounded(dist) if self.support == "counts" and not dist.discrete else dist
+        return _Counted(dist) if self.support == "counts" and not dist.discrete else dist
 
     def log_likelihood(self, dist: Distribution) -> Floats:
         """Of each of a row of distributions. A rounded value's is its probability over `step`."""
