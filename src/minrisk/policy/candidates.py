@@ -20,6 +20,13 @@ NO_MODEL, RULE = "no model", "prediction rule"
 PROBABILISTIC, BAYESIAN = "probabilistic model", "distribution over models"
 EFFORTS = ("low", "normal", "high")
 
+# Each kind of boosting, with its options and the most rows at which it is worth normal effort.
+_BOOSTED: dict[str, tuple[dict[str, Any], float]] = {
+    "boosted-trees": ({}, np.inf),
+    "narrow-trees": ({"colsample_bytree": 0.35}, 50_000),
+    "randomised-trees": ({"extra_trees": True}, 6000),
+}
+
 Choices = Sequence[Any] | Mapping[str, Any]
 
 
@@ -131,9 +138,9 @@ def _for_classes(problem: Problem, effort: int) -> Iterator[Candidate]:
     yield Candidate("splines", BAYESIAN, curves, flexible and small)
     process = Member(models.GaussianProcessClassifier(**_process(problem, effort)))
     yield Candidate("gaussian-process", BAYESIAN, process, flexible and n <= 6000 * budget)
-    for name, extra in (("boosted-trees", False), ("randomised-trees", True)):
-        trees = models.BoostedClassifier(extra_trees=extra, **_boosting(problem, effort, columns))
-        suits = flexible and (not extra or n * columns <= 6000 * budget)
+    for name, (options, most) in _BOOSTED.items():
+        trees = models.BoostedClassifier(**options, **_boosting(problem, effort, columns))
+        suits = flexible and n * columns <= most * budget
         yield Candidate(name, PROBABILISTIC, Member(trees, "compact"), suits)
     forest = models.ForestClassifier(n_estimators=(100, 200, 500)[effort], **problem.tree_options)
     suits = flexible and n * columns <= 6000 * budget
@@ -172,9 +179,9 @@ def _for_numbers(problem: Problem, effort: int) -> Iterator[Candidate]:
         yield Candidate(
             prefix + "gaussian-process", BAYESIAN, process, fits and n <= 50_000 * budget
         )
-        for name, extra in (("boosted-trees", False), ("randomised-trees", True)):
-            boosted = models.BoostedRegressor(extra_trees=extra, **_boosting(problem, effort))
-            suits = fits and (not extra or (effort > 0 and not log and n <= 6000 * budget))
+        for name, (options, most) in _BOOSTED.items():
+            boosted = models.BoostedRegressor(**options, **_boosting(problem, effort))
+            suits = fits and (not options or (effort > log and n <= most * budget))
             yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
     forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)

@@ -108,15 +108,12 @@ class Units:
         place = np.random.default_rng([seed, 1]).permutation(self.count)
         return place[self.index] < round(share * self.count)
 
-    def folds(self, strata: Array | None, seed: int) -> list[Fold]:
+    def folds(self, count: int, strata: Array | None, seed: int) -> list[Fold]:
         if self.times is not None:
-            return forward_folds(self._order(self.times))
-        return self.random_folds(strata, seed)
-
-    def random_folds(self, strata: Array | None, seed: int) -> list[Fold]:
+            return forward_folds(self._order(self.times), count)
         rows = len(self.groups)
         return k_fold(
-            rows, 5, seed, strata=strata, groups=self.groups if self.count < rows else None
+            rows, count, seed, strata=strata, groups=self.groups if self.count < rows else None
         )
 
 

@@ -163,7 +163,9 @@ def _plan(table: Table, request: Request, layout: Layout) -> Plan:
     if not labelled.all():
         notes.append(f"{counted(int(np.sum(~labelled)), 'row')} with no target: not learned from")
     strata = target.codes(fitting.outcomes) if target.has_classes else None
-    folds = units.take(rows).folds(strata, request.seed)
+    # Errors are learned from the folds, and on a small table a fit to four fifths errs more.
+    count = 10 if strata is None and len(fitting) <= 1000 else 5
+    folds = units.take(rows).folds(count, strata, request.seed)
     problem = Problem(target, loss, fitting, inputs, units.take(rows), folds, request.seed)
     return Plan(cases, layout, units, held, why_not, schema, encoder, problem, tuple(notes))
 

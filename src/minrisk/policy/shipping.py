@@ -1,5 +1,7 @@
 """From the trials to the one predictor that is shipped."""
 
+from functools import partial
+
 import numpy as np
 
 from minrisk.distributions import Distribution, mix
@@ -62,12 +64,14 @@ def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], T
         raise InputError("no candidate can be stacked; name one to ship with --model")
     scores = np.column_stack([trial.log_scores for trial in pool if trial.log_scores is not None])
     w = problem.weights[problem.scored]
+    # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
+    weigh = partial(stacking_weights, prior_rows=40 if problem.target.has_classes else 5)
     # The stack's own figure uses, on each fold, weights learned from the other folds.
     dists = [
-        mix([t.dists[k] for t in pool if t.dists], stacking_weights(scores[train], w[train]))
+        mix([t.dists[k] for t in pool if t.dists], weigh(scores[train], w[train]))
         for k, (train, _) in enumerate(problem.second_folds)
     ]
-    weights = zip(pool, stacking_weights(scores, w), strict=True)
+    weights = zip(pool, weigh(scores, w), strict=True)
     stack = _average(problem, "stack", dists)
     return {trial.name: float(weight) for trial, weight in weights if weight}, stack
 

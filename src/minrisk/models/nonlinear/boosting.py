@@ -20,6 +20,8 @@ class Boosting(TreeModel):
     """`n_estimators` is the most rounds. `num_leaves=None` grows the trees with the table.
 
     `extra_trees` draws each split's threshold at random, which gives smoother fits.
+    `colsample_bytree` is the share of the columns that one tree sees: a low one favours sums of
+    simple effects.
     """
 
     def __init__(
@@ -29,6 +31,7 @@ class Boosting(TreeModel):
         n_estimators: int = 1500,
         num_leaves: int | None = None,
         extra_trees: bool = False,
+        colsample_bytree: float = 1.0,
         categorical_features: ArrayLike | None = None,
         random_state: int = 0,
     ) -> None:
@@ -36,6 +39,7 @@ class Boosting(TreeModel):
         self.n_estimators = n_estimators
         self.num_leaves = num_leaves
         self.extra_trees = extra_trees
+        self.colsample_bytree = colsample_bytree
         self.categorical_features = categorical_features
         self.random_state = random_state
 
@@ -55,9 +59,11 @@ class Boosting(TreeModel):
             extra_trees=self.extra_trees,
             min_data_in_leaf=int(np.clip(rows // 20, 2, 5)),
             lambda_l2=1.0,
-            feature_fraction_bynode=0.5,
+            feature_fraction=self.colsample_bytree,
+            feature_fraction_bynode=min(0.5 / self.colsample_bytree, 1.0),
+            max_cat_to_onehot=4 if self.extra_trees else 64,
             bagging_fraction=0.8,
-            bagging_freq=int(rows >= 20),
+            bagging_freq=int(rows >= 20 and self.colsample_bytree == 1),
             max_bin=511,
         )
         params |= objective

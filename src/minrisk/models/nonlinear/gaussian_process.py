@@ -29,7 +29,7 @@ class GaussianProcess(Validated):
     rows through `n_components` random features.
     """
 
-    _spread = 1.5
+    _spread, _least_noise = 1.5, 1e-6
 
     def __init__(
         self,
@@ -59,7 +59,9 @@ class GaussianProcess(Validated):
         Y = sample.targets - self.level_
 
         part = rng.permutation(len(X))[: self.tuning_rows]
-        lengths, self.alpha_ = tune(X[part], Y[part], w[part], self.nu, self._spread)
+        lengths, self.alpha_ = tune(
+            X[part], Y[part], w[part], self.nu, self._spread, self._least_noise
+        )
         self.length_scale_ = lengths * scale
         self.features_ = Features.draw(lengths, self.nu, self.n_components, rng)
 
@@ -134,7 +136,9 @@ class GaussianProcessRegressor(GaussianProcess, ValidatedRegressor):
 class GaussianProcessClassifier(GaussianProcess, ValidatedClassifier):
     """A process fitted to the classes' indicators by least squares, and calibrated out of fold."""
 
-    _spread = 0.5  # a class says less about a column than a number does
+    # A class says less about a column than a number does, and evidence would take a run of equal
+    # indicators for the absence of noise.
+    _spread, _least_noise = 0.35, 1.0
 
     def _link(self, scores: Floats) -> Floats:
         return scores[:, :-1]

@@ -8,8 +8,6 @@ from scipy import linalg, optimize, special
 
 from minrisk.arrays import Floats
 
-_LEAST_NOISE = 1e-6
-
 
 def kernel(Z: Floats, nu: float) -> tuple[Floats, Floats]:
     """k(r) between rows of Z, and -k'(r) / r, for nu = 3/2 or 5/2."""
@@ -45,7 +43,9 @@ def log_evidence(theta: Floats, X: Floats, Y: Floats, w: Floats, nu: float) -> t
     return float(value), np.append(by_length, by_noise)
 
 
-def tune(X: Floats, Y: Floats, w: Floats, nu: float, spread: float) -> tuple[Floats, float]:
+def tune(
+    X: Floats, Y: Floats, w: Floats, nu: float, spread: float, least_noise: float
+) -> tuple[Floats, float]:
     """The most probable length scales, and noise as a share of the kernel's amplitude.
 
     The log length scales have a normal prior about their own mean, of width `spread`, so that
@@ -60,8 +60,8 @@ def tune(X: Floats, Y: Floats, w: Floats, nu: float, spread: float) -> tuple[Flo
         gradient[:-1] -= apart / spread + (level - usual) / 4 / len(apart)
         return (apart @ apart / 2 + (level - usual) ** 2 / 8 - value) / rows, -gradient / rows
 
-    theta = np.append(np.full(X.shape[1], usual), np.log(0.1))
-    limits = [(-4.0, 8.0)] * X.shape[1] + [(np.log(_LEAST_NOISE), 8.0)]
+    theta = np.append(np.full(X.shape[1], usual), np.log(0.1 + least_noise))
+    limits = [(-4.0, 8.0)] * X.shape[1] + [(np.log(least_noise), 8.0)]
     # A step costs rows³, so most steps are taken on a part of the rows.
     for rows, steps in ((min(len(X), 300), 40), (len(X), 12)):
         options = {"maxfun": steps, "ftol": 1e-5}
