@@ -14,6 +14,7 @@ from minrisk.errors import listing
 from minrisk.policy import Policy
 from minrisk.policy.insights import Coverage, Crosstab, Insights
 from minrisk.report import plots
+from minrisk.report.drawing import label
 from minrisk.words import counted
 
 _WIDTH = 4.7  # inches: the text can still be read when that is shrunk to a phone
@@ -73,12 +74,14 @@ def charts(policy: Policy) -> dict[str, Chart]:
             plots.plot_calibration, "Can its chances be believed?", _calibration(found)
         )
     if importance := found.importance:
+        names = importance.columns[: plots.MOST_BARS]
+        spacing = 0.42 if any("\n" in label(name) for name in names) else 0.29
         made["importance"] = chart(
             plots.plot_importance,
             "Which columns matter",
             f"How much the {importance.measure} rises when one column is shuffled, with a 95% "
             "interval. Grey may be chance.",
-            max(0.8 + 0.29 * min(len(importance.columns), plots.MOST_BARS), 1.8),
+            max(0.8 + spacing * len(names), 1.8),
         )
     if shift := found.sensitivity:
         moves = (

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from numpy.typing import ArrayLike
 
 from minrisk.errors import InputError
@@ -39,23 +39,16 @@ def calm(ax: Axes | None, x: str, y: str = "") -> Axes:
     ax.set_ylabel(y, color=INK)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick))
+        axis.set_major_formatter(plain := ScalarFormatter())
+        plain.set_powerlimits((-4, 6))
     return ax
-
-
-def _tick(value: float, _: Any) -> str:
-    """In full where that is short enough to stand beside others."""
-    millions = value / 1e6
-    if 1 <= abs(millions) < 1e6 and millions == round(millions, 2):
-        return f"{figure(millions, 11)}M"
-    return f"{value:.8g}" if abs(value) >= 1e12 or abs(value) < 1e-4 else figure(value, 11)
 
 
 def percent_tick(share: float, _: Any) -> str:
     return f"{figure(100 * share, 8)}%"
 
 
-def label(text: object, width: int = 22, lines: int = 2) -> str:
+def label(text: object, width: int = 24, lines: int = 2) -> str:
     """A user's text as a label: printable, never read as mathematics, and wrapped to fit.
 
     Text too long for its lines loses its middle, as names most often differ at their ends.
@@ -102,8 +95,8 @@ def key(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     ax.legend(
         handles,
         names,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
         ncols=3 if max(map(len, names)) <= 10 else 2,
         frameon=False,
         labelcolor=INK,

@@ -150,7 +150,7 @@ def plot_importance(policy: Policy, ax: Axes | None = None) -> Axes:
     rise, error = found.rise[:MOST_BARS], found.error[:MOST_BARS]
     ax = calm(ax, f"rise in {found.measure} per row")
     ax.axvline(0, color=GREY, linewidth=1)
-    names = [label(name, 24) for name in found.columns[:MOST_BARS]]
+    names = [label(name) for name in found.columns[:MOST_BARS]]
     ranked(ax, names, rise, error, (rise > Z * error).tolist())
     return ax
 

@@ -58,7 +58,7 @@ class Importance:
 
 def _budget(problem: Problem) -> int:
     """How many rows to predict in all: a small part of the fit's own work."""
-    rows = max((5 if problem.target.has_classes else 2) * min(len(problem), 2000), 1200)
+    rows = max((4 if problem.target.has_classes else 2) * min(len(problem), 2000), 1200)
     return int(max(min(rows, _MOST_CELLS / len(problem.inputs.encoded.dense_sources)), 200))
 
 
@@ -100,7 +100,8 @@ def _copies(
     copies = table.take(plain)
     if isinstance(predictor, Stack) and any(m.view == "table" for m in predictor.members.values()):
         frame = nw.from_native(table.native(), eager_only=True)
-        cells = [frame[table.find(name)][source] for name, source in sources.items()]
+        own = dict(zip(table.names, frame.columns, strict=True))  # pandas's need not be text
+        cells = [frame.get_column(own[table.find(n)])[source] for n, source in sources.items()]
         copies = read_table(frame[plain].with_columns(cells).to_native())
     return Inputs(copies, Encoded(compact, encoded.features))
 

@@ -72,5 +72,6 @@ class Sample:
 def _some(rows: int, problem: Problem) -> Ints:
     """All the rows, or as many at random as are quick to work through."""
     most = 20_000 if problem.target.has_classes else 3000
-    most = 300 if isinstance(problem.loss, Custom) else most
+    if isinstance(problem.loss, Custom) or problem.target.censored:  # these take quadrature
+        most = 500
     return np.sort(np.random.default_rng([problem.seed, 2]).permutation(rows)[:most])

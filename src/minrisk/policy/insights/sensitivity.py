@@ -52,7 +52,7 @@ class Sensitivity:
     @classmethod
     def of_numbers(cls, sample: Sample) -> Self:
         base = sample.loss if isinstance(sample.loss, UnderOver) else UnderOver(under=1, over=1)
-        factors, y = 2.0 ** np.arange(-3, 4), sample.cases.outcomes
+        factors, y = np.exp2(np.arange(-3, 4, dtype=np.float64)), sample.cases.outcomes
         losses = [UnderOver(under=base.under * factor, over=base.over) for factor in factors]
         chosen = sample.each(lambda dist, _: dist.quantiles([loss.level for loss in losses]).T).T
         return cls(
