@@ -8,6 +8,8 @@ from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
 from minrisk.models.classification.sparse import SparseLogisticRegression
+from minrisk.models.mixture.choice import MixtureChoice, select_mixture
+from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.nonlinear.boosting import (
     BoostedClassifier,
     BoostedCountRegressor,
@@ -43,6 +45,7 @@ __all__ = [
     "ForestClassifier",
     "ForestRegressor",
     "GaussianDiscriminant",
+    "GaussianMixture",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
     "Lasso",
@@ -51,6 +54,7 @@ __all__ = [
     "LinearRuleClassifier",
     "LinearRuleRegressor",
     "LogisticRegression",
+    "MixtureChoice",
     "NaiveBayes",
     "NeighborsClassifier",
     "NeighborsRegressor",
@@ -60,4 +64,5 @@ __all__ = [
     "SparseLogisticRegression",
     "SplineFeatures",
     "SubsetAverage",
+    "select_mixture",
 ]

@@ -1,0 +1,127 @@
+"""What the mixture estimators share: checks, and all that follows from the fitted components."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+from sklearn.base import DensityMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import InputError, no_such
+from minrisk.models.base import Estimator
+from minrisk.models.classification.checks import positive
+from minrisk.models.mixture.em import FORMS
+from minrisk.models.mixture.gaussians import Gaussians, outer
+from minrisk.models.mixture.rows import Rows
+
+
+class MixtureEstimator(DensityMixin, Estimator):
+    n_components: int
+    covariance_type: str
+    reg_covar: float
+    tol: float
+    max_iter: int
+    n_init: int
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: ArrayLike, sample_weight: ArrayLike | None, components: int) -> Rows:
+        if self.covariance_type not in FORMS:
+            raise no_such("covariance_type", self.covariance_type, FORMS)
+        for name in ("n_components", "max_iter", "n_init"):
+            whole(name, getattr(self, name))
+        for name in ("reg_covar", "tol"):
+            positive(name, getattr(self, name), or_zero=True)
+        inputs = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        weights = checked_weights(sample_weight, len(inputs))
+        if not weights.all():
+            inputs, weights = inputs[weights > 0], weights[weights > 0]
+        return Rows.of(inputs, weights, components)
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _keep(self, rows: Rows, g: Gaussians, order: Ints) -> None:
+        """Set the components, in the columns' own units."""
+        self.weights_ = special.softmax(g.log_weights[0, order])
+        self.means_ = rows.scaling.restore(g.means[0, order])
+        covariances = g.covariances[0, order] * outer(rows.scaling.scale, g.diagonal)
+        self.covariances_ = covariances[0] if self.covariance_type == "tied" else covariances
+
+    def _gaussians(self) -> Gaussians:
+        check_is_fitted(self)
+        covariances = self.covariances_
+        if self.covariance_type == "tied":
+            covariances = np.broadcast_to(covariances, (len(self.means_), *covariances.shape))
+        return Gaussians.of(self.weights_[None], self.means_[None], covariances[None])
+
+    def _log_joint(self, X: ArrayLike) -> Floats:
+        return self._gaussians().log_joint(np.clip(self._new_rows(X), -1e120, 1e120))
+
+    def predict(self, X: ArrayLike) -> Ints:
+        return np.argmax(self._log_joint(X), axis=1)
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Ints:
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return special.softmax(self._log_joint(X), axis=1)
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """The log density of the cells that each row has."""
+        return special.logsumexp(self._log_joint(X), axis=1)
+
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        logs = self.score_samples(X)
+        return float(np.average(logs, weights=checked_weights(sample_weight, len(logs))))
+
+    def sample(self, n_samples: int = 1) -> tuple[Floats, Ints]:
+        """Simulated rows, and the component that each came from."""
+        g, generator = self._gaussians(), self._generator()
+        labels = generator.choice(len(self.means_), whole("n_samples", n_samples), p=self.weights_)
+        z = generator.standard_normal((n_samples, self.means_.shape[1]))
+        for j, W in enumerate(g.whitening[0]):
+            z[labels == j] = (
+                z[labels == j] / W if g.diagonal else z[labels == j] @ np.linalg.inv(W).T
+            )
+        return self.means_[labels] + z, labels
+
+
+def in_order(g: Gaussians) -> Ints:
+    """By the mean of the first column, then of the next."""
+    return np.lexsort(np.vstack([g.log_weights[0], g.means[0].T[::-1].round(6)]))
+
+
+def whole(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}")
+    return int(value)
+
+
+def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+    weights = np.ones(rows) if sample_weight is None else np.array(sample_weight, dtype=float)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape} for {rows} rows")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("every sample_weight must be finite and not below 0")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
+    return weights
+
+
+def enough(sample: Rows, k: int) -> Rows:
+    if len(sample.values) < k:
+        raise InputError(f"{k} components need {k} distinct rows; there are {len(sample.values)}")
+    return sample

@@ -1,0 +1,117 @@
+"""Standardised rows, as EM reads them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Mask
+from minrisk.errors import InputError
+from minrisk.statistics import Scaling, Tally
+
+_WORTH_COMPILING = 200_000  # cells times components: less takes less time than loading Numba
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`floor` is each column's least variance. `compiled` is whether the kernel reads them."""
+
+    values: Floats
+    weights: Floats
+    scaling: Scaling
+    floor: Floats
+    varies: Mask
+    compiled: bool
+
+    @classmethod
+    def of(cls, X: Floats, weights: Floats, components: int) -> Self:
+        """`components` is how many will be fitted, in all. Rows with no values are left out."""
+        empty = np.isnan(X).all(axis=1) if np.isnan(X).any() else np.False_
+        if empty.all():
+            raise InputError("every cell is missing")
+        if empty.any():
+            X, weights = X[~empty], weights[~empty]
+        found = np.array([_column(np.ascontiguousarray(x), weights) for x in X.T])
+        centre, scale, step = found.T.copy()
+        values = np.subtract(X, centre, order="C")
+        values /= scale
+        floor = np.where(step > 0, np.maximum((step / scale / 2) ** 2, 1e-18), 1)
+        compiled = X.size * components >= _WORTH_COMPILING
+        return cls(values, weights, Scaling(centre, scale), floor, step > 0, compiled)
+
+    @cached_property
+    def count(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def log_volume(self) -> float:
+        """What standardising adds to the log-likelihood."""
+        seen = self.count - sum(w @ np.isnan(Z) for Z, w in self.parts[1:])
+        return float(np.sum(seen * np.log(self.scaling.scale)))
+
+    @cached_property
+    def parts(self) -> list[tuple[Floats, Floats]]:
+        """Values and weights: of the complete rows, then by how many cells are missing."""
+        if not np.isnan(self.values).any():
+            return [(self.values, self.weights)]
+        missing = np.isnan(self.values).sum(axis=1)
+        groups = (missing == m for m in np.union1d(missing, 0))
+        return [(self.values[group], self.weights[group]) for group in groups]
+
+    def sample(self, most: int, generator: np.random.Generator) -> Self:
+        """The distinct rows, or about `most` of them, weighted to stand for all.
+
+        Neither the rows' order matters, nor whether a row is repeated or weighted. Half of the
+        draws go by distance from the centre, so that a small, distant group is not lost.
+        """
+        key, squares = np.zeros((2, len(self.weights)))
+        for column in self.values.T:
+            slope, absent = generator.standard_normal(2)
+            key += np.where(np.isnan(column), absent, slope * column)
+            squares += np.fmax(column**2, 0)
+        order = np.argsort(key)
+        first = np.flatnonzero(np.diff(key[order], prepend=-np.inf))
+        taken, weights = order[first], np.add.reduceat(self.weights[order], first)
+        if len(taken) > most:
+            rate = weights * (1 + squares[taken] / self.varies.sum())
+            rate *= most / rate.sum()
+            hits = np.diff(np.floor(np.cumsum(rate) + generator.random()), prepend=0)
+            taken, weights = taken[hits > 0], (weights * hits / rate)[hits > 0]
+            weights *= self.count / weights.sum()
+        return replace(self, values=self.values[taken], weights=weights)
+
+
+def _column(x: Floats, weights: Floats) -> tuple[float, float, float]:
+    """The mean, standard deviation and step."""
+    if np.all(weights == 1):  # sorting alone is several times faster than carrying weights along
+        values, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+        tally = Tally(values, counts.astype(float))
+    else:
+        tally = Tally.of(x, weights)
+    if len(tally.values) < 2:
+        return float(tally.values.sum()), 1.0, 0.0
+    if not 1e-100 < tally.values[-1] / 2 - tally.values[0] / 2 < 1e100:
+        raise InputError("a column's values are too large or too small: change its units")
+    scaling = Scaling.of(tally.values, tally.counts)
+    return float(scaling.centre), float(scaling.scale), max(_step(tally), _heap(tally))
+
+
+def _step(tally: Tally) -> float:
+    """The least gap between values, or the usual one if only a few lie off a grid."""
+    gaps = np.diff(tally.values)
+    usual = np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]
+    alike = np.count_nonzero(np.abs(gaps - usual) < 1e-3 * usual)
+    return float(usual if alike >= max(2, len(gaps) / 3) else gaps.min())
+
+
+def _heap(tally: Tally) -> float:
+    """If one value is far more common than most, the room that as many of its neighbours take."""
+    top = np.argmax(tally.counts)
+    if np.mean(4 * tally.counts < tally.counts[top]) < 0.5:
+        return 0.0
+    distances = np.abs(tally.values - tally.values[top])
+    order = np.argsort(distances)[1:]
+    through = np.cumsum(tally.counts[order])
+    last = order[np.searchsorted(through, min(tally.counts[top], through[-1] / 20))]
+    return float(distances[last] - distances[order[0]])
