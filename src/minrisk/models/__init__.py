@@ -8,6 +8,8 @@ from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
 from minrisk.models.classification.sparse import SparseLogisticRegression
+from minrisk.models.clustering.agglomerative import AgglomerativeClustering
+from minrisk.models.clustering.kmeans import KMeans
 from minrisk.models.mixture.choice import MixtureChoice, select_mixture
 from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.nonlinear.boosting import (
@@ -22,6 +24,10 @@ from minrisk.models.nonlinear.gaussian_process import (
     GaussianProcessRegressor,
 )
 from minrisk.models.nonlinear.splines import SplineFeatures
+from minrisk.models.reduction.fisher import FisherProjection
+from minrisk.models.reduction.pca import PCA
+from minrisk.models.reduction.probabilistic import ProbabilisticPCA
+from minrisk.models.reduction.random import RandomProjection
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.constant import ConstantRegressor
 from minrisk.models.regression.counts import CountRegression
@@ -34,6 +40,8 @@ from minrisk.models.regression.subsets import SubsetAverage
 from minrisk.models.regression.validated import LassoCV, RidgeCV
 
 __all__ = [
+    "PCA",
+    "AgglomerativeClustering",
     "BayesianLinearRegression",
     "BayesianLogisticRegression",
     "BoostedClassifier",
@@ -42,12 +50,14 @@ __all__ = [
     "ConstantClassifier",
     "ConstantRegressor",
     "CountRegression",
+    "FisherProjection",
     "ForestClassifier",
     "ForestRegressor",
     "GaussianDiscriminant",
     "GaussianMixture",
     "GaussianProcessClassifier",
     "GaussianProcessRegressor",
+    "KMeans",
     "Lasso",
     "LassoCV",
     "LeastSquares",
@@ -59,6 +69,8 @@ __all__ = [
     "NeighborsClassifier",
     "NeighborsRegressor",
     "PolynomialRegression",
+    "ProbabilisticPCA",
+    "RandomProjection",
     "RidgeCV",
     "RobustBoostedRegressor",
     "SparseLogisticRegression",

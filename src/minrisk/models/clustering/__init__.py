@@ -1,0 +1,1 @@
+"""Clusters as prediction rules: each row goes to its nearest centre."""

@@ -1,0 +1,1 @@
+"""Linear maps from many columns to a few coordinates."""

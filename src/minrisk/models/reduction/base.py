@@ -1,0 +1,55 @@
+"""What the projections share."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_array
+
+from minrisk.arrays import Floats
+from minrisk.errors import InputError
+from minrisk.models.base import Estimator
+
+
+class Unsupervised(Estimator):
+    def _weighted(
+        self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Checked rows and their weights, without the rows of weight 0."""
+        count = len(check_array(X, ensure_all_finite=False, estimator=self))
+        rows, _, weights = self._rows(X, np.zeros(count), sample_weight, reset)
+        return rows, weights
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):
+    """coordinates = (x - mean_) components_ᵀ."""
+
+    mean_: Floats
+    components_: Floats
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return (self._new_rows(X) - self.mean_) @ self.components_.T
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.components_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+
+def checked_count(name: str, count: object, least: int, most: float, limit: str) -> int:
+    if not isinstance(count, Integral) or int(count) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}")
+    if int(count) > most:
+        raise InputError(f"{name} can be at most {most} with {limit}")
+    return int(count)
+
+
+def signed(directions: Floats) -> Floats:
+    """Each direction turned so that its largest entry (the first, in a near tie) is positive."""
+    size = np.abs(directions)
+    largest = np.argmax(size >= (1 - 1e-6) * size.max(axis=1, keepdims=True), axis=1)
+    return directions * np.where(directions[np.arange(len(size)), largest] < 0, -1, 1)[:, None]

@@ -1,0 +1,110 @@
+"""Probabilistic PCA: a density, coordinates for rows with missing cells, and the dimension."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+from sklearn.utils import Tags
+
+from minrisk.arrays import Floats
+from minrisk.errors import InputError
+from minrisk.models.reduction.base import Projection, checked_count, signed
+from minrisk.models.reduction.evidence import log_evidences
+from minrisk.models.reduction.factors import Factors
+from minrisk.models.reduction.spectrum import spectrum, statistic
+from minrisk.statistics import Moments
+
+_MOST_SEARCHED = 20  # dimensions, when each needs a run of EM
+
+
+class ProbabilisticPCA(Projection):
+    """x = mean + W z + noise, fitted by maximum likelihood. NaN marks a missing cell.
+
+    By default the dimension is that with the most evidence, which may be 0, and
+    `dimension_weights_[k]` is the probability of dimension k.
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        rows, weights = self._weighted(X, sample_weight)
+        d, columns = rows.shape[1], Moments.of(rows, weights, diagonal=True)
+        if not columns.count.all():
+            raise InputError(f"column {columns.count.argmin()} has no values")
+        unit = np.sqrt(columns.variance.mean()) or 1.0
+        filled = ~np.isnan(rows).all(axis=1)
+        z, weights = (rows[filled] - columns.mean) / unit, weights[filled]
+        if self.n_components is None:
+            self.dimension_weights_ = special.softmax(_log_evidences(z, weights))
+            k = int(self.dimension_weights_.argmax())
+        else:
+            k = checked_count("n_components", self.n_components, 0, d - 1, f"n_features={d}")
+            self.dimension_weights_ = np.eye(1, k + 1, k)[0]
+
+        model = Factors.of(statistic(np.nan_to_num(z), weights), k)
+        if np.isnan(z).any():
+            model, _ = model.improved(z, weights)
+        axes, lengths, _ = np.linalg.svd(model.W, full_matrices=False)
+        self.mean_, self.components_ = columns.mean + unit * model.mean, signed(axes.T)
+        self.noise_variance_ = float(unit**2 * model.noise)
+        self.explained_variance_ = (unit * lengths) ** 2 + self.noise_variance_
+        return self
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        rest = (len(self.mean_) - self.n_components_) * self.noise_variance_
+        return self.explained_variance_ / (self.explained_variance_.sum() + rest)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The posterior mean of z."""
+        return self._infer(self._new_rows(X))[0]
+
+    def impute(self, X: ArrayLike) -> Floats:
+        """The rows, with each missing cell at its mean given the row's other cells."""
+        rows = self._new_rows(X)
+        gaps, filled = np.isnan(rows).any(axis=1), rows.copy()
+        if gaps.any():
+            expected = self.mean_ + self._infer(rows[gaps])[0] @ self._factors.W.T
+            filled[gaps] = np.where(np.isnan(rows[gaps]), expected, rows[gaps])
+        return filled
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """The log density of the cells that each row has."""
+        return self._infer(self._new_rows(X))[1]
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        return float(self.score_samples(X).mean())
+
+    @property
+    def _factors(self) -> Factors:
+        lengths = np.sqrt(self.explained_variance_ - self.noise_variance_)
+        return Factors(self.mean_, self.components_.T * lengths, self.noise_variance_)
+
+    def _infer(self, X: Floats) -> tuple[Floats, Floats]:
+        model = self._factors
+        z, log_density = np.empty((len(X), self.n_components_)), np.empty(len(X))
+        for rows in model.blocks(len(X)):
+            z[rows], _, log_density[rows] = model.posterior(X[rows])
+        return z, log_density
+
+
+def _log_evidences(z: Floats, weights: Floats) -> Floats:
+    """By Laplace's method if nearly all rows are whole. Otherwise by BIC, a fit at a time."""
+    whole, n, d = ~np.isnan(z).any(axis=1), weights.sum(), z.shape[1]
+    if weights[whole].sum() >= 0.9 * n:
+        variances, _ = spectrum(statistic(z[whole], weights[whole]))
+        return log_evidences(variances, weights[whole].sum(), d)
+    start, scores = statistic(np.nan_to_num(z), weights), []
+    for k in range(min(d - 1, len(z) // 2, _MOST_SEARCHED) + 1):
+        _, log_likelihood = Factors.of(start, k).improved(z, weights)
+        scores.append(log_likelihood - (d * k - k * (k - 1) / 2) * np.log(max(n, 2)) / 2)
+        if k >= np.argmax(scores) + 2:
+            break
+    return np.array(scores)
