@@ -1,11 +1,14 @@
 """One battery over every numeric distribution, and each formula against SciPy."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 from minrisk.distributions import (
     Categorical,
+    Censored,
     Distribution,
     Empirical,
     LogNormal,
@@ -43,7 +46,7 @@ def expect(dist, function):
         k = np.arange(400.0)
         return np.sum(dist.pdf(k) * function(k))
     knots = dist.ppf([1e-15, *np.linspace(1e-4, 1 - 1e-4, 12), 1 - 1e-12])
-    pieces = zip(knots, knots[1:], strict=False)
+    pieces = pairwise(knots)
     return sum(integrate.quad(lambda y: dist.pdf(y) * function(y), a, b)[0] for a, b in pieces)
 
 
@@ -130,6 +133,15 @@ def test_wide_counts_keep_their_moments_and_mode():
 
 def test_a_rounded_density_keeps_a_finite_log_far_out():
     assert Rounded(Normal(0, 1)).logpdf(100) == pytest.approx(-5000, rel=0.02)
+
+
+def test_a_censored_amount_has_a_mass_at_zero():
+    amount = Censored(Normal([-1, 2], 4))
+    draws = np.maximum(stats.norm([-1, 2], 2).ppf(np.linspace(0, 1, 200001)[1:-1, None]), 0)
+    np.testing.assert_allclose(amount.mean(), draws.mean(axis=0), rtol=1e-3)
+    np.testing.assert_allclose(amount.var(), draws.var(axis=0), rtol=1e-3)
+    np.testing.assert_allclose(amount.pdf(0), np.mean(draws == 0, axis=0), rtol=1e-3)
+    assert Mixture([amount, Censored(Normal(1, 1))]).ppf(0.3)[0] == 0
 
 
 def test_classes_are_matched_by_name():

@@ -86,5 +86,8 @@ class Categorical(Distribution):
     def mode(self) -> Array:
         return self.classes[np.argmax(self.probabilities, axis=-1)]
 
+    def excess(self, a: ArrayLike) -> Floats:
+        return self._as_numbers().excess(a)
+
     def atoms(self) -> tuple[Array, Floats]:
         return self._as_numbers().atoms()

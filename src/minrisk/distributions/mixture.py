@@ -105,7 +105,8 @@ class Mixture(Distribution):
         if self.whole:
             found = least_whole(lambda y: self.cdf(y) >= level * (1 - LEVEL_SLACK), low, high)
         else:
-            tail = np.minimum(level, 1 - level)
+            # A censored component has a jump at its least value, where no root is crossed.
+            tail, high = np.minimum(level, 1 - level), np.where(self.cdf(low) >= level, low, high)
             found = rising_root(
                 lambda y: (self.cdf(y) - level) / tail,
                 lambda y: self.pdf(y) / tail,

@@ -8,9 +8,12 @@ from minrisk.arrays import Array, Floats
 
 def ranks(columns: Floats) -> Floats:
     """Each column's ranks, with mean 0 and variance 1. A constant column is all 0."""
-    centred = stats.rankdata(columns, axis=0) - (len(columns) + 1) / 2
-    spread = centred.std(axis=0)
-    return centred / np.where(spread > 0, spread, 1)
+    return standardised(stats.rankdata(columns, axis=0))
+
+
+def standardised(columns: Floats) -> Floats:
+    spread = columns.std(axis=0)
+    return (columns - columns.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
 
 
 def least_p(p: Floats) -> float:

@@ -44,8 +44,8 @@ class Borrowed:
     def _take(self, X: Any, rows: Any = slice(None)) -> Any:
         if not isinstance(X, Table):
             return X[rows]
-        names = [X.find(name) for name in self.columns]
-        frame = nw.from_native(X.take(rows).native(), eager_only=True).select(names)
+        places = [X.names.index(X.find(name)) for name in self.columns]
+        frame = nw.from_native(X.take(rows).native(), eager_only=True)[:, places]
         by_place = self.frozen and not hasattr(self.estimator, "feature_names_in_")
         return frame.to_numpy() if by_place else frame.to_native()
 

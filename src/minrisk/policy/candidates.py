@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,22 @@ class Candidate:
 
 
 def choose(
-    problem: Problem, effort: str, wanted: Choices | None, model: str | None, columns: list[str]
+    problem: Problem,
+    effort: str,
+    wanted: Choices | None,
+    model: str | None,
+    columns: list[str],
+    textbook: bool,
 ) -> list[Candidate]:
-    """The best constant, the wanted candidates (by default all that suit) and `model`."""
+    """The best constant, the wanted candidates (by default all that suit) and `model`.
+
+    `textbook` adds the small parametric models that a rule such as AIC is there to choose among.
+    """
     if effort not in EFFORTS:
         raise no_such("effort", effort, EFFORTS)
+    level = EFFORTS.index(effort)
     make = _for_classes if problem.target.has_classes else _for_numbers
-    known = {candidate.name: candidate for candidate in make(problem, EFFORTS.index(effort))}
+    known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
     chosen = {"constant": known["constant"]}
     if isinstance(wanted, str) or hasattr(wanted, "fit"):
         wanted = [wanted]
@@ -106,7 +116,7 @@ def _process(problem: Problem, effort: int) -> dict[str, Any]:
     }
 
 
-def _for_classes(problem: Problem, effort: int) -> Iterator[Candidate]:
+def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
     n, width = problem.inputs.view("dense").shape
     classes, categorical = len(problem.target.classes), problem.inputs.categorical
     columns = 1 if classes == 2 else classes
@@ -128,6 +138,8 @@ def _for_classes(problem: Problem, effort: int) -> Iterator[Candidate]:
     yield Candidate(
         "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical
     )
+    sparse = Member(models.SparseLogisticRegression())
+    yield Candidate("lasso", PROBABILISTIC, sparse, flexible and (textbook or width > n / 2))
     yield Candidate("logistic", PROBABILISTIC, Member(models.LogisticRegression()), some)
     yield Candidate(
         "bayesian-logistic", BAYESIAN, Member(models.BayesianLogisticRegression()), some
@@ -147,7 +159,7 @@ def _for_classes(problem: Problem, effort: int) -> Iterator[Candidate]:
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), suits)
 
 
-def _for_numbers(problem: Problem, effort: int) -> Iterator[Candidate]:
+def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
     n, width = problem.inputs.view("dense").shape
     some, counts = bool(problem.inputs.encoded.features), problem.target.task == "count"
     flexible, budget = some and n >= 30, (0.25, 1, 10)[effort]
@@ -158,6 +170,15 @@ def _for_numbers(problem: Problem, effort: int) -> Iterator[Candidate]:
     if _any_number_is_a_guess(problem.loss):
         yield Candidate("linear-rule", RULE, Member(models.LinearRuleRegressor(problem.loss)), some)
     yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)
+    for degree, name in enumerate(("quadratic", "cubic"), start=2):
+        few = textbook and comb(width + degree, degree) < min(n / 5, 300)
+        yield Candidate(name, PROBABILISTIC, Member(models.PolynomialRegression(degree)), few)
+    for name, penalised in (("ridge", models.RidgeCV), ("lasso", models.LassoCV)):
+        member = Member(penalised(random_state=problem.seed))
+        suits = flexible and width <= 1000 and (textbook or (name == "lasso" and width > n / 10))
+        yield Candidate(name, PROBABILISTIC, member, suits)
+    subsets = Member(models.SubsetAverage(random_state=problem.seed))
+    yield Candidate("subsets", BAYESIAN, subsets, textbook and width <= min(15, n / 2))
     if counts:
         yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()))
         trees = models.BoostedCountRegressor(**_boosting(problem, effort))

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
-from minrisk.policy.association import by_level, differ, follow, ranks
+from minrisk.policy.association import by_level, differ, follow, ranks, standardised
 from minrisk.policy.cases import Inputs
 from minrisk.policy.fingerprints import chance_of_a_twin
 from minrisk.policy.layout import Layout, group_codes, row_codes
@@ -51,7 +51,7 @@ def find_dependence(
                 continue
             own = np.flatnonzero(sources == column.name)
             others = inputs.encoded.dense[:, ~np.isin(inputs.encoded.dense_sources, own)]
-            if differ(np.hstack([ranked, ranks(residuals(others, ranked))]), codes) < 0.005:
+            if differ(np.hstack([ranked, standardised(residuals(others, ranked))]), codes) < 0.005:
                 layout = replace(layout, groups=(*layout.groups, column.name))
                 notes.append(
                     f"rows with the same {listing([column.name])} have like outcomes, so they are "

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from minrisk.arrays import Floats
 from minrisk.tables import Column, Table, canonical
 
 Prints = NDArray[np.uint64]
@@ -39,8 +40,24 @@ def fingerprints(table: Table, columns: Sequence[Column]) -> Prints:
 
 
 def chance_of_a_twin(table: Table, columns: Sequence[Column]) -> float:
-    """The chance that two rows are identical, if the columns were independent."""
-    shares = (
-        np.unique(cells, return_counts=True)[1] / len(table) for cells in _cells(table, columns)
-    )
-    return float(np.prod([share @ share for share in shares]))
+    """About how often two rows would be identical, if the columns were independent."""
+    n, chance = len(table), 1.0
+    for column, cells in zip(columns, _cells(table, columns), strict=True):
+        counts = np.unique(cells, return_counts=True)[1].astype(float)
+        ties = (counts @ (counts - 1) + 1) / (n * (n - 1) + 1)
+        if column.kind == "number" and len(counts) > n / 5:
+            ties = min(ties, _room_for_ties(cells.view(np.float64)))
+        chance *= ties
+    return float(chance)
+
+
+def _room_for_ties(values: Floats) -> float:
+    """The chance of a tie that the numbers' digits allow: next to none for 0.7318204."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 10 or np.unique(values, return_counts=True)[1].max() > 10:
+        return 1.0  # a common value, such as 0 or missing, ties whatever the others' digits
+    gaps = np.diff(distinct)
+    for step in 10.0 ** np.arange(np.floor(np.log10(gaps.min() * 1.001)), -300, -1)[:6]:
+        if np.allclose(gaps / step, np.round(gaps / step), rtol=0, atol=0.01):
+            break
+    return float(10 * step / (np.median(gaps) * len(distinct)))

@@ -108,7 +108,9 @@ def fit(
         problem = plan.problem
         if cap is not None:
             check_cap(cap, problem.loss)
-        chosen = choose(problem, effort, candidates, model, list(plan.schema.kinds))
+        chosen = choose(
+            problem, effort, candidates, model, list(plan.schema.kinds), select != "stack"
+        )
         trials, failures = run_trials(problem, chosen, model, progress)
         predictor, shipped, leaderboard = ship(problem, trials, model, select, average)
 

@@ -81,6 +81,13 @@ class Units:
         """Each group's weighted sum."""
         return np.bincount(self.index, self.weights * values)
 
+    def mean_and_error(self, values: Array) -> tuple[float, float]:
+        """Rows of one group err together, so the standard error is taken over groups."""
+        mean = float(np.average(values, weights=self.weights))
+        totals = self.totals(values - mean) / self.weights.sum()
+        widening = np.sqrt(len(totals) / max(len(totals) - 1, 1))
+        return mean, float(np.hypot.reduce(totals, initial=0.0) * widening)
+
     def brief(self, times: Floats) -> bool:
         """Whether a group comes and goes, like a patient, and doesn't last, like a shop."""
         first, last = self._ends(times)

@@ -30,10 +30,7 @@ class Entry:
     @classmethod
     def of(cls, trial: Trial, problem: Problem, weight: float, score: float | None = None) -> Self:
         units = problem.units.take(problem.scored)
-        mean = float(np.average(trial.losses, weights=units.weights))
-        # Rows of one group err together, so the standard error is taken over groups.
-        totals = units.totals(trial.losses - mean) / units.weights.sum()
-        error = float(np.linalg.norm(totals) * np.sqrt(len(totals) / max(len(totals) - 1, 1)))
+        mean, error = units.mean_and_error(trial.losses)
         scores = trial.log_scores
         log_loss = None if scores is None else -float(np.average(scores, weights=units.weights))
         return cls(trial.name, trial.approach, mean, error, log_loss, weight, score)

@@ -1,7 +1,7 @@
 """Which rows of a table the model has learned from, told from short fingerprints."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
 from scipy import special, stats
@@ -43,32 +43,39 @@ class Ledger:
         old, new = self.prints[self.labelled], prints[labelled]
         fitted = self.prints[self.labelled & ~self.held]
         everything = np.ones(len(table), bool)
-        if (start := _find(self.prints, prints)) is not None:
-            everything[start : start + len(self.prints)] = self.held
-            return [everything]
-
         had, learned, has = _tally(old, fitted, new)
         matches = np.isin(prints, fitted) & labelled
-        overlaps = self._beyond_chance(fitted, int(matches.sum()), len(new)) or _share_a_run(
-            old, new
-        )
-        if np.all(has >= learned):
-            rest = _without(prints, self.prints[~self.held])
-            odds = _log_odds_of_holding(had if np.all(has >= had) else learned, has)
-            if overlaps or odds > _SURE or len(new) in (len(old), len(fitted)):
-                return [rest]
-            if odds < -_SURE:
-                return [everything]
-            # Most tables that hold the original hold it in order, and were found above.
-            return [rest, everything] if odds > np.log(20) else [everything, rest]
-        if matches.any() and (overlaps or _log_odds_of_part(had, has, learned) > _SURE):
+
+        def overlaps(rows: Mask) -> bool:
+            seen = prints[rows & labelled]
+            beyond = self._beyond_chance(fitted, int(matches[rows].sum()), len(seen))
+            return beyond or _share_a_run(old, seen)
+
+        def refuse(rows: Mask) -> NoReturn:
             raise InputError(
                 f"these rows overlap the ones the model learned from, beyond chance: "
-                f"{counted(matches.sum(), 'row')} of {len(new):,}, first on "
-                f"{table.locate(int(matches.argmax()))}; give new rows only, or the whole "
-                "original table with or without new rows"
+                f"{counted(matches[rows].sum(), 'row')} of {np.sum(rows & labelled):,}, first on "
+                f"{table.locate(int(np.argmax(matches & rows)))}; give new rows only, or the "
+                "whole original table once, with or without new rows"
             )
-        return [everything]
+
+        if (start := _find(self.prints, prints)) is not None:
+            others, span = everything.copy(), slice(start, start + len(self.prints))
+            others[span], everything[span] = False, self.held
+            return refuse(others) if overlaps(others) else [everything]
+        if np.any(has < learned):
+            beyond = overlaps(everything) or _log_odds_of_part(had, has, learned) > _SURE
+            return refuse(everything) if beyond and matches.any() else [everything]
+
+        original = had if np.all(has >= had) else learned
+        rest, others = (_without(prints, gone) for gone in (self.prints[~self.held], self.prints))
+        odds = _log_odds_of_holding(original, has)
+        if np.array_equal(has, original) or odds > _SURE or overlaps(everything):
+            return refuse(others) if overlaps(others) else [rest]
+        if odds < -_SURE:
+            return [everything]
+        # Most tables that hold the original hold it in order, and were found above.
+        return [rest, everything] if odds > np.log(20) else [everything, rest]
 
     def _beyond_chance(self, fitted: Prints, matches: int, rows: int) -> bool:
         """A new row repeats a fitted one about as often as a fitted one repeats another."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.policy.association import differ, follow, ranks
+from minrisk.policy.association import differ, follow, ranks, standardised
 from minrisk.tables import Encoded
 
 _DATE_PARTS = ("time", "weekday", "sine", "cosine", "hour")
@@ -16,7 +16,7 @@ def idle_date_parts(encoded: Encoded, target: Floats) -> list[str]:
         return []
     # What the other columns explain is taken out, so that a smaller effect can show.
     others = encoded.dense[:, ~np.isin(encoded.dense_sources, dated)]
-    ranked = ranks(np.hstack([target, residuals(others, ranks(target))]))
+    ranked = np.hstack([ranks(target), standardised(residuals(others, ranks(target)))])
     idle = []
     for j in dated:
         feature, values = encoded.features[j], encoded.compact[:, j]

@@ -11,14 +11,6 @@ from minrisk.policy.layout import Units
 FEWEST_ROWS = 5  # in any mean that is kept
 
 
-def mean_and_error(values: Array, units: Units) -> tuple[float, float]:
-    """Rows of one group err together, so the standard error is taken over groups."""
-    mean = float(np.average(values, weights=units.weights))
-    totals = units.totals(values - mean) / units.weights.sum()
-    widening = np.sqrt(len(totals) / max(len(totals) - 1, 1))
-    return mean, float(np.hypot.reduce(totals, initial=0.0) * widening)
-
-
 def effective_count(units: Units) -> float:
     """Kish's (Σ w)² / Σ w², over groups: as many independent rows as these are surely worth."""
     totals = units.totals()
@@ -38,7 +30,7 @@ class Bins:
     @classmethod
     def of(cls, x: Array, y: Array, units: Units) -> Self:
         bins = [(rows, units.take(rows)) for rows in _runs(x)]
-        means, errors = np.transpose([mean_and_error(y[rows], own) for rows, own in bins])
+        means, errors = np.transpose([own.mean_and_error(y[rows]) for rows, own in bins])
         return cls(
             np.array([np.average(x[rows], weights=own.weights) for rows, own in bins]),
             means,

@@ -9,7 +9,6 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.losses import Custom, ZeroOne
 from minrisk.policy.cases import Cases, Inputs
-from minrisk.policy.insights.bins import mean_and_error
 from minrisk.policy.insights.sample import Sample
 from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.problem import Problem
@@ -44,7 +43,7 @@ class Importance:
         found = {}
         for measure, scores in _scores(problem, predictor, inputs, cases).items():
             whole, *shuffled = scores.reshape(len(names) + 1, -1)
-            found[measure] = np.transpose([mean_and_error(s - whole, units) for s in shuffled])
+            found[measure] = np.transpose([units.mean_and_error(s - whole) for s in shuffled])
         if not found:
             return None
         # Cost moves only where a decision flips, which on few rows is mostly noise.

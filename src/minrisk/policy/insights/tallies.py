@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.labels import label_array, positions
-from minrisk.policy.insights.bins import FEWEST_ROWS, effective_count, mean_and_error
+from minrisk.policy.insights.bins import FEWEST_ROWS, effective_count
 from minrisk.policy.insights.sample import Sample
 
 
@@ -32,12 +32,12 @@ class Comparison:
         cases, units = cases.take(rows), sample.units.take(rows)
 
         def cost(actions: Any) -> tuple[float, float]:
-            return mean_and_error(cases.cost(sample.loss, actions), units)
+            return units.mean_and_error(cases.cost(sample.loss, actions))
 
         each = [(action, *cost(label_array([action]))) for action in constants]
         return cls(
             len(cases),
-            mean_and_error(sample.losses[rows], units),
+            units.mean_and_error(sample.losses[rows]),
             None if cases.baseline is None else cost(cases.baseline),
             tuple(sorted(each, key=lambda entry: entry[1])[:3]),
         )
