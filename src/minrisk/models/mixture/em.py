@@ -47,7 +47,12 @@ def climb(rows: Rows, start: Gaussians, maximise: Maximise, tol: float, most: in
 
 def expect(rows: Rows, g: Gaussians) -> Run:
     complete, *others = rows.parts
-    sums = [g.sums(*complete)]
+    if rows.compiled:
+        from minrisk.models.mixture import kernel
+
+        sums = [kernel.sums(g, *complete)]
+    else:
+        sums = [g.sums(*complete)]
     sums += [g.sums(*part) for part in others]
     total, count, first, second = (sum(x[1:], x[0]) for x in zip(*sums, strict=True))
     count = np.maximum(count, 1e-100)
