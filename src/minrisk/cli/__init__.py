@@ -12,7 +12,20 @@ from minrisk.cli.output import logged_as_notes, note
 from minrisk.errors import InputError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("demo", "fit", "decide", "certify", "show", "inspect", "distribution", "audit", "plan")
+COMMANDS = (
+    "demo",
+    "fit",
+    "decide",
+    "certify",
+    "show",
+    "inspect",
+    "distribution",
+    "audit",
+    "plan",
+    "cluster",
+    "reduce",
+    "diagnose",
+)
 
 
 def build() -> App:

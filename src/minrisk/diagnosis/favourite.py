@@ -1,0 +1,48 @@
+"""The one model to diagnose."""
+
+import numpy as np
+
+from minrisk.errors import InputError, listing
+from minrisk.policy.candidates import RULE, Candidate, choose
+from minrisk.policy.problem import Problem
+from minrisk.policy.trials import Progress, Trial, run_trials
+
+
+class _Unblended(Problem):
+    """A blend needs every candidate refitted, which is too slow to do on every sample."""
+
+    @property
+    def blends(self) -> dict[str, str]:
+        return {}
+
+
+def favourite(
+    problem: Problem, model: str | None, progress: Progress
+) -> tuple[Candidate, list[str]]:
+    """The named candidate or the best one, and a note on each that could not be fitted."""
+    if model in ("stack", *problem.blends):
+        raise InputError(f"{listing([model])} combines models; name a single one to diagnose")
+    strata = problem.y if problem.target.has_classes else None
+    folds = problem.units.folds(5 if len(problem) <= 5000 else 3, strata, problem.seed)
+    parts = problem.target, problem.loss, problem.cases, problem.inputs, problem.units
+    plain = _Unblended(*parts, folds, problem.seed)
+    known = {c.name: c for c in choose(plain, "normal", None, model, [], textbook=False)}
+    if model is not None:
+        if known[model].approach == RULE:
+            raise InputError(f"{listing([model])} gives no distribution; name another to diagnose")
+        return known[model], []
+
+    def score(trial: Trial) -> float:
+        # The costs of classes are too noisy to choose by, and `fit` too goes by the log score.
+        by_log = problem.target.has_classes and trial.log_scores is not None
+        values = -np.asarray(trial.log_scores) if by_log else trial.losses
+        return float(np.average(values, weights=plain.weights[plain.scored]))
+
+    # These are the candidates that `fit` can stack, and the constant.
+    pool = [
+        c
+        for c in known.values()
+        if c.name == "constant" or not (c.holds_rows or c.approach == RULE)
+    ]
+    trials, notes = run_trials(plain, pool, None, progress)
+    return known[min(trials, key=score).name], notes

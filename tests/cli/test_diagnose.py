@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+TARGET = r"$\oops$"  # Matplotlib would refuse this as mathematics
+
+
+@pytest.fixture
+def table(run):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=80)
+    pl.DataFrame({"x": x, TARGET: 3 * x + rng.normal(size=80)}).write_csv("t.csv")
+    return "diagnose", "t.csv", "--target", TARGET, "--model", "bayesian-linear"
+
+
+def test_the_verdict_comes_before_the_tables_and_a_plot_is_drawn(run, table):
+    done = run(*table, "--plot", "curves.png")
+    assert done.status == 0
+    assert done.out.startswith("The loss is mostly bias or noise")
+    assert done.out.index("By sample size") < done.out.index("By complexity")
+    assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_json(run, table):
+    found = run(*table, "--loss", "absolute", "--json").json
+    assert (found["rows"], found["loss"], found["model"]) == (80, "absolute", "bayesian-linear")
+    assert found["by_size"][-1]["e_out"]["mean"] == pytest.approx(np.sqrt(2 / np.pi), abs=0.2)
+    assert set(found["gain"]) == {"low", "high", "why_not"}
+
+
+def test_a_bad_plot_name_is_refused_first(run, table):
+    run(*table, "--plot", "curves.txt").refused(".png")
+    run(*table, "--plot", "t.csv").refused("would replace")
+    run(*table, "--plot", "nowhere/curves.png").refused("folder")
