@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from minrisk.errors import InputError
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, fit, load
+    from minrisk.structure import cluster, reduce
     from minrisk.tables import ReadOptions, read_table
 
 __all__ = [
@@ -23,13 +24,15 @@ __all__ = [
     "UnderOver",
     "ZeroOne",
     "adopt",
+    "cluster",
     "fit",
     "load",
     "read_table",
+    "reduce",
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "policy")
+_HOMES = ("errors", "losses", "tables", "structure", "policy")
 _PACKAGES = (
     "bounds",
     "diagnosis",
@@ -39,6 +42,7 @@ _PACKAGES = (
     "models",
     "report",
     "selection",
+    "structure",
 )
 
 

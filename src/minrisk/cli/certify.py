@@ -43,11 +43,11 @@ def certify(
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
-    import minrisk
+    from minrisk.policy.policy import as_policy, load
 
     if at_most is not None and math.isnan(at_most):
         raise InputError("--at-most must be a number")
-    policy, chosen = minrisk.load(model), chosen_loss(costs, loss)
+    policy, chosen = as_policy(load(model), "certify"), chosen_loss(costs, loss)
     certificate = policy.certify(
         reading.table(data),
         chosen,

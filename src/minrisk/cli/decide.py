@@ -15,6 +15,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json
+from minrisk.cli.structure import decide_structure
 from minrisk.words import counted, figure
 
 
@@ -36,12 +37,18 @@ def decide(
     json: Json = False,
     reading: Reading = AS_FOUND,
 ) -> None:
-    """Write each row with its decision and expected loss."""
+    """Write each row with its decision and expected loss, or its cluster or coordinates."""
     import minrisk
+    from minrisk.policy.policy import as_policy
     from minrisk.tables import write_table
 
     check_output(output, model, data, costs)
-    policy, chosen = minrisk.load(model), chosen_loss(costs, loss)
+    policy = minrisk.load(model)
+    if costs is not None or loss is not None:
+        as_policy(policy, "--loss" if costs is None else "--costs")
+    if not isinstance(policy, minrisk.Policy):
+        return decide_structure(policy, reading.table(data), output, json)
+    chosen = chosen_loss(costs, loss)
     table = policy.decided(reading.table(data), chosen)
     if output is not None or not json:
         write_table(table, output)

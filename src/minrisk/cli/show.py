@@ -1,14 +1,20 @@
 from minrisk.cli.options import Json, Model, Report, check_output
 from minrisk.cli.output import note, notes
+from minrisk.cli.structure import print_structure
 from minrisk.cli.summary import print_policy
 
 
 def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
-    """Show a saved model's leaderboard and certificate."""
+    """Show a saved model's leaderboard and certificate, or its clusters or loadings."""
     check_output(report, model)
     import minrisk
+    from minrisk.policy.policy import as_policy
 
     policy = minrisk.load(model)
+    if report is not None:
+        as_policy(policy, "--report")
+    if not isinstance(policy, minrisk.Policy):
+        return print_structure(policy, json)
     notes(policy.notes)
     print_policy(policy, json)
     if report is not None:

@@ -1,6 +1,6 @@
 """The cost that no model could avoid, from rows that have the same inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,8 +49,8 @@ def estimate_noise(problem: Problem, losses: Floats) -> Noise | None:
     if isinstance(problem.loss, Squared):
         # E (y - the others' mean)² = σ² (1 + Σ w² / (Σ w)²)
         low = high = high / (1 + np.sum(others**2, axis=1) / others.sum(axis=1) ** 2)
-    cells = replace(problem.units.take(rows), groups=cell)
-    return Noise(len(rows), *(Estimate.over(cells, each) for each in (low, high, losses[places])))
+    units = problem.units.take(rows)
+    return Noise(len(rows), *(Estimate.wider(units, cell, x) for x in (low, high, losses[places])))
 
 
 def _twins(problem: Problem) -> tuple[Ints, Ints, Ints]:

@@ -37,16 +37,20 @@ class Estimate:
         return cls(mean, float(np.linalg.norm(totals) * np.sqrt(count / max(count - 1, 1))))
 
     @classmethod
+    def wider(cls, units: Units, sets: Ints, values: Floats) -> "Estimate":
+        """With the greater of the standard errors over the groups and over these sets of rows."""
+        own = cls.over(units, values)
+        return cls(own.mean, max(own.se, cls.over(replace(units, groups=sets), values).se))
+
+    @classmethod
     def out_of_fold(cls, problem: Problem, values: Floats) -> "Estimate":
         """Of values over `problem.scored`.
 
         The spread between rows misses the luck of the training samples, and the spread between
         so few folds can be small by chance. The standard error is the greater of the two.
         """
-        units = problem.units.take(problem.scored)
-        by_row = cls.over(units, values)
         folds = np.repeat(np.arange(len(problem.folds)), [len(test) for _, test in problem.folds])
-        return cls(by_row.mean, max(by_row.se, cls.over(replace(units, groups=folds), values).se))
+        return cls.wider(problem.units.take(problem.scored), folds, values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ class Diagnosis:
         """One of: no pattern, no loss, unclear, variance, both, bias or noise."""
         if not self.learns and (self.better is None or self.better.model == "constant"):
             return "no pattern"
-        if self.cost <= self.floor:
+        if self.cost - self.floor <= 1e-9 * (self.by_complexity[0].e_out.mean - self.floor):
             return "no loss"
         variance, cost = self.resampling.variance, self.resampling.cost.mean
         low, high = (self._share(variance.mean + z * variance.se, cost) for z in (-2, 2))
@@ -62,6 +62,8 @@ class Diagnosis:
     @property
     def verdict(self) -> tuple[str, ...]:
         """The findings, a short paragraph each."""
+        if self.cause == "no loss":
+            return (self._cause(),)
         return self._cause(), self._more_rows(), *self._other_model(), self._noise()
 
     def __str__(self) -> str:
@@ -81,7 +83,7 @@ class Diagnosis:
                 f"constant decision {always}."
             )
         if self.cause == "no loss":
-            return f"There is no loss to explain. {costs}, the least possible."
+            return f"There is no loss to explain. {costs}, as little as can be."
         if self.cause == "unclear":
             return f"These rows can't tell whether the loss is variance or not. {costs}."
         opening = {

@@ -53,14 +53,16 @@ class Rounded(Counts):
     def excess(self, a: ArrayLike) -> Floats:
         # At a whole a >= 0 this is the sum of P(Z > k + ½) over k >= a. The terms around the
         # median are added up. Beyond them the curve is smooth, and its integral stands in,
-        # with Euler and Maclaurin's correction f/24 at each end.
+        # with Euler and Maclaurin's correction f/24 at each end. The mass of the cell serves
+        # as f, since a density can be infinite at 0.
         a = np.asarray(a, dtype=float)
         first = np.maximum(np.ceil(a), 0)
         start = np.maximum(first, np.round(self.base.ppf(0.5)) - _WINDOW // 2)
         total = sum(self.base.sf(start + step + 0.5) for step in range(_WINDOW))
 
         def tail(k: Floats) -> Floats:
-            return self.base.excess(k) - self.base.pdf(k) / 24
+            return self.base.excess(k) - (self.base.sf(k - 0.5) - self.base.sf(k + 0.5)) / 24
 
-        total = total + tail(start + _WINDOW) + (tail(first) - tail(start))
+        beyond = tail(start + _WINDOW)  # infinite if the base has no mean
+        total = total + beyond + (tail(first) - np.where(np.isinf(beyond), 0, tail(start)))
         return np.maximum(total + (first - a) * self.sf(a), 0)

@@ -10,7 +10,9 @@ from minrisk.models.classification.rule import LinearRuleClassifier
 from minrisk.models.classification.sparse import SparseLogisticRegression
 from minrisk.models.clustering.agglomerative import AgglomerativeClustering
 from minrisk.models.clustering.kmeans import KMeans
+from minrisk.models.mixture.bayesian import BayesianGaussianMixture
 from minrisk.models.mixture.choice import MixtureChoice, select_mixture
+from minrisk.models.mixture.discriminant import MixtureDiscriminant
 from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.nonlinear.boosting import (
     BoostedClassifier,
@@ -42,6 +44,7 @@ from minrisk.models.regression.validated import LassoCV, RidgeCV
 __all__ = [
     "PCA",
     "AgglomerativeClustering",
+    "BayesianGaussianMixture",
     "BayesianLinearRegression",
     "BayesianLogisticRegression",
     "BoostedClassifier",
@@ -65,6 +68,7 @@ __all__ = [
     "LinearRuleRegressor",
     "LogisticRegression",
     "MixtureChoice",
+    "MixtureDiscriminant",
     "NaiveBayes",
     "NeighborsClassifier",
     "NeighborsRegressor",

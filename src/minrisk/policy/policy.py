@@ -27,6 +27,8 @@ from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.stored import stored_types
 from minrisk.policy.target import Target
 from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
+from minrisk.structure.base import Structure
+from minrisk.structure.stored import structure_types
 from minrisk.tables import Encoder, Table, read_table
 from minrisk.words import counted
 
@@ -259,12 +261,20 @@ class Policy:
         storage.save(path, saved, stored_types() | {"policy": Policy})
 
 
-def load(path: str | os.PathLike[str]) -> Policy:
-    """Open a model file."""
-    policy = storage.load(path, stored_types() | {"policy": Policy})
-    if not isinstance(policy, Policy):
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model file: a policy, a clustering or a reduction."""
+    model = storage.load(path, stored_types() | structure_types() | {"policy": Policy})
+    if not isinstance(model, Policy | Structure):
         raise InputError(f"{os.fspath(path)!r} holds no policy")
-    return policy
+    return model
+
+
+def as_policy(model: Policy | Structure, use: str) -> Policy:
+    """Refuse clusters and coordinates for a `use` that needs outcomes and costs."""
+    if isinstance(model, Structure):
+        kind = type(model).__name__.lower()
+        raise InputError(f"{use} needs a model from `fit`; a {kind} has no outcomes or costs")
+    return model
 
 
 def _blocks(rows: int) -> list[slice]:

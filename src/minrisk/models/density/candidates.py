@@ -48,6 +48,11 @@ def _positive(s: Sample) -> bool:
     return _measured(s) and s.low >= 0 and s.inner[0] > 0 and s.low < 0.999 * s.high
 
 
+def suits_mixtures(s: Sample) -> bool:
+    """A few rows, or a few distinct values, fall into groups by chance."""
+    return _symmetric(s) and s.rows >= 30 and len(s.tally.values) >= 8
+
+
 # Every family that is tried, and the columns that it suits. A family needs `name` and `fit`.
 # One that is `Smooth` also gets a refit for rounding, and the uncertainty of its parameters.
 FAMILIES: list[tuple[families.Family[Any], Callable[[Sample], bool]]] = [

@@ -14,8 +14,9 @@ from minrisk.families.rows import LabelCounts
 from minrisk.losses import Squared, UnderOver, as_loss
 from minrisk.losses.base import Decision
 from minrisk.losses.spec import LossLike
-from minrisk.models.density.candidates import FAMILIES, Candidate, candidate
+from minrisk.models.density.candidates import FAMILIES, Candidate, candidate, suits_mixtures
 from minrisk.models.density.column import read_column
+from minrisk.models.density.mixtures import mixture
 from minrisk.models.density.priors import parse_prior
 from minrisk.models.density.sample import Sample
 from minrisk.selection import score_weights
@@ -169,6 +170,8 @@ def _ranked(sample: Sample, seed: int) -> tuple[list[Candidate], list[str]]:
                 found.append(candidate(family, sample, seed))
             except InputError as error:
                 notes.append(f"{family.name} was left out: {error}")
+    if suits_mixtures(sample):
+        found.append(mixture(sample, seed))
     if not found:
         raise InputError("no family can be fitted to these values")
     found.sort(key=lambda c: c.bic)

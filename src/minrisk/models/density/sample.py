@@ -4,20 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Rounded
 from minrisk.distributions.base import log
 from minrisk.statistics import Moments, Tally
-
-
-class _Counted(Rounded):
-    """For a density that may be infinite at 0, as a gamma's is: the sum starts from 1."""
-
-    def excess(self, a: ArrayLike) -> Floats:
-        first = (1 - np.clip(a, 0, 1)) * self.sf(0) - np.minimum(a, 0)
-        return super().excess(np.maximum(a, 1)) + first
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +88,7 @@ class Sample:
 
     def observed(self, dist: Distribution) -> Distribution:
         """As the distribution of a count, if the column holds counts."""
-        return _Counted(dist) if self.support == "counts" and not dist.discrete else dist
+        return Rounded(dist) if self.support == "counts" and not dist.discrete else dist
 
     def log_likelihood(self, dist: Distribution) -> Floats:
         """Of each of a row of distributions. A rounded value's is its probability over `step`."""

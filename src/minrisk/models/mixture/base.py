@@ -1,13 +1,14 @@
 """What the mixture estimators share: checks, and all that follows from the fitted components."""
 
+from abc import ABC, abstractmethod
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.base import DensityMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minrisk.arrays import Floats, Ints
@@ -19,7 +20,7 @@ from minrisk.models.mixture.gaussians import Gaussians, outer
 from minrisk.models.mixture.rows import Rows
 
 
-class MixtureEstimator(DensityMixin, Estimator):
+class MixtureEstimator(DensityMixin, Estimator, ABC):
     n_components: int
     covariance_type: str
     reg_covar: float
@@ -46,8 +47,13 @@ class MixtureEstimator(DensityMixin, Estimator):
             inputs, weights = inputs[weights > 0], weights[weights > 0]
         return Rows.of(inputs, weights, components)
 
+    @abstractmethod
+    def fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self: ...
+
     def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return np.random.default_rng(self.random_state)
 
     def _keep(self, rows: Rows, g: Gaussians, order: Ints) -> None:
         """Set the components, in the columns' own units."""

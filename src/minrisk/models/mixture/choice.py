@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from minrisk.errors import InputError, no_such
 from minrisk.models.mixture.base import enough, in_order, whole
-from minrisk.models.mixture.em import FORMS, Likelihood, Run, climb, expect
+from minrisk.models.mixture.em import FORMS, Likelihood, Run, climb
 from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.mixture.gaussians import Gaussians
 from minrisk.models.mixture.search import race, rearranged, sample_size, seeded, split
@@ -62,7 +62,7 @@ def select_mixture(
     for form in dict.fromkeys(forms):
         step, least, since = Likelihood(rows, form, best.reg_covar), np.inf, 0
         for size, found in grown(Likelihood(sample, form, best.reg_covar), sizes, generator):
-            run = runs[size, form] = expect(rows, found.gaussians)
+            run = runs[size, form] = climb(rows, found.gaussians, step, 1e-4, 5)
             since = 0 if bic(step, run) < least else since + 1
             least = min(least, bic(step, run))
             if sizes is None and since == _PATIENCE:
@@ -96,14 +96,14 @@ def bic(step: Likelihood, run: Run) -> float:
 
 
 def grown(
-    step: Likelihood, sizes: list[int] | None, generator: np.random.Generator
+    step: Likelihood, sizes: Sequence[int] | None, generator: np.random.Generator, fresh: int = 6
 ) -> Iterator[tuple[int, Run]]:
     """The best mixture of each size, from fresh starts and by splitting the one before."""
     before: dict[int, Gaussians] = {}
     for k in sizes or count(1):
         if k > len(step.rows.values) or (sizes is None and k > _MOST):
             return
-        starts = seeded(step, k, 1 if k == 1 else 6 if k - 1 in before else 10, generator)
+        starts = seeded(step, k, 1 if k == 1 else fresh if k - 1 in before else 10, generator)
         if k - 1 in before:
             run = race(step, Gaussians.join([starts, split(before[k - 1])]))
         else:

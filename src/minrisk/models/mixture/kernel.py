@@ -37,7 +37,9 @@ _PITCH = _BLOCK + WIDTH  # not a power of two, or the columns would evict each o
 _SHARE = 15_000_000  # products in a thread's task: about a millisecond
 _MOST_TASKS = 32
 
-_inner: Any = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Nothing compiled allocates, so Numba's reference counts are turned off.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_inner: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
@@ -54,7 +56,9 @@ def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
 
     def task(start: int) -> tuple[Floats, ...]:
         out = np.zeros(s), np.zeros((s, k)), np.zeros(means.shape), np.zeros(W.shape)
-        _gather(X[start : start + size], weights[start : start + size], peaks, means, W, *out)
+        rows, buffer = slice(start, start + size), np.zeros((2 * padded + k + 5) * _PITCH)
+        aligned = buffer[-(buffer.ctypes.data // 8) % WIDTH :]
+        _gather(X[rows], weights[rows], peaks, means, W, aligned, *out)
         return out
 
     if tasks == 1:
@@ -69,22 +73,21 @@ def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
     return log_likelihood, count, first[..., :d], second
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@numba.njit(nogil=True, cache=True, **_OPTIONS)
 def _gather(
     X: Floats,
     weights: Floats,
     peaks: Floats,
     means: Floats,
     W: Floats,
+    buffer: Floats,
     log_likelihood: Floats,
     count: Floats,
     first: Floats,
     second: Floats,
 ) -> None:
     (rows, d), (s, k, padded) = X.shape, means.shape
-    # One buffer, cut on cache lines: the rows, their residuals, memberships, weights and scratch.
-    buffer = np.zeros((2 * padded + k + 4) * _PITCH + WIDTH)
-    buffer = buffer[-(np.int64(buffer.ctypes.data) // 8) % WIDTH :]
+    # The buffer, cut on cache lines: the rows, their residuals, memberships, weights and scratch.
     x, e, p = buffer, buffer[padded * _PITCH :], buffer[2 * padded * _PITCH :]
     w, scale, scratch = p[k * _PITCH :], p[(k + 1) * _PITCH :], p[(k + 2) * _PITCH :]
     for start in range(0, rows, _BLOCK):
@@ -120,6 +123,14 @@ def _log_joint(x: Floats, n: int, d: int, peak: float, mean: Floats, W: Floats, 
                 y = mul(spread(W, j), sub(load(x, j * _PITCH + i), spread(mean, j)))
                 squares = fma(y, y, squares)
             store(p, i, fma(squares, splat(-0.5), splat(peak)))
+        return
+    if d <= 2:  # the loops below would cost more than their work
+        m0, m1 = spread(mean, 0), spread(mean, 1)
+        w00, w10, w11 = spread(W, 0), spread(W, side), spread(W, side + 1)
+        for i in range(0, n, WIDTH):
+            e = sub(load(x, i), m0)
+            y0, y1 = mul(w00, e), fma(w11, sub(load(x, _PITCH + i), m1), mul(w10, e))
+            store(p, i, fma(fma(y0, y0, mul(y1, y1)), splat(-0.5), splat(peak)))
         return
     for i in range(0, n, WIDTH):
         squares = zero

@@ -40,6 +40,9 @@ class Rows:
         compiled = X.size * components >= _WORTH_COMPILING
         return cls(values, weights, Scaling(centre, scale), floor, step > 0, compiled)
 
+    def take(self, rows: Mask) -> Self:
+        return replace(self, values=self.values[rows], weights=self.weights[rows])
+
     @cached_property
     def count(self) -> float:
         return float(self.weights.sum())
@@ -60,7 +63,7 @@ class Rows:
         return [(self.values[group], self.weights[group]) for group in groups]
 
     def sample(self, most: int, generator: np.random.Generator) -> Self:
-        """The distinct rows, or about `most` of them, weighted to stand for all.
+        """The distinct rows, or about `most` of them, weighted to be like all.
 
         Neither the rows' order matters, nor whether a row is repeated or weighted. Half of the
         draws go by distance from the centre, so that a small, distant group is not lost.
@@ -74,11 +77,11 @@ class Rows:
         first = np.flatnonzero(np.diff(key[order], prepend=-np.inf))
         taken, weights = order[first], np.add.reduceat(self.weights[order], first)
         if len(taken) > most:
-            rate = weights * (1 + squares[taken] / self.varies.sum())
+            rate = weights * (1 + squares[taken] / len(self.floor))
             rate *= most / rate.sum()
             hits = np.diff(np.floor(np.cumsum(rate) + generator.random()), prepend=0)
             taken, weights = taken[hits > 0], (weights * hits / rate)[hits > 0]
-            weights *= self.count / weights.sum()
+            weights *= min(self.count, most) / weights.sum()  # they tell no more than `most` rows
         return replace(self, values=self.values[taken], weights=weights)
 
 

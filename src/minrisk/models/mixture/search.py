@@ -43,7 +43,8 @@ def seeded(step: Likelihood, k: int, starts: int, generator: np.random.Generator
 
     m = climb(rows, around(seeds), lloyd, _TOL, 5).moments
     pooled = m.scatter.sum(axis=1, keepdims=True) / rows.count
-    variances = np.maximum((m.scatter + pooled) / (m.count[..., None] + 1), rows.floor)
+    unknown = rows.weights @ np.isnan(rows.values) / rows.count  # as wide as the whole column
+    variances = np.maximum((m.scatter + pooled) / (m.count[..., None] + 1) + unknown, rows.floor)
     return Gaussians.of(m.count, m.mean, variances if step.diagonal else matrices(variances))
 
 
@@ -68,6 +69,18 @@ def rearranged(step: Likelihood, run: Run) -> Run:
         merged = _merged(run.gaussians)[: max(_MOVES // (k - 1), 1)]
         found = race(step, split(merged))
         if found.objective[0] < run.objective[0] + max(0.01, 20 * _TOL * step.rows.count):
+            break
+        run = found
+    return run
+
+
+def pruned(step: Likelihood, run: Run) -> Run:
+    """While it helps, empty one of the components that have rows."""
+    while len(live := np.flatnonzero(run.moments.count[0] > 1e-6 * step.rows.count)) > 1:
+        g = run.gaussians[np.zeros(len(live), int)]
+        g.log_weights[np.arange(len(live)), live] = -1e100
+        found = race(step, g)
+        if found.objective[0] < run.objective[0] + 0.01:
             break
         run = found
     return run

@@ -1,0 +1,207 @@
+"""What `cluster` and `reduce` share with each other, and with `decide` and `show`."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from minrisk.cli.options import Columns, check_output
+from minrisk.cli.output import note, print_json, print_table, say
+from minrisk.errors import InputError, listing
+from minrisk.words import counted, figure
+
+if TYPE_CHECKING:
+    from minrisk.structure import Clustering, Reduction
+    from minrisk.tables import Table
+
+Ignore = Annotated[Columns, Parameter(help="Columns not to use.")]
+Keep = Annotated[Columns, Parameter(help="Columns to use though they look like codes.")]
+
+_TABLE = re.compile(r"-|.*\.(csv|tsv|xlsx|parquet|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+_FORMS = {
+    "full": "a covariance for each cluster",
+    "tied": "one shared covariance",
+    "diag": "columns independent within a cluster",
+    "spherical": "round clusters",
+    "round": "read as equal, round Gaussians",
+}
+_MOST_COLUMNS, _MOST_ACROSS = 20, 8
+
+
+@Parameter(name="*", group=Group("Output", sort_key=1))
+@dataclass(frozen=True)
+class Outputs:
+    output: Annotated[
+        str | None,
+        Parameter(
+            alias="-o",
+            help="With a table's extension, the same as --rows; with any other, as --save.",
+            metavar="FILE",
+        ),
+    ] = None
+    rows: Annotated[
+        str | None,
+        Parameter(
+            help="Write the rows to a CSV, xlsx, Parquet or JSON Lines file, or - to print them.",
+            metavar="FILE",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    save: Annotated[str | None, Parameter(help="The model file to write.", metavar="MODEL")] = None
+    plot: Annotated[
+        str | None, Parameter(help="Draw to a .png, .svg or .pdf file.", metavar="FILE")
+    ] = None
+
+    def checked(self, data: str, json: bool) -> "Outputs":
+        """With `output` put in its place, and every file known to be fit to write."""
+        rows, save = self.rows, self.save
+        if self.output is not None:
+            is_table = _TABLE.fullmatch(self.output)
+            if (rows if is_table else save) is not None:
+                raise InputError(f"-o names the same thing as --{'rows' if is_table else 'save'}")
+            rows, save = (self.output, save) if is_table else (rows, self.output)
+        if rows is not None:
+            check_table(rows, "--rows")
+        if rows == "-" and json:
+            raise InputError("the rows and --json can't both go to standard output")
+        if self.plot is not None:
+            from minrisk.report.fitted import picture_format
+
+            picture_format(self.plot)
+        check_output(None if rows == "-" else rows, data)
+        check_output(save, data, rows)
+        check_output(self.plot, data, rows, save)
+        return Outputs(None, rows, save, self.plot)
+
+    def write(
+        self, found: "Clustering | Reduction", table: "Table", json: bool
+    ) -> None:
+        from minrisk.tables import write_table
+
+        placed = found.decided(table)
+        if self.rows is not None:
+            write_table(placed, self.rows)
+        if self.plot is not None:
+            _draw(found, table, self.plot)
+        if self.save is not None:
+            found.save(self.save)
+        if self.rows == "-":
+            note(*_heading(found), found.verdict)
+        else:
+            print_structure(found, json)
+        note(*(f"Wrote {name}" for name in (self.rows, self.plot) if name not in (None, "-")))
+        if self.save is not None:
+            note(f"Saved {self.save}")
+        elif self.rows is None:
+            note("-o ROWS.csv writes each row's result; -o MODEL.minrisk saves the model.")
+
+
+NOTHING = Outputs()
+
+
+def _draw(found: "Clustering | Reduction", table: "Table", path: str) -> None:
+    from minrisk.report import clusters, coordinates
+    from minrisk.structure import Clustering
+
+    if isinstance(found, Clustering):
+        clusters.save_clusters(found, table, path)
+    else:
+        coordinates.save_coordinates(found, table, path)
+
+
+def check_table(name: str, option: str) -> None:
+    if not _TABLE.fullmatch(name):
+        raise InputError(f"{option} needs a .csv, .tsv, .xlsx, .parquet or .jsonl file")
+
+
+def print_structure(found: "Clustering | Reduction", json: bool) -> None:
+    from minrisk.structure import Clustering
+
+    keys = ["model", "rows", "columns", "left_out", "k", "k_weights", "verdict"]
+    if isinstance(found, Clustering):
+        keys += ["form", "log_likelihood", "bic", "clusters"]
+        more: dict[str, Any] = {}
+    else:
+        keys += ["target", "explained"]
+        more = {"loadings": dict(zip(found.columns, found.loadings.T, strict=True))}
+    if json:
+        return print_json({key: getattr(found, key) for key in keys} | more)
+    say(*_heading(found))
+    say()
+    if isinstance(found, Clustering):
+        _print_clusters(found)
+    else:
+        _print_loadings(found)
+
+
+def _heading(found: "Clustering | Reduction") -> list[str]:
+    from minrisk.structure.measurements import FEW, HEAPED
+
+    lines = [f"{counted(found.rows, 'row')}, measured by {listing(found.columns, 12)}."]
+    if found.left_out:
+        hint = " --keep COL uses a column of numbers anyway."
+        codes = bool({FEW, HEAPED} & set(found.left_out.values()))
+        lines.append(f"Left out: {found.measurements.reasons}.{hint * codes}")
+    return lines
+
+
+def _print_clusters(found: "Clustering") -> None:
+    from minrisk.structure.profiles import most_telling, written
+
+    say(found.verdict)
+    names = [found.columns[j] for j in most_telling(found.clusters, _MOST_COLUMNS)]
+    for start in range(0, found.k, 5):
+        some = found.clusters[start : start + 5]
+        sizes = [f"{each.rows:,} ({each.rows / found.rows:.0%})" for each in some]
+        means = [[n, *(" ± ".join(filter(None, written(c, n))) for c in some)] for n in names]
+        say()
+        print_table(["cluster", *(str(each.cluster) for each in some)], [["rows", *sizes], *means])
+    shown = f", in the {len(names)} most telling columns" * (len(names) < len(found.columns))
+    say(f"(mean ± standard deviation{shown})", indent="  ")
+    if described := [each for each in found.clusters if each.traits]:
+        say()
+        say("By categories that the fit never saw (and their share of all rows):")
+    for each in described:
+        traits = (f"{t.share:.0%} {t.column} = {t.value} ({t.overall:.0%})" for t in each.traits)
+        say(f"{each.cluster}: {'; '.join(traits)}", indent="  ")
+    say()
+    if found.k > 1:
+        doubt = " They overlap: skewed rows, too, take several Gaussians." * (found.clear < 0.6)
+        say(f"{found.clear:.0%} of rows are in their cluster with a chance of 90% or more.{doubt}")
+    fit = f"log-likelihood {figure(found.log_likelihood, 7)}, BIC {figure(found.bic, 7)}"
+    say(f"Model: {found.model}, {_FORMS[found.form]}; {fit}.")
+    if "mixture" not in found.model and found.size_weights is not None:
+        say("Gaussian mixtures chose the number of clusters; --k sets it.")
+
+
+def _print_loadings(found: "Reduction") -> None:
+    if found.model != "fisher":
+        say(found.verdict)
+    shown, across = found.weightiest(_MOST_COLUMNS), slice(_MOST_ACROSS)
+    some = len(shown) < len(found.columns) or found.k > _MOST_ACROSS
+    say(
+        f"{counted(found.k, 'coordinate')} by {found.model}. "
+        f"Loadings, for a standard deviation of each column{' (--json has all)' * some}:"
+    )
+    say()
+    rows = [[found.columns[j], *(f"{x: z.3f}" for x in found.loadings[across, j])] for j in shown]
+    if found.explained is not None:
+        of = "separation" if found.model == "fisher" else "variance"
+        rows.append([f"share of {of}", *(f"{x:6.1%}" for x in found.explained[across])])
+    print_table(["", *(f"{name:>6}" for name in found.coordinates[across])], rows)
+
+
+def decide_structure(
+    found: "Clustering | Reduction", table: "Table", output: str | None, json: bool
+) -> None:
+    from minrisk.tables import write_table
+
+    placed = found.decided(table)
+    if output is not None or not json:
+        write_table(placed, output)
+    if json:
+        new = None if output else {name: placed.series(name).to_list() for name in placed.added}
+        print_json({"rows": len(placed), "output": output, "columns": new})
+    else:
+        note(f"Placed {counted(len(placed), 'row')}. The lower its log density, the odder a row.")

@@ -1,0 +1,91 @@
+"""Pictures of a table's clusters."""
+
+import os
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from minrisk.arrays import Floats, Ints
+from minrisk.report.drawing import calm, label
+from minrisk.report.scatter import (
+    colour,
+    draw_grid,
+    draw_rows,
+    draw_weights,
+    name_groups,
+    panels,
+    write,
+)
+from minrisk.statistics import Scaling
+from minrisk.structure import Clustering
+from minrisk.structure.profiles import contrasts, most_telling, written
+from minrisk.tables import read_table
+
+_MOST_COLUMNS, _MOST_CLUSTERS = 12, 15
+
+
+def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
+    """The rows, in the two columns that best part the clusters. A ring holds 90% of a Gaussian."""
+    values = clustering.measurements.read(read_table(data))
+    groups = clustering.place(values)["cluster"] - 1
+    pair = _best_pair(values, groups, most_telling(clustering.clusters, 50))
+    titles = [label(clustering.columns[j], 40, 1) for j in pair]
+    calm(ax, *[*titles, "rows"][:2])
+    draw_rows(ax, values[:, pair], groups)
+    if len(pair) == 2 and "mixture" in clustering.model:
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # the rows set the view
+        angles = np.linspace(0, 2 * np.pi, 100)
+        circle = np.sqrt(-2 * np.log(0.1)) * np.array([np.cos(angles), np.sin(angles)])
+        for j, mean in enumerate(clustering.components.means):
+            root = np.linalg.cholesky(clustering.components.covariance(j, pair))
+            ax.plot(*(mean[pair, None] + root @ circle), color=colour(j), linewidth=1)
+    if clustering.k > 1:
+        names = [f"{each.cluster} ({each.rows:,})" for each in clustering.clusters]
+        name_groups(ax, "cluster (rows)", names)
+    some = f", in 2 of {values.shape[1]:,} columns" * (values.shape[1] > 2)
+    ax.set_title(("The clusters" if clustering.k > 1 else "No clusters") + some, loc="left")
+
+
+def plot_profiles(clustering: Clustering, ax: Axes) -> None:
+    """Each cluster's means, shaded by their distance from the whole table's."""
+    z, clusters = contrasts(clustering.clusters), clustering.clusters[:_MOST_CLUSTERS]
+    shown = most_telling(clustering.clusters, _MOST_COLUMNS)
+    names = [clustering.columns[j] for j in shown]
+    texts = [[written(each, name)[0] for each in clusters] for name in names]
+    shades = np.clip(z[: len(clusters), shown].T / 2, -1, 1)
+    draw_grid(ax, shades, texts, names, [str(each.cluster) for each in clusters])
+    ax.set_xlabel("cluster")
+    ax.set_title("Means (red is high)", loc="left")
+
+
+def plot_k_weights(clustering: Clustering, ax: Axes) -> None:
+    draw_weights(ax, clustering.k_weights, clustering.k, "clusters")
+    ax.set_title("How many", loc="left")
+
+
+def save_clusters(clustering: Clustering, data: Any, path: str | os.PathLike[str]) -> None:
+    """Write the rows, the profiles and, unless k was given, its weights, side by side."""
+    counted = clustering.size_weights is not None
+    figure, axes = panels([5, 1 + 0.55 * min(clustering.k, _MOST_CLUSTERS)] + [2] * counted)
+    plot_clusters(clustering, data, axes[0])
+    plot_profiles(clustering, axes[1])
+    if counted:
+        plot_k_weights(clustering, axes[2])
+    write(figure, path)
+
+
+def _best_pair(values: Floats, groups: Ints, likely: Ints) -> list[int]:
+    """Of the likeliest columns, the pair with the least det(within) / det(total): Wilks's ratio."""
+    if values.shape[1] <= 2:
+        return list(range(values.shape[1]))
+    x = values[:, likely]
+    total = np.nan_to_num(Scaling.of(x, np.ones(len(x))).standardise(x))
+    within = total.copy()
+    for group in np.unique(groups):
+        within[groups == group] -= total[groups == group].mean(axis=0)
+    i, j = np.triu_indices(len(likely), 1)
+    scatters = (rows.T @ rows / len(x) + 1e-3 * np.eye(len(likely)) for rows in (within, total))
+    inner, outer = (S[i, i] * S[j, j] - S[i, j] ** 2 for S in scatters)
+    best = np.argmin(np.round(inner / outer, 9))
+    return [int(likely[i[best]]), int(likely[j[best]])]

@@ -1,0 +1,64 @@
+"""Every kind of clustering, kept as one Gaussian for each cluster."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints, Mask
+from minrisk.models.mixture.gaussians import Gaussians
+from minrisk.statistics import Scaling
+from minrisk.tables.schema import RARE
+
+_BLUR = 0.2  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """In the columns' own units. `covariances` has a matrix, or its diagonal, for each cluster."""
+
+    weights: Floats
+    means: Floats
+    covariances: Floats
+
+    @classmethod
+    def of_mixture(cls, mixture: Any) -> Self:
+        covariances = mixture.covariances_
+        if mixture.covariance_type == "tied":
+            covariances = np.repeat(covariances[None], len(mixture.means_), axis=0)
+        return cls(mixture.weights_, mixture.means_, covariances)
+
+    @classmethod
+    def of_centres(cls, centres: Floats, variance: float, scaling: Scaling) -> Self:
+        """Equal weights and one round covariance, so the likeliest cluster is the nearest."""
+        k = len(centres)
+        spread = np.tile(max(variance, 1e-6) * scaling.scale**2, (k, 1))
+        return cls(np.full(k, 1 / k), scaling.restore(centres), spread)
+
+    def take(self, clusters: Ints | Mask) -> Self:
+        weights = self.weights[clusters]
+        return type(self)(weights / weights.sum(), self.means[clusters], self.covariances[clusters])
+
+    def log_joint(self, values: Floats) -> Floats:
+        """log p(cluster, the cells that a row has)."""
+        stack = Gaussians.of(self.weights[None], self.means[None], self.covariances[None])
+        return stack.log_joint(values)
+
+    def labels(self, values: Floats) -> Ints:
+        logs = self.log_joint(values)
+        return np.where(np.isnan(values).all(axis=1), self.weights.argmax(), logs.argmax(axis=1))
+
+    def covariance(self, cluster: int, columns: list[int]) -> Floats:
+        own = self.covariances[cluster]
+        return own[np.ix_(columns, columns)] if own.ndim == 2 else np.diag(own[columns])
+
+    def blurred(self, values: Floats, scaling: Scaling, widen: bool) -> Self:
+        """A mean of one or two cells would give them away, so it moves to a coarse grid."""
+        labels, seen = self.labels(values), ~np.isnan(values)
+        few = np.array([seen[labels == j].sum(axis=0) < RARE for j in range(len(self.means))])
+        cells = np.floor(scaling.standardise(self.means) / _BLUR + 0.25) + 0.25
+        means = np.where(few, scaling.restore(_BLUR * cells), self.means)
+        extra = widen * few * (_BLUR * scaling.scale / 2) ** 2
+        if self.covariances.ndim == 3:
+            extra = extra[:, :, None] * np.eye(values.shape[1])
+        return replace(self, means=means, covariances=self.covariances + extra)
