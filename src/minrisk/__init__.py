@@ -42,6 +42,7 @@ _PACKAGES = (
     "models",
     "report",
     "selection",
+    "sequential",
     "structure",
 )
 

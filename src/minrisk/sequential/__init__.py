@@ -1,0 +1,1 @@
+"""Learning while acting: experiments, bandits and Markov decision processes."""
