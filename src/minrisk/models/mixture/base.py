@@ -124,6 +124,8 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
         raise InputError("every sample_weight must be finite and not below 0")
     if not weights.any():
         raise InputError("every sample weight is zero")
+    if weights.sum() < 1 + 1e-6:  # as numbers of rows, shares would make one row in all
+        weights = weights / weights.sum() * np.count_nonzero(weights)
     return weights
 
 

@@ -12,7 +12,7 @@ from minrisk.models.classification.checks import positive
 from minrisk.models.mixture.base import MixtureEstimator, in_order, whole
 from minrisk.models.mixture.em import Likelihood, at_least, climb
 from minrisk.models.mixture.gaussians import Gaussians, diagonals, matrices, outer, times
-from minrisk.models.mixture.search import pruned, race, sample_size, seeded
+from minrisk.models.mixture.search import pruned, race, revived, sample_size, seeded
 from minrisk.statistics import Moments
 
 _STRENGTH = 0.01  # rows that the prior's mean is worth
@@ -62,10 +62,12 @@ class BayesianGaussianMixture(MixtureEstimator):
             for each in (rows, sample)
         )
         start = pruned(brief, race(brief, seeded(brief, k, self.n_init, generator)))
+        if sample.count < 0.9 * rows.count:  # all the rows may call for more components
+            start = revived(step, race(step, start.gaussians))
         run = climb(rows, start.gaussians, step, self.tol, self.max_iter)
 
         count, order = run.moments.count[0], in_order(run.gaussians)
-        order = order[np.argsort(count[order] < 1e-6 * rows.count, kind="stable")]
+        order = order[np.argsort(~run.occupied[order], kind="stable")]
         self._keep(rows, run.gaussians, order)
         self.weight_concentration_ = alpha + count[order]
         self.weights_ = self.weight_concentration_ / self.weight_concentration_.sum()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +12,13 @@ from minrisk.models.mixture.base import enough, in_order, whole
 from minrisk.models.mixture.em import FORMS, Likelihood, Run, climb
 from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.mixture.gaussians import Gaussians
-from minrisk.models.mixture.search import race, rearranged, sample_size, seeded, split
+from minrisk.models.mixture.rows import Rows
+from minrisk.models.mixture.search import merged, race, rearranged, sample_size, seeded, split
 from minrisk.selection import score_weights
 
 _MOST = 30  # components, unless more are asked for
 _PATIENCE = 3  # sizes tried beyond the best
+_NEAR = 20  # a mixture this near the best BIC is run to convergence
 
 
 class MixtureScore(NamedTuple):
@@ -58,10 +59,11 @@ def select_mixture(
     sample = rows.sample(sample_size(sizes[-1] if sizes else 10, d), generator)
     enough(sample, sizes[0] if sizes else 1)
 
+    tried = sizes or range(1, _most(sample) + 1)
     runs: dict[tuple[int, str], Run] = {}
     for form in dict.fromkeys(forms):
         step, least, since = Likelihood(rows, form, best.reg_covar), np.inf, 0
-        for size, found in grown(Likelihood(sample, form, best.reg_covar), sizes, generator):
+        for size, found in grown(Likelihood(sample, form, best.reg_covar), tried, generator):
             run = runs[size, form] = climb(rows, found.gaussians, step, 1e-4, 5)
             since = 0 if bic(step, run) < least else since + 1
             least = min(least, bic(step, run))
@@ -72,9 +74,14 @@ def select_mixture(
     runs = {key: runs[key] for key in reversed(same.values())}
     steps = {key: Likelihood(rows, key[1], best.reg_covar) for key in runs}
     least = min(bic(steps[key], run) for key, run in runs.items())
-    for key, run in runs.items():
-        if bic(steps[key], run) < least + 20:
-            runs[key] = climb(rows, run.gaussians, steps[key], best.tol, best.max_iter)
+    for size, form in sorted(runs, reverse=True):
+        step, run = steps[size, form], runs[size, form]
+        if bic(step, run) < least + _NEAR:
+            run = runs[size, form] = climb(rows, run.gaussians, step, best.tol, best.max_iter)
+            if size > 2 and (size - 1, form) in runs:  # it may have found what a smaller one missed
+                fewer = climb(rows, merged(run.gaussians)[:3], step, 1e-4, 5).best()
+                if fewer.objective[0] > runs[size - 1, form].objective[0]:
+                    runs[size - 1, form] = fewer
 
     scores = {key: bic(steps[key], run) + 2 * rows.log_volume for key, run in runs.items()}
     keys = sorted(scores, key=scores.__getitem__)
@@ -96,12 +103,12 @@ def bic(step: Likelihood, run: Run) -> float:
 
 
 def grown(
-    step: Likelihood, sizes: Sequence[int] | None, generator: np.random.Generator, fresh: int = 6
+    step: Likelihood, sizes: Sequence[int], generator: np.random.Generator, fresh: int = 6
 ) -> Iterator[tuple[int, Run]]:
     """The best mixture of each size, from fresh starts and by splitting the one before."""
     before: dict[int, Gaussians] = {}
-    for k in sizes or count(1):
-        if k > len(step.rows.values) or (sizes is None and k > _MOST):
+    for k in sizes:
+        if k > len(step.rows.values):
             return
         starts = seeded(step, k, 1 if k == 1 else fresh if k - 1 in before else 10, generator)
         if k - 1 in before:
@@ -110,6 +117,12 @@ def grown(
             run = rearranged(step, race(step, starts))
         before = {k: run.gaussians}
         yield k, run
+
+
+def _most(sample: Rows) -> int:
+    """A component for each row fits best. So each needs three distinct rows, or ten equal ones."""
+    worth = np.where(sample.weights >= 10, 3, 1).sum()
+    return int(np.clip(min(worth, sample.count) // 3, 1, _MOST))
 
 
 def _simplest(k: int, form: str, columns: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Mask
 from minrisk.models.mixture.gaussians import Gaussians, diagonals, matrices, outer, times
 from minrisk.models.mixture.rows import Rows
 from minrisk.statistics import Moments
@@ -25,6 +25,11 @@ class Run:
     objective: Floats
     steps: int = 0
     converged: bool = False
+
+    @property
+    def occupied(self) -> Mask:
+        """The first mixture's components that have rows."""
+        return self.moments.count[0] > 1e-3
 
     def best(self, most: int = 1) -> Self:
         kept: Any = np.argsort(-self.objective, kind="stable")[:most]
@@ -98,7 +103,8 @@ class Likelihood:
         # Any d rows lie in a plane, and a few more lie near one by chance. So a component of d rows
         # is as wide as the average one, and each further row lets its variance fall fourfold.
         average = diagonals(scatter).sum(axis=1, keepdims=True) / self.rows.count
-        spare = np.clip(count - (1 if self.diagonal else d), 0, 100)[..., None]
+        needed = (1 if self.diagonal else d) + (m.count.shape[1] - 1) * (self.form == "tied")
+        spare = np.clip(count - needed, 0, 100)[..., None]
         covariances = at_least(covariances, np.maximum(self.rows.floor, average * 0.25**spare))
         return Gaussians.of(m.count, m.mean, np.broadcast_to(covariances, m.scatter.shape))
 

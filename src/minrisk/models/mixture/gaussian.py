@@ -19,7 +19,8 @@ class GaussianMixture(MixtureEstimator):
 
     On standardised columns, a covariance of n rows gets (`reg_covar` / n) I added. "spherical"
     means round in those columns too, so its `covariances_` have a variance for each column.
-    No component is narrower than half a column's step, or a spike on a few rows.
+    No component is narrower than half a column's step, or a spike on a few rows, so `reg_covar`
+    can be 0. Any more swamps groups that are tight enough for their distance.
 
     EM runs briefly from `n_init` starts and continues the best, until the log-likelihood moves by
     less than `tol` a row. Components are in order of their means, or in that of `means_init`.
@@ -30,7 +31,7 @@ class GaussianMixture(MixtureEstimator):
         n_components: int = 1,
         covariance_type: str = "full",
         *,
-        reg_covar: float = 1e-6,
+        reg_covar: float = 0.0,
         tol: float = 1e-6,
         max_iter: int = 1000,
         n_init: int = 10,

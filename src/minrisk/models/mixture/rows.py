@@ -36,7 +36,8 @@ class Rows:
         centre, scale, step = found.T.copy()
         values = np.subtract(X, centre, order="C")
         values /= scale
-        floor = np.where(step > 0, np.maximum((step / scale / 2) ** 2, 1e-18), 1)
+        least = np.where(_dependent(values), 1e-7, 1e-24)
+        floor = np.where(step > 0, np.maximum((step / scale / 2) ** 2, least), 1)
         compiled = X.size * components >= _WORTH_COMPILING
         return cls(values, weights, Scaling(centre, scale), floor, step > 0, compiled)
 
@@ -100,6 +101,25 @@ def _column(x: Floats, weights: Floats) -> tuple[float, float, float]:
     return float(scaling.centre), float(scaling.scale), max(_step(tally), _heap(tally))
 
 
+def _dependent(Z: Floats) -> Mask:
+    """The columns in an exact linear relation, such as parts and their total.
+
+    They need one floor for all components, or the thinnest would win on rounding error alone.
+    Differences of length 1 show the relation, and not a distant group that only looks like one.
+    """
+    some = Z[:: len(Z) // 5000 + 1]
+    used = ~np.isnan(some).all(axis=0)
+    differences = np.diff(some[~np.isnan(some[:, used]).any(axis=1)][:, used], axis=0)
+    lengths, found = np.linalg.norm(differences, axis=1), np.zeros(len(used), bool)
+    if np.count_nonzero(lengths) > used.sum():
+        unit = differences[lengths > 0] / lengths[lengths > 0, None]
+        sizes = np.linalg.norm(unit, axis=0)
+        unit /= np.where(sizes > 0, sizes, 1)
+        spread, axes = np.linalg.eigh(unit.T @ unit)
+        found[used] = (np.sum(axes[:, spread < 1e-9] ** 2, axis=1) > 1e-6) & (sizes > 0)
+    return found
+
+
 def _step(tally: Tally) -> float:
     """The least gap between values, or the usual one if only a few lie off a grid."""
     gaps = np.diff(tally.values)
@@ -116,5 +136,7 @@ def _heap(tally: Tally) -> float:
     distances = np.abs(tally.values - tally.values[top])
     order = np.argsort(distances)[1:]
     through = np.cumsum(tally.counts[order])
-    last = order[np.searchsorted(through, min(tally.counts[top], through[-1] / 20))]
-    return float(distances[last] - distances[order[0]])
+    wanted = min(tally.counts[top], through[-1] / 20)
+    near = np.sort(tally.values[order[: 1 + np.searchsorted(through, wanted)]])
+    gaps = np.diff(near)  # one that leads to another group is no measure of this one
+    return float(np.minimum(gaps, 10 * np.median(gaps)).sum()) if len(gaps) else 0.0

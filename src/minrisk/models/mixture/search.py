@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.models.mixture.em import Likelihood, Run, climb
+from minrisk.models.mixture.em import Likelihood, Run, at_least, climb
 from minrisk.models.mixture.gaussians import Gaussians, diagonals, matrices, outer, times
 from minrisk.models.mixture.rows import Rows
 from minrisk.statistics import Moments
@@ -66,8 +66,8 @@ def rearranged(step: Likelihood, run: Run) -> Run:
     """While it helps, merge two components that are alike, and split one."""
     k = run.gaussians.means.shape[1]
     for _ in range(k if k > 2 else 0):
-        merged = _merged(run.gaussians)[: max(_MOVES // (k - 1), 1)]
-        found = race(step, split(merged))
+        fewer = merged(run.gaussians)[: max(_MOVES // (k - 1), 1)]
+        found = race(step, split(fewer))
         if found.objective[0] < run.objective[0] + max(0.01, 20 * _TOL * step.rows.count):
             break
         run = found
@@ -76,11 +76,25 @@ def rearranged(step: Likelihood, run: Run) -> Run:
 
 def pruned(step: Likelihood, run: Run) -> Run:
     """While it helps, empty one of the components that have rows."""
-    while len(live := np.flatnonzero(run.moments.count[0] > 1e-6 * step.rows.count)) > 1:
+    while len(live := np.flatnonzero(run.occupied)) > 1:
         g = run.gaussians[np.zeros(len(live), int)]
         g.log_weights[np.arange(len(live)), live] = -1e100
         found = race(step, g)
         if found.objective[0] < run.objective[0] + 0.01:
+            break
+        run = found
+    return run
+
+
+def revived(step: Likelihood, run: Run) -> Run:
+    """While it helps, give an empty component half of one that has rows."""
+    for _ in range(np.count_nonzero(~run.occupied)):
+        g, others = run.gaussians, np.delete(np.arange(len(run.occupied)), np.argmin(run.occupied))
+        fewer = Gaussians.of(
+            run.moments.count[:, others], g.means[:, others], g.covariances[:, others]
+        )
+        found = race(step, split(fewer)[run.occupied[others]])
+        if found.objective[0] < run.objective[0] + 1 or found.occupied.sum() <= run.occupied.sum():
             break
         run = found
     return run
@@ -106,13 +120,14 @@ def split(g: Gaussians) -> Gaussians:
     return Gaussians.join(stacks)
 
 
-def _merged(g: Gaussians) -> Gaussians:
+def merged(g: Gaussians) -> Gaussians:
     """One mixture with each pair made one, those that lose the least likelihood first."""
     w, means, covariances = np.exp(g.log_weights[0]), g.means[0], g.covariances[0]
     i, j = np.array(list(combinations(range(len(w)), 2))).T
     a = w[i] / (w[i] + w[j])
     both = times(a, covariances[i]) + times(1 - a, covariances[j])
     both += times(a * (1 - a), outer(means[i] - means[j], g.diagonal))
+    both = at_least(both[None], np.zeros(means.shape[1]))[0]  # a distant pair is all but a line
     mean = times(a, means[i]) + times(1 - a, means[j])
     pairs = Gaussians.of((w[i] + w[j])[None], mean[None], both[None])
     own, joint = (np.log(diagonals(each.whitening)[0]).sum(axis=-1) for each in (g, pairs))
