@@ -44,7 +44,7 @@ def reduce(
     if loadings == "-":
         raise InputError("--loadings needs a file; --json prints them")
     if loadings is not None:
-        check_table(loadings, "--loadings")
+        check_table(loadings, "loadings")
         check_output(loadings, data, outputs.rows, outputs.save, outputs.plot)
     table = reading.table(data)
     found = structure.reduce(

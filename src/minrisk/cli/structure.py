@@ -1,7 +1,7 @@
 """What `cluster` and `reduce` share with each other, and with `decide` and `show`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
@@ -19,6 +19,8 @@ Ignore = Annotated[Columns, Parameter(help="Columns not to use.")]
 Keep = Annotated[Columns, Parameter(help="Columns to use though they look like codes.")]
 
 _TABLE = re.compile(r"-|.*\.(csv|tsv|xlsx|parquet|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+_PICTURE = re.compile(r".*\.(png|svg|pdf|jpe?g)", re.IGNORECASE)
+_TEXT = re.compile(r".*\.(json|txt|xls|html)", re.IGNORECASE)  # surely not meant as a model file
 _FORMS = {
     "full": "a covariance for each cluster",
     "tied": "one shared covariance",
@@ -36,8 +38,9 @@ class Outputs:
         str | None,
         Parameter(
             alias="-o",
-            help="With a table's extension, the same as --rows; with any other, as --save.",
+            help="By its extension, the same as --rows or --plot; with any other, as --save.",
             metavar="FILE",
+            allow_leading_hyphen=True,
         ),
     ] = None
     rows: Annotated[
@@ -55,14 +58,15 @@ class Outputs:
 
     def checked(self, data: str, json: bool) -> "Outputs":
         """With `output` put in its place, and every file known to be fit to write."""
+        if (name := self.output) is not None:
+            is_table = _TABLE.fullmatch(name) or _TEXT.fullmatch(name)
+            option = "rows" if is_table else "plot" if _PICTURE.fullmatch(name) else "save"
+            if getattr(self, option) is not None:
+                raise InputError(f"-o names the same thing as --{option}")
+            return replace(self, output=None, **{option: name}).checked(data, json)
         rows, save = self.rows, self.save
-        if self.output is not None:
-            is_table = _TABLE.fullmatch(self.output)
-            if (rows if is_table else save) is not None:
-                raise InputError(f"-o names the same thing as --{'rows' if is_table else 'save'}")
-            rows, save = (self.output, save) if is_table else (rows, self.output)
         if rows is not None:
-            check_table(rows, "--rows")
+            check_table(rows, "rows")
         if rows == "-" and json:
             raise InputError("the rows and --json can't both go to standard output")
         if self.plot is not None:
@@ -72,14 +76,12 @@ class Outputs:
         check_output(None if rows == "-" else rows, data)
         check_output(save, data, rows)
         check_output(self.plot, data, rows, save)
-        return Outputs(None, rows, save, self.plot)
+        return self
 
-    def write(
-        self, found: "Clustering | Reduction", table: "Table", json: bool
-    ) -> None:
+    def write(self, found: "Clustering | Reduction", table: "Table", json: bool) -> None:
         from minrisk.tables import write_table
 
-        placed = found.decided(table)
+        placed = found.decided(table)  # even if not written, for its notes on unread cells
         if self.rows is not None:
             write_table(placed, self.rows)
         if self.plot is not None:
@@ -110,9 +112,9 @@ def _draw(found: "Clustering | Reduction", table: "Table", path: str) -> None:
         coordinates.save_coordinates(found, table, path)
 
 
-def check_table(name: str, option: str) -> None:
+def check_table(name: str, what: str) -> None:
     if not _TABLE.fullmatch(name):
-        raise InputError(f"{option} needs a .csv, .tsv, .xlsx, .parquet or .jsonl file")
+        raise InputError(f"the {what} need a .csv, .tsv, .xlsx, .parquet or .jsonl file")
 
 
 def print_structure(found: "Clustering | Reduction", json: bool) -> None:
@@ -151,9 +153,10 @@ def _print_clusters(found: "Clustering") -> None:
 
     say(found.verdict)
     names = [found.columns[j] for j in most_telling(found.clusters, _MOST_COLUMNS)]
+    measured = sum(each.rows for each in found.clusters)
     for start in range(0, found.k, 5):
         some = found.clusters[start : start + 5]
-        sizes = [f"{each.rows:,} ({each.rows / found.rows:.0%})" for each in some]
+        sizes = [f"{each.rows:,} ({each.rows / measured:.0%})" for each in some]
         means = [[n, *(" ± ".join(filter(None, written(c, n))) for c in some)] for n in names]
         say()
         print_table(["cluster", *(str(each.cluster) for each in some)], [["rows", *sizes], *means])
@@ -169,8 +172,15 @@ def _print_clusters(found: "Clustering") -> None:
     if found.k > 1:
         doubt = " They overlap: skewed rows, too, take several Gaussians." * (found.clear < 0.6)
         say(f"{found.clear:.0%} of rows are in their cluster with a chance of 90% or more.{doubt}")
+        for name in found.columns if "mixture" in found.model else ():
+            if sum(each.sd[name] == 0 for each in found.clusters) > 1:
+                say(
+                    f"Several clusters each sit on one value of {listing([name])}. "
+                    "For broader groups, --ignore it, or use --model k-means with --k."
+                )
     fit = f"log-likelihood {figure(found.log_likelihood, 7)}, BIC {figure(found.bic, 7)}"
-    say(f"Model: {found.model}, {_FORMS[found.form]}; {fit}.")
+    form = f", {_FORMS[found.form]}" * (found.k > 1)
+    say(f"Model: {found.model}{form}; {fit}.")
     if "mixture" not in found.model and found.size_weights is not None:
         say("Gaussian mixtures chose the number of clusters; --k sets it.")
 

@@ -1,10 +1,12 @@
 """Pictures of a table's clusters."""
 
 import os
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy import special
 
 from minrisk.arrays import Floats, Ints
 from minrisk.report.drawing import calm, label
@@ -17,7 +19,6 @@ from minrisk.report.scatter import (
     panels,
     write,
 )
-from minrisk.statistics import Scaling
 from minrisk.structure import Clustering
 from minrisk.structure.profiles import contrasts, most_telling, written
 from minrisk.tables import read_table
@@ -29,7 +30,7 @@ def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
     """The rows, in the two columns that best part the clusters. A ring holds 90% of a Gaussian."""
     values = clustering.measurements.read(read_table(data))
     groups = clustering.place(values)["cluster"] - 1
-    pair = _best_pair(values, groups, most_telling(clustering.clusters, 50))
+    pair = _best_pair(clustering, values, groups)
     titles = [label(clustering.columns[j], 40, 1) for j in pair]
     calm(ax, *[*titles, "rows"][:2])
     draw_rows(ax, values[:, pair], groups)
@@ -37,9 +38,9 @@ def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # the rows set the view
         angles = np.linspace(0, 2 * np.pi, 100)
         circle = np.sqrt(-2 * np.log(0.1)) * np.array([np.cos(angles), np.sin(angles)])
-        for j, mean in enumerate(clustering.components.means):
-            root = np.linalg.cholesky(clustering.components.covariance(j, pair))
-            ax.plot(*(mean[pair, None] + root @ circle), color=colour(j), linewidth=1)
+        plane = clustering.components.marginal(pair)
+        for j, root in enumerate(np.linalg.cholesky(plane.covariances)):
+            ax.plot(*(plane.means[j, :, None] + root @ circle), color=colour(j), linewidth=1)
     if clustering.k > 1:
         names = [f"{each.cluster} ({each.rows:,})" for each in clustering.clusters]
         name_groups(ax, "cluster (rows)", names)
@@ -75,17 +76,17 @@ def save_clusters(clustering: Clustering, data: Any, path: str | os.PathLike[str
     write(figure, path)
 
 
-def _best_pair(values: Floats, groups: Ints, likely: Ints) -> list[int]:
-    """Of the likeliest columns, the pair with the least det(within) / det(total): Wilks's ratio."""
+def _best_pair(clustering: Clustering, values: Floats, groups: Ints) -> list[int]:
+    """The two columns from which a row's cluster is best guessed. A missing cell is a miss."""
     if values.shape[1] <= 2:
         return list(range(values.shape[1]))
-    x = values[:, likely]
-    total = np.nan_to_num(Scaling.of(x, np.ones(len(x))).standardise(x))
-    within = total.copy()
-    for group in np.unique(groups):
-        within[groups == group] -= total[groups == group].mean(axis=0)
-    i, j = np.triu_indices(len(likely), 1)
-    scatters = (rows.T @ rows / len(x) + 1e-3 * np.eye(len(likely)) for rows in (within, total))
-    inner, outer = (S[i, i] * S[j, j] - S[i, j] ** 2 for S in scatters)
-    best = np.argmin(np.round(inner / outer, 9))
-    return [int(likely[i[best]]), int(likely[j[best]])]
+    some = slice(None, None, 1 + len(values) // 2000)
+    values, groups = values[some], groups[some]
+
+    def hits(pair: list[int]) -> float:
+        logs = clustering.components.marginal(pair).log_joint(values[:, pair])
+        own = special.softmax(logs, axis=1)[np.arange(len(groups)), groups]
+        return round(float(own[~np.isnan(values[:, pair]).any(axis=1)].sum()), 6)
+
+    likely = most_telling(clustering.clusters, 20).tolist()
+    return max(map(list, combinations(likely, 2)), key=hits)

@@ -1,6 +1,8 @@
 """What the pictures of clusters and of coordinates share."""
 
+import logging
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,6 +16,8 @@ from minrisk.arrays import Floats, Ints
 from minrisk.files import replacing
 from minrisk.report.drawing import BLUE, GREY, INK, PALETTE, calm, label, percent_tick
 from minrisk.report.fitted import picture_format
+
+log = logging.getLogger("minrisk")
 
 _COLOURS = (*PALETTE[:5], "#d98cb3", "#7a5c3a", "#5fb8e0", "#9aa52f", "#22303c")
 _MARKERS = "o^sDv"
@@ -36,7 +40,7 @@ def draw_rows(ax: Axes, points: Floats, groups: Ints) -> None:
     points, groups = points[whole], groups[whole]
     present, sizes = np.unique(groups, return_counts=True)
     if points.shape[1] == 1:
-        bins = int(np.clip(3 * len(points) ** 0.5, 10, 60))
+        bins = int(np.clip(2 * len(points) ** 0.5, 30, 60))
         parts = [points[groups == group, 0] for group in present]
         ax.hist(parts, bins, stacked=True, color=[colour(group) for group in present])
         ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -96,5 +100,8 @@ def panels(widths: list[float]) -> tuple[Figure, list[Axes]]:
 
 def write(figure: Figure, path: str | os.PathLike[str]) -> None:
     kind = picture_format(path)
-    with replacing(path) as stream:
+    with replacing(path) as stream, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         figure.savefig(stream, format=kind, dpi=130)
+    if any("missing from font" in str(each.message) for each in caught):
+        log.warning("the picture's font lacks some letters of your names, which show as boxes")

@@ -9,14 +9,13 @@ import numpy as np
 from scipy import special
 from threadpoolctl import threadpool_limits
 
-from minrisk import models
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.models.mixture.choice import MixtureChoice, select_mixture
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.components import Components
 from minrisk.structure.measurements import Measurements, names
+from minrisk.structure.methods import find
 from minrisk.structure.profiles import Profile, profiles
 from minrisk.tables import read_table
 from minrisk.tables.schema import RARE
@@ -25,7 +24,6 @@ from minrisk.words import counted
 log = logging.getLogger("minrisk")
 
 MODELS = ("mixture", "bayesian-mixture", "k-means", "agglomerative")
-_MOST_CORRELATED = 100  # columns; a matrix for more costs too much time and too many rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +51,7 @@ class Clustering(Structure):
     @property
     def verdict(self) -> str:
         if self.size_weights is None:
-            return f"{counted(self.k, 'cluster')}, as asked."
+            return f"{counted(self.k, 'cluster')}; the number was given, not chosen."
         sizes, weights = plausible(self.size_weights, self.k), self.k_weights
         if sizes == [1]:
             return f"No clusters: a single Gaussian fits best (weight {weights[1]:.0%})."
@@ -70,13 +68,16 @@ class Clustering(Structure):
     def place(self, values: Floats) -> dict[str, Array]:
         logs = self.components.log_joint(values)
         memberships = special.softmax(logs, axis=1)
-        # With no cell to go on, a row is in each cluster as often as the others were.
         sizes = np.array([each.rows for each in self.clusters])
+        # With no cell to go on, a row is in each cluster as often as the others were.
         memberships[np.isnan(values).all(axis=1)] = sizes / sizes.sum()
+        # A stray row that got a cluster to itself must not thereby look usual.
+        usual = self.components.weights * (sizes >= min(RARE, sizes.max()))
+        log_density = special.logsumexp(logs[:, usual > 0], axis=1) - np.log(usual.sum())
         return {
             "cluster": memberships.argmax(axis=1) + 1,
             **{f"p_{j}": column for j, column in enumerate(memberships.T, 1)},
-            "log_density": special.logsumexp(logs, axis=1),
+            "log_density": log_density,
         }
 
 
@@ -97,18 +98,19 @@ def cluster(
     filled = ~np.isnan(values).all(axis=1)
     X = values[filled]
     scaling = Scaling.of(X, np.ones(len(X)))
-    if k is not None and k > (distinct := len(np.unique(_standard(X, scaling), axis=0))):
+    distinct = len(np.unique(np.nan_to_num(scaling.standardise(X)), axis=0)) if k else 0
+    if k is not None and k > distinct:
         raise InputError(f"{k} clusters need {k} distinct rows; there are {distinct}")
 
     with threadpool_limits(1, "blas"):
-        components, form, weights = _fit(X, scaling, model, k, seed)
+        components, form, weights = find(model, X, scaling, k, seed)
         components = components.blurred(X, scaling, widen="mixture" in model)
         sizes = np.bincount(components.labels(X), minlength=len(components.means))
         components = components.take(np.argsort(-sizes, kind="stable"))
         logs = components.log_joint(X)
-    labels = np.zeros(len(values), np.intp)
-    labels[filled] = logs.argmax(axis=1)
-    if small := int(np.sum(sizes < RARE)):
+    if k is not None and len(sizes) < k:
+        log.info("the rows fill only %d of the %d clusters asked for", len(sizes), k)
+    if small := int(np.sum((sizes > 0) & (sizes < RARE))):
         message = "%s with under %d rows: kept only roughly, so that the model holds no row"
         log.info(message, counted(small, "cluster"), RARE)
     total = float(special.logsumexp(logs, axis=1).sum())
@@ -119,43 +121,12 @@ def cluster(
         measurements=measurements,
         form=form,
         components=components,
-        clusters=profiles(table, measurements, values, labels, components.means),
+        clusters=profiles(table.take(filled), measurements, X, logs.argmax(axis=1), components),
         size_weights=None if k else np.bincount(list(weights), list(weights.values())),
         log_likelihood=total,
         bic=float(free * np.log(len(X)) - 2 * total),
         clear=float(np.mean(special.softmax(logs, axis=1).max(axis=1) >= 0.9)),
     )
-
-
-def _fit(
-    X: Floats, scaling: Scaling, model: str, k: int | None, seed: int
-) -> tuple[Components, str, dict[int, float]]:
-    """The components, the form of their covariances, and the weight of each k."""
-    if model == "mixture":
-        choice = _mixtures(X, k, seed)
-        return Components.of_mixture(choice.best), choice.best.covariance_type, choice.k_weights
-    if model == "bayesian-mixture":
-        raise NotImplementedError
-    weights = {}
-    if k is None:  # a rule has no likelihood of its own to count clusters by
-        choice = _mixtures(X, None, seed)
-        k, weights = choice.best.n_components, choice.k_weights
-    rule = models.KMeans if model == "k-means" else models.AgglomerativeClustering
-    z = _standard(X, scaling)
-    if np.isnan(X).any():
-        z = models.ProbabilisticPCA().fit(scaling.standardise(X)).impute(scaling.standardise(X))
-    fitted = rule(k, random_state=seed).fit(z)
-    variance = fitted.inertia_ / z.size
-    return Components.of_centres(fitted.cluster_centers_, variance, scaling), "round", weights
-
-
-def _mixtures(X: Floats, k: int | None, seed: int) -> MixtureChoice:
-    wide = X.shape[1] > min(_MOST_CORRELATED, len(X) / 2)
-    return select_mixture(X, k, ("diag", "spherical") if wide else None, seed=seed)
-
-
-def _standard(X: Floats, scaling: Scaling) -> Floats:
-    return np.nan_to_num(scaling.standardise(X))
 
 
 def _parameters(k: int, d: int, form: str, shares: bool) -> int:

@@ -45,12 +45,13 @@ class Components:
         return stack.log_joint(values)
 
     def labels(self, values: Floats) -> Ints:
-        logs = self.log_joint(values)
-        return np.where(np.isnan(values).all(axis=1), self.weights.argmax(), logs.argmax(axis=1))
+        return self.log_joint(values).argmax(axis=1)
 
-    def covariance(self, cluster: int, columns: list[int]) -> Floats:
-        own = self.covariances[cluster]
-        return own[np.ix_(columns, columns)] if own.ndim == 2 else np.diag(own[columns])
+    def marginal(self, columns: list[int]) -> Self:
+        """The same clusters in these columns alone, with whole matrices."""
+        own = self.covariances[:, columns]
+        matrices = own[:, :, columns] if own.ndim == 3 else own[:, :, None] * np.eye(len(columns))
+        return type(self)(self.weights, self.means[:, columns], matrices)
 
     def blurred(self, values: Floats, scaling: Scaling, widen: bool) -> Self:
         """A mean of one or two cells would give them away, so it moves to a coarse grid."""

@@ -34,6 +34,8 @@ class Measurements:
             table.require(name)
         if both := [name for name in keep if name in ignore]:
             raise InputError(f"{listing(both)} can't be both kept and left out")
+        if len(table) < _LEAST_ROWS:
+            raise InputError(f"at least {_LEAST_ROWS} rows are needed; there are {len(table)}")
         schema = infer_schema(table, [name for name in table.names if name not in ignore])
         why, columns = dict.fromkeys(ignore, "as asked"), []
         for column in schema.columns:
@@ -50,7 +52,7 @@ class Measurements:
         used = tuple(column for column in columns if not why[column.name])
         found = cls(used, {name: why[name] for name in table.names if why[name]})
         if not used:
-            raise InputError(f"no column holds measurements; left out: {found.reasons}")
+            raise InputError(f"no column of numbers can be used; left out: {found.reasons}")
         if np.sum(~np.isnan(found._values(table)).all(axis=1)) < _LEAST_ROWS:
             raise InputError(f"at least {_LEAST_ROWS} rows with numbers are needed")
         return found

@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.statistics import Moments
+from minrisk.structure.components import Components
 from minrisk.structure.measurements import Measurements
 from minrisk.tables import Table
 from minrisk.tables.schema import RARE
@@ -37,11 +38,11 @@ class Profile:
 
 
 def profiles(
-    table: Table, measurements: Measurements, values: Floats, labels: Ints, centres: Floats
+    table: Table, measurements: Measurements, values: Floats, labels: Ints, components: Components
 ) -> tuple[Profile, ...]:
     categories = {name: table.labels(name) for name in measurements.categories}
     found = []
-    for j, centre in enumerate(centres):
+    for j, centre in enumerate(components.means):
         inside = labels == j
         moments = Moments.of(values[inside], diagonal=True)
         enough = moments.count >= RARE

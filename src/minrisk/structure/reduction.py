@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError, listing
-from minrisk.models import PCA, FisherProjection, ProbabilisticPCA, RandomProjection
+from minrisk.models import FisherProjection, ProbabilisticPCA, RandomProjection
+from minrisk.models.reduction.evidence import log_evidences_by_column
+from minrisk.models.reduction.factors import Factors
+from minrisk.models.reduction.spectrum import spectrum
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.measurements import Measurements, names
 from minrisk.tables import Table, infer_column, read_table
 from minrisk.tables.values import quantities
 from minrisk.words import counted, figure
-
 
 MODELS = ("pca", "probabilistic-pca", "fisher", "random")
 _MOST_VALUES, _BANDS = 10, 5
@@ -31,7 +34,7 @@ class Reduction(Structure):
 
     target: str | None
     scaling: Scaling
-    density: ProbabilisticPCA  # of standardised rows; it also fills their missing cells
+    density: Factors  # of standardised rows; it also fills their missing cells
     dimension_weights: Floats  # by dimension, from 0
     loadings: Floats
     explained: Floats | None
@@ -68,10 +71,10 @@ class Reduction(Structure):
 
     def place(self, values: Floats) -> dict[str, Array]:
         z = self.scaling.standardise(values)
-        places = (self.density.impute(z) - self.density.mean_) @ self.loadings.T
+        places = (self.density.impute(z) - self.density.mean) @ self.loadings.T
         volume = ~np.isnan(z) @ np.log(self.scaling.scale)
         new = dict(zip(self.coordinates, places.T, strict=True))
-        return new | {"log_density": self.density.score_samples(z) - volume}
+        return new | {"log_density": self.density.infer(z)[1] - volume}
 
 
 def reduce(
@@ -97,48 +100,43 @@ def reduce(
     left_out = measurements.left_out | dict.fromkeys(aside, "the target")
     measurements = replace(measurements, left_out=left_out)
     if (d := len(measurements.columns)) < 2:
+        only = listing(measurements.names)
         others = f"; left out: {measurements.reasons}" * bool(left_out)
-        raise InputError(f"only {listing(measurements.names)} holds measurements{others}")
+        raise InputError(f"there is only one column to reduce, {only}{others}")
     values = measurements.read(table)
     filled = ~np.isnan(values).all(axis=1)
     scaling = Scaling.of(values, np.ones(len(values)))
-    z, codes = scaling.standardise(values[filled]), None
+    z = scaling.standardise(values[filled])
     most = min(d - (model == "probabilistic-pca"), len(z) - 2)
-    if target is not None:
+    if model == "fisher" and target is not None:
         codes = classes(table, target)[0][filled]
-        if model == "fisher":
-            most = min(most, _count_classes(target, codes) - 1)
+        most = min(most, _count_classes(target, codes) - 1)
     if k is not None and k > most:
         raise InputError(f"k can be at most {most} for {model} on this table")
 
     with threadpool_limits(1):
-        density = ProbabilisticPCA().fit(z)
-        weights = density.dimension_weights_
-        k = k or (most if model == "fisher" else min(max(2, density.n_components_), most))
-        if model == "probabilistic-pca":
-            density = ProbabilisticPCA(k).fit(z)
-        loadings, explained = _directions(model, k, density, z, codes, seed)
+        density = ProbabilisticPCA().fit(z).factors()
+        variances, axes = spectrum(density.expected(z), k or 2)
+        # A covariance needs two cells, and is known only as well as the rows that have both allow.
+        count = max(len(z) * np.mean(~np.isnan(z)) ** 2, min(len(z), d + 1))
+        weights = special.softmax(
+            log_evidences_by_column(np.sqrt(variances)[:, None] * axes, count)
+        )
+        k = k or (most if model == "fisher" else min(max(2, int(weights.argmax())), most))
+        loadings, explained = axes[:k], variances[:k] / variances.sum()
+        if model == "probabilistic-pca":  # E[z | x] = (WᵀW + noise I)⁻¹ Wᵀ (x - mean)
+            fit = ProbabilisticPCA(k).fit(z)
+            density, explained = fit.factors(), fit.explained_variance_ratio_
+            loadings = density.W.T / fit.explained_variance_[:, None]
+        elif model == "random":
+            loadings, explained = RandomProjection(k, seed).fit(density.impute(z)).components_, None
+        elif model == "fisher":
+            known = codes >= 0
+            fisher = FisherProjection(k).fit(density.impute(z[known]), codes[known])
+            loadings, explained = fisher.components_, fisher.explained_variance_ratio_
     return Reduction(
         model, len(table), measurements, target, scaling, density, weights, loadings, explained
     )
-
-
-def _directions(
-    model: str, k: int, density: ProbabilisticPCA, z: Floats, codes: Ints | None, seed: int
-) -> tuple[Floats, Floats | None]:
-    if model == "probabilistic-pca":  # E[z | x] = (WᵀW + noise I)⁻¹ Wᵀ (x - mean)
-        variances = density.explained_variance_
-        shrink = np.sqrt(variances - density.noise_variance_) / variances
-        return shrink[:, None] * density.components_, density.explained_variance_ratio_
-    whole = density.impute(z)
-    if model == "random":
-        return RandomProjection(k, seed).fit(whole).components_, None
-    fitted: PCA | FisherProjection
-    if model == "fisher" and codes is not None:
-        fitted = FisherProjection(k).fit(whole[codes >= 0], codes[codes >= 0])
-    else:
-        fitted = PCA(k).fit(whole)
-    return fitted.components_, fitted.explained_variance_ratio_
 
 
 def _count_classes(target: str, codes: Ints) -> int:

@@ -7,6 +7,7 @@ from minrisk.arrays import Floats
 
 LEAST_NOISE = 1e-12  # as a share of the mean variance, so that exact ties have a finite density
 _MOST = 200
+_LEAST_OWN, _MOST_STEPS = 1e-4, 300  # a column's noise, as a share of its variance; of EM
 
 
 def log_evidences(variances: Floats, count: float, columns: int) -> Floats:
@@ -22,6 +23,50 @@ def log_evidences(variances: Floats, count: float, columns: int) -> Floats:
     values = np.pad(variances[:rank], (0, d - rank)) / (variances.sum() / d)
     values = np.maximum(values, LEAST_NOISE)
     return np.array([_laplace(values, n, k) for k in range(min(d - 1, rank, _MOST) + 1)])
+
+
+def log_evidences_by_column(root: Floats, count: float) -> Floats:
+    """The same, where each column may have noise of its own size. The covariance is rootᵀ root.
+
+    Standardising makes equal noise unequal, and probabilistic PCA then spends a dimension on
+    nearly every column. So columns are also tried in units of their noise, as factor analyses
+    of a growing size estimate it, at BIC's price for those units.
+    """
+    d = root.shape[1]
+
+    def scored(noise: Floats) -> tuple[Floats, Floats]:
+        _, singular, axes = np.linalg.svd(root / np.sqrt(noise), full_matrices=False)
+        draws = count if count > d else count - 1
+        volume = d * np.log(np.sum(singular**2) / d) + np.log(noise).sum()
+        scores = log_evidences(singular**2, count, d) - draws * volume / 2
+        return scores, np.sqrt(noise)[:, None] * axes.T * singular
+
+    noise = np.ones(d)
+    equal, W = scored(noise)
+    own, k = np.full(len(equal), -np.inf), 1
+    # With a larger k there are more parameters than covariances.
+    while k < len(equal) and (d - k) ** 2 >= d + k and k <= np.fmax(equal, own).argmax() + 1:
+        noise = _own_noise(root, W[:, :k])
+        scores, W = scored(noise)
+        both = slice(min(len(own), len(scores)))
+        own[both] = np.fmax(own[both], scores[both] - (d - 1) * np.log(count) / 2)
+        k += max(1, k // 4)
+    return np.logaddexp(equal, own)
+
+
+def _own_noise(root: Floats, W: Floats) -> Floats:
+    """Each column's noise variance in a factor analysis, by EM from the loadings W."""
+    total = np.sum(root**2, axis=0)
+    noise = np.maximum(total - np.sum(W**2, axis=1), 0.01 * total)
+    for _ in range(_MOST_STEPS):
+        C = np.linalg.inv(np.eye(W.shape[1]) + W.T / noise @ W)
+        z = root @ (W / noise[:, None]) @ C
+        xz, zz = root.T @ z, C + z.T @ z
+        W = np.linalg.solve(np.linalg.cholesky(zz), xz.T).T  # with z's covariance folded in
+        before, noise = noise, np.maximum(total - np.sum(W**2, axis=1), _LEAST_OWN * total)
+        if np.allclose(noise, before, rtol=1e-3, atol=0):
+            break
+    return noise
 
 
 def _laplace(values: Floats, n: float, k: int) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.models.reduction.evidence import LEAST_NOISE
-from minrisk.models.reduction.spectrum import Statistic, spectrum
+from minrisk.models.reduction.spectrum import Statistic, spectrum, statistic
+from minrisk.statistics import Moments
 
 _CELLS = 2_000_000  # in the largest array made for one block of rows
 _MOST_STEPS, _TOLERANCE = 300, 1e-7
@@ -57,6 +58,38 @@ class Factors:
         volume = np.linalg.slogdet(precision)[1][pattern]
         volume += seen.sum(axis=1) * np.log(2 * np.pi * self.noise)
         return Posterior(z, C, -(distance + volume) / 2)
+
+    def infer(self, X: Floats) -> tuple[Floats, Floats]:
+        """Each row's posterior mean of z, and the log density of the cells that it has."""
+        z, log_density = np.empty((len(X), self.W.shape[1])), np.empty(len(X))
+        for rows in self.blocks(len(X)):
+            z[rows], _, log_density[rows] = self.posterior(X[rows])
+        return z, log_density
+
+    def impute(self, X: Floats) -> Floats:
+        """The rows, with each missing cell at its mean given the row's other cells."""
+        gaps, filled = np.isnan(X).any(axis=1), X.copy()
+        expected = self.mean + self.infer(X[gaps])[0] @ self.W.T
+        filled[gaps] = np.where(np.isnan(X[gaps]), expected, X[gaps])
+        return filled
+
+    def expected(self, X: Floats) -> Statistic:
+        """The statistic that whole rows would have, on average.
+
+        Filled cells vary too little, so each row adds their covariance, W C Wᵀ + noise I. A wide
+        table goes without, as that would square it.
+        """
+        moments, gaps = statistic(self.impute(X), np.ones(len(X))), X[np.isnan(X).any(axis=1)]
+        if not isinstance(moments, Moments):
+            return moments
+        doubt = np.diag(self.noise * np.isnan(gaps).sum(axis=0))
+        for block in self.blocks(len(gaps)):
+            absent = np.isnan(gaps[block])
+            roots = np.linalg.cholesky(self.posterior(gaps[block]).covariance)
+            for j in range(self.W.shape[1]):
+                part = absent * (roots[:, :, j] @ self.W.T)
+                doubt += part.T @ part
+        return Moments(moments.count, moments.mean, moments.scatter + doubt)
 
     def improved(self, X: Floats, weights: Floats) -> tuple[Self, float]:
         """EM to convergence, on centred rows of about unit size; and the log-likelihood."""

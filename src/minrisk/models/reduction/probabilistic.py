@@ -64,35 +64,27 @@ class ProbabilisticPCA(Projection):
 
     def transform(self, X: ArrayLike) -> Floats:
         """The posterior mean of z."""
-        return self._infer(self._new_rows(X))[0]
+        return self._infer(X)[0]
 
     def impute(self, X: ArrayLike) -> Floats:
         """The rows, with each missing cell at its mean given the row's other cells."""
         rows = self._new_rows(X)
-        gaps, filled = np.isnan(rows).any(axis=1), rows.copy()
-        if gaps.any():
-            expected = self.mean_ + self._infer(rows[gaps])[0] @ self._factors.W.T
-            filled[gaps] = np.where(np.isnan(rows[gaps]), expected, rows[gaps])
-        return filled
+        return self.factors().impute(rows)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The log density of the cells that each row has."""
-        return self._infer(self._new_rows(X))[1]
+        return self._infer(X)[1]
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         return float(self.score_samples(X).mean())
 
-    @property
-    def _factors(self) -> Factors:
+    def factors(self) -> Factors:
         lengths = np.sqrt(self.explained_variance_ - self.noise_variance_)
         return Factors(self.mean_, self.components_.T * lengths, self.noise_variance_)
 
-    def _infer(self, X: Floats) -> tuple[Floats, Floats]:
-        model = self._factors
-        z, log_density = np.empty((len(X), self.n_components_)), np.empty(len(X))
-        for rows in model.blocks(len(X)):
-            z[rows], _, log_density[rows] = model.posterior(X[rows])
-        return z, log_density
+    def _infer(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        rows = self._new_rows(X)
+        return self.factors().infer(rows)
 
 
 def _log_evidences(z: Floats, weights: Floats) -> Floats:
