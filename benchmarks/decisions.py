@@ -6,8 +6,10 @@ FOLDER holds the public tables as CSV files. The peers need the `bench` extra.
 """
 
 import argparse
+import io
 import time
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -135,7 +137,7 @@ def run(table, name, peers):
         seconds = time.perf_counter() - start
         yield "minrisk", *scores(policy.predict_dist(test), test[target].to_numpy(), loss), seconds
         if peers:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
                 if name in CLASSES:
                     yield from class_peers(train, test, target, positive, loss)
                 else:

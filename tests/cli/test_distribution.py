@@ -37,7 +37,7 @@ def test_the_posterior_and_evidence(run):
 
 
 def test_it_says_when_nothing_fits(run):
-    y = np.random.default_rng(0).normal(size=200) + np.tile([0, 8], 100)
+    y = np.random.default_rng(0).exponential(size=600) + np.tile([0, 50], 300)
     out = run(*column(y), "--loss", "absolute").out
     assert "None of these families fits" in out
     assert "the rows' own" in out

@@ -33,6 +33,7 @@ def days(n, change, seed=0):
         ("patient_id", int, {}),
         ("subject", int, {}),
         ("k", int, {}),
+        ("class_id", int, {}),
         ("who", "P{:04}".format, {}),
         ("patient_id", int, {"ignore": "patient_id"}),
         ("ward", str, {"group": "ward"}),
@@ -54,6 +55,11 @@ def test_repeated_ids_are_kept_together(name, label, options):
 def test_ids_that_say_nothing_leave_the_rows_alone(quick):
     assert quick(visits(120, effect=False), "y").certificate.groups is None
     assert quick(visits(120), "y", independent=True).certificate.groups is None
+
+
+@pytest.mark.parametrize("name", ["zip", "PostCode", "icd10_code", "product_type_id"])
+def test_places_and_kinds_are_categories(quick, name):
+    assert quick(visits(120, name, "A{:03}".format), "y").certificate.groups is None
 
 
 def test_an_amount_with_repeats_is_no_id(quick):

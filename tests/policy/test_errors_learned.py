@@ -1,6 +1,9 @@
 """The predictive's spread and shape, on simulated truths."""
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -27,3 +30,27 @@ def test_the_predictive_comes_near_the_truth(truth):
     assert dist.logpdf(y[1200:]).mean() > best - 0.15
     stock = mr.UnderOver(under=9, over=1)
     assert stock(stock.best(dist), y[1200:]).mean() < 1.05 * stock(law.ppf(0.9), y)[1200:].mean()
+
+
+def test_a_stack_of_differing_forecasts_gains_by_narrowing():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1.5, 1.5, (4500, 3))
+    y = 4 + np.exp(x[:, 0]) * (2 + x[:, 1]) + x[:, 2] + rng.normal(0, 0.1, len(x))
+    table = pl.DataFrame(x).with_columns(y=y)
+    pair = ["randomised-trees", "log-boosted-trees"]
+    policy = mr.fit(table[:500], "y", holdout=0, candidates=pair, effort="low")
+    blends = {name: replace(blend, width=1) for name, blend in policy.predictor.blends.items()}
+    wide = replace(policy, predictor=replace(policy.predictor, blends=blends))
+    scores = [each.predict_dist(table[500:]).logpdf(y[500:]).mean() for each in (policy, wide)]
+    assert scores[0] > scores[1]
+
+
+def test_mixtures_find_classes_that_no_one_gaussian_describes():
+    rng = np.random.default_rng(0)
+    corner = rng.integers(0, 4, (1500, 2))
+    table = pl.DataFrame(corner + rng.normal(0, 0.1, corner.shape)).with_columns(
+        y=corner.sum(axis=1) % 2
+    )
+    table = table.filter((corner < 3).all(axis=1))
+    policy = mr.fit(table, "y", candidates=["qda", "mixtures"])
+    assert policy.certificate.estimate < 0.02

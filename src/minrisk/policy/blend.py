@@ -31,6 +31,7 @@ class Blend:
     log: bool
     spread: Spread | None
     errors: Shape | CountErrors
+    width: float = 1.0  # below 1 in a stack, whose members' differences add spread of their own
 
     @classmethod
     def of(
@@ -42,8 +43,8 @@ class Blend:
         folds: list[Fold],
         kind: str,
         seed: int,
-    ) -> tuple[Self, list[Distribution]]:
-        """The blend, and its predictive for each fold, from the members' out-of-fold moments.
+    ) -> tuple[Self, list[tuple[Floats, Floats]]]:
+        """The blend, and each fold's arguments to `around`, from the members' out-of-fold moments.
 
         `kind` is plain, log (the members model the target's logarithm) or count. The folds
         divide these rows among them.
@@ -64,18 +65,18 @@ class Blend:
             signs, X = _signs(weights, scaling, moments), inputs.view("compact")
             spread, size = Spread.of(signs, X, inputs.categorical, z - centre, w, folds, seed)
             made = cls(weights, scaling, kind == "log", spread, Shape.of((z - centre) / size, w))
-        return made, [made._around(centre[test], size[test]) for _, test in folds]
+        return made, [(centre[test], size[test]) for _, test in folds]
 
     def predict(self, moments: Moments, inputs: Inputs) -> Distribution:
         signs = _signs(self.weights, self.scaling, moments)
         size = self.spread(signs, inputs.view("compact")) if self.spread else np.ones(len(signs))
-        return self._around(signs[:, 0], size)
+        return self.around(signs[:, 0], size)
 
-    def _around(self, centre: Floats, size: Floats) -> Distribution:
+    def around(self, centre: Floats, size: Floats) -> Distribution:
         if isinstance(self.errors, CountErrors):
             return self.errors.around(_rate(self.scaling, centre))
         around = self.errors.exp_around if self.log else self.errors.around
-        return around(self.scaling.restore(centre), self.scaling.scale * size)
+        return around(self.scaling.restore(centre), self.scaling.scale * self.width * size)
 
 
 def moments_of(dist: Distribution) -> tuple[Floats, Floats]:

@@ -138,6 +138,10 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate(
         "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical
     )
+    mixtures = Member(models.MixtureDiscriminant(random_state=problem.seed))
+    plenty = np.bincount(problem.y).min() >= 20 * width
+    few_numbers = some and width <= 12 and not categorical and n <= 30_000 * budget
+    yield Candidate("mixtures", PROBABILISTIC, mixtures, few_numbers and plenty)
     sparse = Member(models.SparseLogisticRegression())
     yield Candidate("lasso", PROBABILISTIC, sparse, flexible and (textbook or width > n / 2))
     yield Candidate("logistic", PROBABILISTIC, Member(models.LogisticRegression()), some)

@@ -22,6 +22,11 @@ _ENTITY = re.compile(
     r"|student|employee|device|session|group|cluster|name|email)"
     r"( ?(id|no|nr|number|num|key|code|ref|name))?"
 )
+# New rows come from the same places and kinds, so these are categories, though they hold codes.
+_CATEGORY = re.compile(
+    r"(.* )?((zip|post|postal|area|region|state|icd ?\d*|diagnosis|occupation|industry)( ?code)?"
+    r"|(country|category|type|status|currency|language)( ?(code|id))?)"
+)
 _NOT_A_CLOCK = re.compile(r"birth|\bdob\b|\bborn\b")
 
 
@@ -93,6 +98,8 @@ def _readable(table: Table, names: list[str], known: tuple[Column, ...]) -> list
 
 def _entities(table: Table, column: Column, ranked: Floats) -> Ints | None:
     """The column's groups, if its values repeat and look like the names of individuals."""
+    if _CATEGORY.fullmatch(name_words(column.name)):
+        return None
     named = bool(_ENTITY.fullmatch(name_words(column.name)))
     if column.kind == "number" and not named:
         values = canonical(table, column)

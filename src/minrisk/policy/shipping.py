@@ -1,9 +1,12 @@
 """From the trials to the one predictor that is shipped."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import special
 
+from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing, no_such
 from minrisk.policy.blend import Blend
@@ -12,7 +15,7 @@ from minrisk.policy.leaderboard import Entry, Leaderboard
 from minrisk.policy.members import Member
 from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.problem import Problem
-from minrisk.policy.trials import Trial, scored
+from minrisk.policy.trials import Trial, log_scores, scored
 from minrisk.selection import score_weights, stacking_weights
 
 SELECTIONS = ("stack", "k-fold", "holdout", "aic", "bic", "evidence")
@@ -36,10 +39,11 @@ def ship(
     scores = {} if select == "stack" else _scores(problem, trials, select)
     if scores and not average:
         model = (max if select == "evidence" else min)(scores, key=scores.__getitem__)
-    if model is None:
-        weights, shipped = (
-            _averaged(problem, trials, scores, select) if scores else _stacked(problem, trials)
-        )
+    if model is None and scores:
+        weights, shipped = _averaged(problem, trials, scores, select)
+    elif model is None:
+        weights, shipped, pool = _stacked(problem, trials)
+        by_name |= {trial.name: trial for trial in pool}
     elif model in by_name:
         weights, shipped = {model: 1.0}, by_name[model]
     else:
@@ -58,7 +62,8 @@ def ship(
     return Stack(problem.target, members, blends, weights), shipped, board
 
 
-def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], Trial]:
+def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], Trial, list[Trial]]:
+    """The weights, the stack's own results, and its parts as they are shipped."""
     pool = [t for t in trials if t.log_scores is not None and not t.holds_rows]
     if not pool:
         raise InputError("no candidate can be stacked; name one to ship with --model")
@@ -66,14 +71,37 @@ def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], T
     w = problem.weights[problem.scored]
     # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
     weigh = partial(stacking_weights, prior_rows=40 if problem.target.has_classes else 5)
+    shares = weigh(scores, w)
+    pool = _narrowed(problem, pool, scores, shares)
     # The stack's own figure uses, on each fold, weights learned from the other folds.
     dists = [
         mix([t.dists[k] for t in pool if t.dists], weigh(scores[train], w[train]))
         for k, (train, _) in enumerate(problem.second_folds)
     ]
-    weights = zip(pool, weigh(scores, w), strict=True)
-    stack = _average(problem, "stack", dists)
-    return {trial.name: float(weight) for trial, weight in weights if weight}, stack
+    weights = {t.name: float(share) for t, share in zip(pool, shares, strict=True) if share}
+    return weights, _average(problem, "stack", dists), pool
+
+
+def _narrowed(problem: Problem, pool: list[Trial], scores: Floats, shares: Floats) -> list[Trial]:
+    """The pool, with its blends narrowed for as long as that raises the stack's log score.
+
+    An average of calibrated forecasts that differ is too wide (Gneiting and Ranjan, 2013).
+    """
+    blends = {k: t.at_width for k, t in enumerate(pool) if t.at_width and shares[k]}
+    if shares.max() == 1 or not blends:
+        return pool
+    w, scores, pool = problem.weights[problem.scored], scores.copy(), pool.copy()
+    best = w @ special.logsumexp(scores, axis=1, b=shares)
+    for width in 0.97 ** np.arange(1, 12):
+        tried = {k: at_width(float(width)) for k, at_width in blends.items()}
+        for k, (_, dists) in tried.items():
+            scores[:, k] = log_scores(problem, dists)
+        if (score := w @ special.logsumexp(scores, axis=1, b=shares)) <= best:
+            break
+        best = score
+        for k, (blend, dists) in tried.items():
+            pool[k] = replace(pool[k], dists=dists, fit=partial(replace, blend))
+    return pool
 
 
 def _scores(problem: Problem, trials: list[Trial], select: str) -> dict[str, float]:

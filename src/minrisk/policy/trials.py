@@ -39,6 +39,12 @@ class Trial:
     moments: tuple[Floats, Floats] | None = None  # on its own scale, for a blend
     log: bool = False
     holds_rows: bool = False
+    at_width: Callable[[float], tuple[Blend, list[Distribution]]] | None = None  # of a blend
+
+
+def log_scores(problem: Problem, dists: list[Distribution]) -> Floats:
+    pairs = zip(dists, problem.folds, strict=True)
+    return np.concatenate([dist.logpdf(problem.cases.outcomes[test]) for dist, (_, test) in pairs])
 
 
 def scored(problem: Problem, dists: list[Distribution]) -> dict[str, Any]:
@@ -47,12 +53,11 @@ def scored(problem: Problem, dists: list[Distribution]) -> dict[str, Any]:
     pairs = list(zip(dists, parts, strict=True))
     actions = np.concatenate([problem.loss.best(dist, part.cost_columns) for dist, part in pairs])
     comparable = problem.target.task != "regression" or not dists[0].discrete
-    log_scores = np.concatenate([dist.logpdf(part.outcomes) for dist, part in pairs])
     return {
         "actions": actions,
         "losses": problem.cases.take(problem.scored).cost(problem.loss, actions),
         "dists": dists,
-        "log_scores": log_scores if comparable else None,
+        "log_scores": log_scores(problem, dists) if comparable else None,
     }
 
 
@@ -121,7 +126,7 @@ def _try_rule(problem: Problem, candidate: Candidate) -> Trial:
 
 def _try_blend(problem: Problem, name: str, members: list[Trial]) -> Trial:
     rows = problem.scored
-    blend, dists = Blend.of(
+    blend, folds = Blend.of(
         {trial.name: trial.moments for trial in members if trial.moments},
         problem.inputs.take(rows),
         problem.y[rows],
@@ -130,8 +135,13 @@ def _try_blend(problem: Problem, name: str, members: list[Trial]) -> Trial:
         problem.blends[name],
         problem.seed,
     )
-    adapted = [problem.target.adapt(dist) for dist in dists]
-    return Trial(name, PROBABILISTIC, lambda: blend, **scored(problem, adapted))
+
+    def at_width(width: float) -> tuple[Blend, list[Distribution]]:
+        made = replace(blend, width=width)
+        return made, [problem.target.adapt(made.around(*fold)) for fold in folds]
+
+    results = scored(problem, at_width(1)[1])
+    return Trial(name, PROBABILISTIC, lambda: blend, **results, at_width=at_width)
 
 
 def run_trials(
