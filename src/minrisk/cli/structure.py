@@ -28,7 +28,7 @@ _FORMS = {
     "spherical": "round clusters",
     "round": "read as equal, round Gaussians",
 }
-_MOST_COLUMNS, _MOST_ACROSS = 20, 8
+_MOST_COLUMNS, _MOST_ACROSS, _FEW_ROWS = 20, 8, 20
 
 
 @Parameter(name="*", group=Group("Output", sort_key=1))
@@ -172,12 +172,14 @@ def _print_clusters(found: "Clustering") -> None:
     if found.k > 1:
         doubt = " They overlap: skewed rows, too, take several Gaussians." * (found.clear < 0.6)
         say(f"{found.clear:.0%} of rows are in their cluster with a chance of 90% or more.{doubt}")
-        for name in found.columns if "mixture" in found.model else ():
-            if sum(each.sd[name] == 0 for each in found.clusters) > 1:
-                say(
-                    f"Several clusters each sit on one value of {listing([name])}. "
-                    "For broader groups, --ignore it, or use --model k-means with --k."
-                )
+        heaps = [n for n in found.columns if sum(each.sd[n] == 0 for each in found.clusters) > 1]
+        if heaps and "mixture" in found.model:
+            say(
+                f"Several clusters each sit on one value of {listing(heaps)}. "
+                "For broader groups, use --ignore, or --model k-means with --k."
+            )
+        if measured < _FEW_ROWS:
+            say("In so few rows, chance alone often looks like clusters.")
     fit = f"log-likelihood {figure(found.log_likelihood, 7)}, BIC {figure(found.bic, 7)}"
     form = f", {_FORMS[found.form]}" * (found.k > 1)
     say(f"Model: {found.model}{form}; {fit}.")

@@ -22,6 +22,7 @@ from minrisk.report.scatter import (
 from minrisk.structure import Clustering
 from minrisk.structure.profiles import contrasts, most_telling, written
 from minrisk.tables import read_table
+from minrisk.words import counted
 
 _MOST_COLUMNS, _MOST_CLUSTERS = 12, 15
 
@@ -45,7 +46,9 @@ def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
         names = [f"{each.cluster} ({each.rows:,})" for each in clustering.clusters]
         name_groups(ax, "cluster (rows)", names)
     some = f", in 2 of {values.shape[1]:,} columns" * (values.shape[1] > 2)
-    ax.set_title(("The clusters" if clustering.k > 1 else "No clusters") + some, loc="left")
+    if hidden := np.isnan(values[:, pair]).any(axis=1).sum():
+        some += f" ({counted(hidden, 'row')} with gaps not drawn)"
+    ax.set_title(("The clusters" if clustering.k > 1 else "One cluster") + some, loc="left")
 
 
 def plot_profiles(clustering: Clustering, ax: Axes) -> None:
@@ -56,7 +59,8 @@ def plot_profiles(clustering: Clustering, ax: Axes) -> None:
     texts = [[written(each, name)[0] for each in clusters] for name in names]
     shades = np.clip(z[: len(clusters), shown].T / 2, -1, 1)
     draw_grid(ax, shades, texts, names, [str(each.cluster) for each in clusters])
-    ax.set_xlabel("cluster")
+    some = f" (the largest {len(clusters)} of {clustering.k})" * (len(clusters) < clustering.k)
+    ax.set_xlabel("cluster" + some)
     ax.set_title("Means (red is high)", loc="left")
 
 
@@ -67,11 +71,11 @@ def plot_k_weights(clustering: Clustering, ax: Axes) -> None:
 
 def save_clusters(clustering: Clustering, data: Any, path: str | os.PathLike[str]) -> None:
     """Write the rows, the profiles and, unless k was given, its weights, side by side."""
-    counted = clustering.size_weights is not None
-    figure, axes = panels([5, 1 + 0.55 * min(clustering.k, _MOST_CLUSTERS)] + [2] * counted)
+    chosen = clustering.size_weights is not None
+    figure, axes = panels([5, 1 + 0.55 * min(clustering.k, _MOST_CLUSTERS)] + [2] * chosen)
     plot_clusters(clustering, data, axes[0])
     plot_profiles(clustering, axes[1])
-    if counted:
+    if chosen:
         plot_k_weights(clustering, axes[2])
     write(figure, path)
 

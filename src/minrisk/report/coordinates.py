@@ -41,7 +41,7 @@ def plot_coordinates(reduction: Reduction, data: Any, ax: Axes) -> None:
     if name := _colouring(reduction, table.take(filled), points):
         groups, names = classes(table.take(filled), name)
         groups, names = _commonest(groups, names)
-        name_groups(ax, name, names)
+        name_groups(ax, name, names, rest=bool(groups.min() < 0))
     draw_rows(ax, points, groups)
     ax.set_title(f"The rows, by {reduction.model}", loc="left")
 

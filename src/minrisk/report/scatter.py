@@ -53,12 +53,13 @@ def draw_rows(ax: Axes, points: Floats, groups: Ints) -> None:
         ax.scatter(x, y, size, colour(group), marker=_marker(group), alpha=alpha, linewidths=0)
 
 
-def name_groups(ax: Axes, title: str, names: Sequence[str]) -> None:
-    """A legend beside the axes, where it hides no row."""
-    marks = [Line2D([], [], color=colour(j), marker=_marker(j), ls="") for j in range(len(names))]
+def name_groups(ax: Axes, title: str, names: Sequence[str], rest: bool = False) -> None:
+    """A legend beside the axes, where it hides no row. `rest` adds group -1."""
+    named = dict(enumerate(names)) | ({-1: "other or missing"} if rest else {})
+    marks = [Line2D([], [], color=colour(j), marker=_marker(j), ls="") for j in named]
     ax.legend(
         marks,
-        [label(name, 16) for name in names],
+        [label(name, 16) for name in named.values()],
         title=label(title, 16),
         loc="upper left",
         bbox_to_anchor=(1, 1),

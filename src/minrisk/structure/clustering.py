@@ -51,7 +51,9 @@ class Clustering(Structure):
     @property
     def verdict(self) -> str:
         if self.size_weights is None:
-            return f"{counted(self.k, 'cluster')}; the number was given, not chosen."
+            return f"{counted(self.k, 'cluster')}."
+        if sum(each.rows for each in self.clusters) < 2 * RARE:
+            return "Too few rows to tell how many clusters there are."
         sizes, weights = plausible(self.size_weights, self.k), self.k_weights
         if sizes == [1]:
             return f"No clusters: a single Gaussian fits best (weight {weights[1]:.0%})."
@@ -122,7 +124,9 @@ def cluster(
         form=form,
         components=components,
         clusters=profiles(table.take(filled), measurements, X, logs.argmax(axis=1), components),
-        size_weights=None if k else np.bincount(list(weights), list(weights.values())),
+        size_weights=None
+        if k
+        else np.array([weights.get(j, 0.0) for j in range(max(weights) + 1)]),
         log_likelihood=total,
         bic=float(free * np.log(len(X)) - 2 * total),
         clear=float(np.mean(special.softmax(logs, axis=1).max(axis=1) >= 0.9)),

@@ -19,7 +19,6 @@ from minrisk.tables.schema import RARE
 
 _MOST_CORRELATED = 100  # columns; a matrix for more costs too much time and too many rows
 _MOST_BAYESIAN, _PATIENCE = 20, 2  # components; and sizes tried beyond the best
-_FEW_ROWS = 30
 
 
 class Found(NamedTuple):
@@ -49,9 +48,7 @@ def find(model: str, X: Floats, scaling: Scaling, k: int | None, seed: int) -> F
 
 
 def _mixture(X: Floats, k: int | None, seed: int) -> Found:
-    # On a handful of rows, BIC would give each its own cluster.
-    sizes = range(1, len(X) // RARE + 1) if k is None and len(X) < _FEW_ROWS else k
-    choice = select_mixture(X, sizes, ("diag", "spherical") if _wide(X) else None, seed=seed)
+    choice = select_mixture(X, k, ("diag", "spherical") if _wide(X) else None, seed=seed)
     return Found(Components.of_mixture(choice.best), choice.best.covariance_type, choice.k_weights)
 
 

@@ -28,7 +28,7 @@ class Centres(ClusterMixin, Unsupervised, ABC):
         rows, weights = self._weighted(X, sample_weight)
         # Distinct rows in sorted order, so that neither order nor repetition moves the result.
         rows, inverse = np.unique(rows, axis=0, return_inverse=True)
-        weights, n = np.bincount(inverse, weights), len(rows)
+        weights, n = np.bincount(inverse, weights).astype(float), len(rows)
         k = checked_count("n_clusters", self.n_clusters, 1, n, f"n_samples={n} distinct rows")
         moments = Moments.of(rows, weights, diagonal=True)
         centred = rows - moments.mean

@@ -26,11 +26,11 @@ def log_evidences(variances: Floats, count: float, columns: int) -> Floats:
 
 
 def log_evidences_by_column(root: Floats, count: float) -> Floats:
-    """The same, where each column may have noise of its own size. The covariance is rootᵀ root.
+    """The same for standardised columns with noise of any size. The covariance is rootᵀ root.
 
     Standardising makes equal noise unequal, and probabilistic PCA then spends a dimension on
     nearly every column. So columns are also tried in units of their noise, as factor analyses
-    of a growing size estimate it, at BIC's price for those units.
+    of a growing size estimate it. Both sets of units come from the rows, so neither is charged.
     """
     d = root.shape[1]
 
@@ -49,7 +49,7 @@ def log_evidences_by_column(root: Floats, count: float) -> Floats:
         noise = _own_noise(root, W[:, :k])
         scores, W = scored(noise)
         both = slice(min(len(own), len(scores)))
-        own[both] = np.fmax(own[both], scores[both] - (d - 1) * np.log(count) / 2)
+        own[both] = np.fmax(own[both], scores[both])
         k += max(1, k // 4)
     return np.logaddexp(equal, own)
 

@@ -114,7 +114,7 @@ class Factors:
             uu += np.tensordot(~np.isnan(X[rows]).T * w, second, 1)
             ux += np.nan_to_num(X[rows]).T * w @ u
             overall += np.tensordot(w, second, 1) / weights.sum()
-            score += w @ log_density
+            score += float(w @ log_density)
         solved = np.linalg.solve(uu, ux[:, :, None])[:, :, 0]
         left = weights @ np.nansum(X**2, axis=1) - np.sum(solved * ux)
         noise = max(left / uu[:, k, k].sum(), LEAST_NOISE)
