@@ -1,6 +1,7 @@
 """What the mixture estimators share: checks, and all that follows from the fitted components."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from minrisk.models.classification.checks import positive
 from minrisk.models.mixture.em import FORMS
 from minrisk.models.mixture.gaussians import Gaussians, outer
 from minrisk.models.mixture.rows import Rows
+
+_BLOCK = 8192  # rows
 
 
 class MixtureEstimator(DensityMixin, Estimator, ABC):
@@ -69,11 +72,15 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
             covariances = np.broadcast_to(covariances, (len(self.means_), *covariances.shape))
         return Gaussians.of(self.weights_[None], self.means_[None], covariances[None])
 
-    def _log_joint(self, X: ArrayLike) -> Floats:
-        return self._gaussians().log_joint(np.clip(self._new_rows(X), -1e120, 1e120))
+    def _by_row(self, X: ArrayLike, summary: Callable[..., Any]) -> Any:
+        """`summary` of each row's log joint densities, which are never all held at once."""
+        g, rows = self._gaussians(), self._new_rows(X)
+        blocks = np.array_split(rows, len(rows) // _BLOCK + 1)
+        logs = (g.log_joint(np.clip(block, -1e120, 1e120)) for block in blocks)
+        return np.concatenate([summary(each, axis=1) for each in logs])
 
     def predict(self, X: ArrayLike) -> Ints:
-        return np.argmax(self._log_joint(X), axis=1)
+        return self._by_row(X, np.argmax)
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -81,11 +88,11 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        return special.softmax(self._log_joint(X), axis=1)
+        return self._by_row(X, special.softmax)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The log density of the cells that each row has."""
-        return special.logsumexp(self._log_joint(X), axis=1)
+        return self._by_row(X, special.logsumexp)
 
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None

@@ -79,7 +79,8 @@ def select_mixture(
         if bic(step, run) < least + _NEAR:
             run = runs[size, form] = climb(rows, run.gaussians, step, best.tol, best.max_iter)
             if size > 2 and (size - 1, form) in runs:  # it may have found what a smaller one missed
-                fewer = climb(rows, merged(run.gaussians)[:3], step, 1e-4, 5).best()
+                fewer = climb(rows, merged(run.gaussians), step, 0, 1).best()
+                fewer = climb(rows, fewer.gaussians, step, 1e-4, 5)
                 if fewer.objective[0] > runs[size - 1, form].objective[0]:
                     runs[size - 1, form] = fewer
 

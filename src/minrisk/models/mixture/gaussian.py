@@ -112,7 +112,7 @@ class GaussianMixture(MixtureEstimator):
 
     def _total(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float]:
         seen = ~np.isnan(self._new_rows(X)).all(axis=1)
-        weights = checked_weights(sample_weight, len(seen)) * seen
+        weights = checked_weights(sample_weight, seen.size) * seen
         if not weights.any():
             raise InputError("every cell is missing")
         return float(np.sum(weights * self.score_samples(X))), float(weights.sum())

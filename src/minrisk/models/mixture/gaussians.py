@@ -13,6 +13,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 
 _CELLS = 2**16  # in a block's residuals
+_add_at: Any = np.add.at  # its stub takes no ellipsis
 
 Sums = tuple[Floats, Floats, Floats, Floats]  # Σ w log p(x), Σ r, Σ r e, Σ r e eᵀ; e = x - mean
 
@@ -85,12 +86,12 @@ class Gaussians:
             if doubt is not None:
                 places, pattern, covariances = doubt
                 mass = np.zeros(covariances.shape[:3])
-                np.add.at(mass, (..., pattern), r)
+                _add_at(mass, (..., pattern), r)
                 if self.diagonal:
-                    np.add.at(second, (..., places), mass[..., None] * covariances)
+                    _add_at(second, (..., places), mass[..., None] * covariances)
                 else:
                     cells = ..., places[:, :, None], places[:, None]
-                    np.add.at(second, cells, mass[..., None, None] * covariances)
+                    _add_at(second, cells, mass[..., None, None] * covariances)
         return total, count, first, second
 
     def _blocks(self, rows: int) -> Iterator[slice]:
@@ -112,7 +113,7 @@ class Gaussians:
             places = lacks[example]
             e[..., lacks, row] = 0
             if self.diagonal:
-                C = self.covariances[..., places]
+                C: Any = self.covariances[..., places]
                 volume = np.log(2 * np.pi * C).sum(axis=-1)
             else:
                 P = W.mT @ W

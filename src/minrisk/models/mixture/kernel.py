@@ -26,6 +26,7 @@ from minrisk.models.mixture.lanes import (
     splat,
     spread,
     store,
+    strided,
     sub,
     total,
 )
@@ -39,12 +40,13 @@ _MOST_TASKS = 32
 
 # Nothing compiled allocates, so Numba's reference counts are turned off.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_inner: Any = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_njit: Any = numba.njit
+_inner = _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
     """The tasks, and the order in which they are added up, do not depend on the threads."""
-    s, k, d = g.means.shape
+    (s, k, d), X = g.means.shape, np.ascontiguousarray(X)
     padded = -(-d // 4) * 4
     means, W = np.zeros((s, k, padded)), np.zeros((s, k, 1 if g.diagonal else padded, padded))
     means[..., :d] = g.means
@@ -56,7 +58,7 @@ def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
 
     def task(start: int) -> tuple[Floats, ...]:
         out = np.zeros(s), np.zeros((s, k)), np.zeros(means.shape), np.zeros(W.shape)
-        rows, buffer = slice(start, start + size), np.zeros((2 * padded + k + 5) * _PITCH)
+        rows, buffer = slice(start, start + size), np.zeros((padded + k + 5) * _PITCH)
         aligned = buffer[-(buffer.ctypes.data // 8) % WIDTH :]
         _gather(X[rows], weights[rows], peaks, means, W, aligned, *out)
         return out
@@ -73,7 +75,14 @@ def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
     return log_likelihood, count, first[..., :d], second
 
 
-@numba.njit(nogil=True, cache=True, **_OPTIONS)
+def _outer(function: Any) -> Any:
+    try:
+        return _njit(function, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # no folder for the cache can be written
+        return _njit(function, nogil=True, **_OPTIONS)
+
+
+@_outer
 def _gather(
     X: Floats,
     weights: Floats,
@@ -87,16 +96,18 @@ def _gather(
     second: Floats,
 ) -> None:
     (rows, d), (s, k, padded) = X.shape, means.shape
-    # The buffer, cut on cache lines: the rows, their residuals, memberships, weights and scratch.
-    x, e, p = buffer, buffer[padded * _PITCH :], buffer[2 * padded * _PITCH :]
+    # The buffer, cut on cache lines: the rows, memberships, weights and scratch.
+    x, p = buffer, buffer[padded * _PITCH :]
     w, scale, scratch = p[k * _PITCH :], p[(k + 1) * _PITCH :], p[(k + 2) * _PITCH :]
     for start in range(0, rows, _BLOCK):
         n = min(_BLOCK, rows - start)
         block, given = X[start:], weights[start:]
-        for j in range(d):
-            column = x[j * _PITCH :]
-            for i in range(n):
-                column[i] = block[i, j]
+        for i in range(0, n - WIDTH + 1, WIDTH):
+            for j in range(d):
+                store(x, j * _PITCH + i, strided(block, i * d + j, d))
+        for i in range(n - n % WIDTH, n):
+            for j in range(d):
+                x[j * _PITCH + i] = block[i, j]
         for i in range(n):
             w[i] = given[i]
         for i in range(n, _BLOCK):
@@ -108,7 +119,7 @@ def _gather(
             for c in range(k):
                 r = p[c * _PITCH :]
                 count[m, c] += _moments(
-                    x, n, d, r, scale, means[m, c], e, scratch, first[m, c], second[m, c]
+                    x, n, d, r, scale, means[m, c], scratch, first[m, c], second[m, c]
                 )
 
 
@@ -135,14 +146,25 @@ def _log_joint(x: Floats, n: int, d: int, peak: float, mean: Floats, W: Floats, 
     for i in range(0, n, WIDTH):
         squares = zero
         for a in range(0, d, 4):
-            y0 = y1 = y2 = y3 = zero
-            for j in range(min(a + 4, d)):
+            w0 = a * side + a  # the corner on the diagonal, without its zeros
+            w1, w2, w3 = w0 + side, w0 + 2 * side, w0 + 3 * side
+            e = sub(load(x, a * _PITCH + i), spread(mean, a))
+            y0, y1 = mul(spread(W, w0), e), mul(spread(W, w1), e)
+            y2, y3 = mul(spread(W, w2), e), mul(spread(W, w3), e)
+            e = sub(load(x, (a + 1) * _PITCH + i), spread(mean, a + 1))
+            y1, y2 = fma(spread(W, w1 + 1), e, y1), fma(spread(W, w2 + 1), e, y2)
+            y3 = fma(spread(W, w3 + 1), e, y3)
+            e = sub(load(x, (a + 2) * _PITCH + i), spread(mean, a + 2))
+            y2, y3 = fma(spread(W, w2 + 2), e, y2), fma(spread(W, w3 + 2), e, y3)
+            e = sub(load(x, (a + 3) * _PITCH + i), spread(mean, a + 3))
+            y3 = fma(spread(W, w3 + 3), e, y3)
+            for j in range(a):
                 e = sub(load(x, j * _PITCH + i), spread(mean, j))
                 y0 = fma(spread(W, a * side + j), e, y0)
                 y1 = fma(spread(W, (a + 1) * side + j), e, y1)
                 y2 = fma(spread(W, (a + 2) * side + j), e, y2)
                 y3 = fma(spread(W, (a + 3) * side + j), e, y3)
-            squares = add(squares, add(fma(y0, y0, mul(y1, y1)), fma(y2, y2, mul(y3, y3))))
+            squares = fma(y3, y3, fma(y2, y2, fma(y1, y1, fma(y0, y0, squares))))
         store(p, i, fma(squares, splat(-0.5), splat(peak)))
 
 
@@ -175,7 +197,6 @@ def _moments(
     p: Floats,
     scale: Floats,
     mean: Floats,
-    e: Floats,
     re: Floats,
     first: Floats,
     second: Floats,
@@ -196,12 +217,11 @@ def _moments(
             f0, f1 = add(f0, r0), add(f1, r1)
             s00, s10, s11 = fma(r0, e0, s00), fma(r1, e0, s10), fma(r1, e1, s11)
             if len(second) > 1 and d > 2:
-                store(e, a * _PITCH + i, e0)
-                store(e, (a + 1) * _PITCH + i, e1)
                 store(re, i, r0)
                 store(re, _PITCH + i, r1)
-        first[a] += total(f0)
-        first[a + 1] += total(f1)
+        t0, t1 = total(f0), total(f1)
+        first[a] += t0
+        first[a + 1] += t1
         if len(second) == 1:
             second[0, a] += total(s00)
             second[0, a + 1] += total(s11)
@@ -209,15 +229,15 @@ def _moments(
         second[a, a] += total(s00)
         second[a + 1, a] += total(s10)
         second[a + 1, a + 1] += total(s11)
-        for b in range(0, a, 2):
+        for b in range(0, a, 2):  # Σ r e[a] e[b] = Σ r e[a] x[b] - mean[b] Σ r e[a]
             s00 = s01 = s10 = s11 = zero
             for i in range(0, n, WIDTH):
                 r0, r1 = load(re, i), load(re, _PITCH + i)
-                e0, e1 = load(e, b * _PITCH + i), load(e, (b + 1) * _PITCH + i)
-                s00, s01 = fma(r0, e0, s00), fma(r0, e1, s01)
-                s10, s11 = fma(r1, e0, s10), fma(r1, e1, s11)
-            second[a, b] += total(s00)
-            second[a, b + 1] += total(s01)
-            second[a + 1, b] += total(s10)
-            second[a + 1, b + 1] += total(s11)
+                x0, x1 = load(x, b * _PITCH + i), load(x, (b + 1) * _PITCH + i)
+                s00, s01 = fma(r0, x0, s00), fma(r0, x1, s01)
+                s10, s11 = fma(r1, x0, s10), fma(r1, x1, s11)
+            second[a, b] += total(s00) - t0 * mean[b]
+            second[a, b + 1] += total(s01) - t0 * mean[b + 1]
+            second[a + 1, b] += total(s10) - t1 * mean[b]
+            second[a + 1, b + 1] += total(s11) - t1 * mean[b + 1]
     return total(count)

@@ -124,9 +124,18 @@ def _spread(b: Any, data: Any, i: Any) -> Any:
     return _splat(b, b.load(b.gep(data, [i], inbounds=True)))
 
 
+def _strided(b: Any, data: Any, i: Any, step: Any) -> Any:
+    x = _all(0.0)
+    for lane in range(WIDTH):
+        x = b.insert_element(x, b.load(b.gep(data, [i], inbounds=True)), ir.IntType(32)(lane))
+        i = b.add(i, step)
+    return x
+
+
 # Arrays are contiguous, and `i` counts floats from their start. It is not checked.
 load: Any = intrinsic(lambda _, a, i: _operation(_LANES, _load, a, types.intp))
 spread: Any = intrinsic(lambda _, a, i: _operation(_LANES, _spread, a, types.intp))
+strided: Any = intrinsic(lambda _, a, i, n: _operation(_LANES, _strided, a, types.intp, types.intp))
 store: Any = intrinsic(lambda _, a, i, x: _operation(types.void, _store, a, types.intp, _LANES))
 splat: Any = intrinsic(lambda _, x: _operation(_LANES, _splat, types.float64))
 total: Any = intrinsic(lambda _, x: _operation(types.float64, _total, _LANES))

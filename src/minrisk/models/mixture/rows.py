@@ -110,7 +110,7 @@ def _dependent(Z: Floats) -> Mask:
     some = Z[:: len(Z) // 5000 + 1]
     used = ~np.isnan(some).all(axis=0)
     differences = np.diff(some[~np.isnan(some[:, used]).any(axis=1)][:, used], axis=0)
-    lengths, found = np.linalg.norm(differences, axis=1), np.zeros(len(used), bool)
+    lengths, found = np.linalg.norm(differences, axis=1), np.zeros(Z.shape[1], np.bool_)
     if np.count_nonzero(lengths) > used.sum():
         unit = differences[lengths > 0] / lengths[lengths > 0, None]
         sizes = np.linalg.norm(unit, axis=0)
