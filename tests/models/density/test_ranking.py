@@ -55,9 +55,9 @@ def test_whole_measurements_are_scored_as_masses():
 
 
 @pytest.mark.parametrize("decimals", [0, 12])
-def test_two_peaks_fit_nothing(decimals):
+def test_a_row_of_blocks_fits_nothing(decimals):
     generator = np.random.default_rng(0)
-    y = generator.normal(50, 3, 150) + 14 * (generator.random(150) < 0.3)
+    y = generator.uniform(0, 20, 1000) + 50 * generator.integers(0, 8, 1000)
     ranking = rank_distributions(y.round(decimals))
     assert not ranking.fits
     assert ranking.verdict.startswith("None of these families fits")
@@ -68,7 +68,8 @@ def test_two_peaks_fit_nothing(decimals):
     [("faithful", "waiting"), ("faithful", "eruptions"), ("galaxies", "velocity")],
 )
 def test_public_columns_with_several_peaks(data, file, column):
-    assert not rank_distributions(data / f"{file}.csv", column).fits
+    best, *others = rank_distributions(data / f"{file}.csv", column).candidates
+    assert best.name.startswith("mixture") and max(each.p_value for each in others) < 0.01
 
 
 @pytest.mark.parametrize(
