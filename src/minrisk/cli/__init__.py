@@ -25,6 +25,8 @@ COMMANDS = (
     "cluster",
     "reduce",
     "diagnose",
+    "suggest",
+    "compare",
 )
 
 

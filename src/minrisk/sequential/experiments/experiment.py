@@ -1,0 +1,77 @@
+"""The result of a comparison, and its verdict in words."""
+
+from dataclasses import dataclass
+
+from minrisk.errors import listing
+from minrisk.words import at_least, at_most, counted, figure, percent
+
+
+@dataclass(frozen=True)
+class Arm:
+    """`observed` is the plain mean of `n` outcomes. The rest describes the posterior."""
+
+    name: str
+    n: float
+    missing: float
+    observed: float
+    mean: float
+    low: float
+    high: float
+    p_best: float
+    expected_loss: float
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`best` has the least expected loss, and `stop` says that it is proven best.
+
+    `lead` is the least by which it beats every other arm, below 0 while it may be behind. It holds
+    at every look at once, with chance `confidence`, given `assumptions`.
+    """
+
+    arms: tuple[Arm, ...]
+    best: str
+    stop: bool
+    lead: float | None
+    confidence: float
+    outcome: str
+    kind: str
+    lower_is_better: bool
+    pooled: bool
+    group: str | None
+    limits: tuple[float, float] | None
+    limits_from_data: bool
+    missing_rows: int
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        best, level = listing([self.best]), percent(self.confidence)
+        if self.lead is None:
+            return f"No verdict. {best} is the best guess, but it is not proven best."
+        holds = f"at {level} confidence, however often you look"
+        if self.stop:
+            side = "lower" if self.lower_is_better else "higher"
+            others = [arm.name for arm in self.arms if arm.name != self.best]
+            rivals = f"that of {listing(others)}" if len(others) == 1 else "every other arm's"
+            return (
+                f"Stop: {best} is best. Its mean is {side} than {rivals} "
+                f"by at least {at_least(self.lead)}, {holds}."
+            )
+        return (
+            f"No winner yet. {best} is the best guess if you must choose now, "
+            f"but it may be worse than another arm by up to {at_most(-self.lead)}, {holds}."
+        )
+
+
+def range_words(limits: tuple[float, float], from_data: bool, clipped: int) -> str:
+    span = f"{figure(limits[0])} to {figure(limits[1])}"
+    if from_data:
+        return (
+            f"The verdict assumes that outcomes range from {span}. That range is read from these "
+            "rows, as twice their reach from the median, so a rare outcome far beyond it could "
+            "overturn the verdict. For a strict guarantee, fix --limits LOW HIGH beforehand."
+        )
+    moved = f" ({counted(clipped, 'outcome')} moved to a limit)" if clipped else ""
+    return f"All figures are for outcomes held to the range {span}{moved}."

@@ -1,0 +1,127 @@
+"""An always-valid bound on how far one arm's mean is above another's.
+
+For outcomes x in [0, 1] of mean at most m, a factor (1 + s x) / (1 + s m) has expectation at most
+1 whatever the stake s. One such bet on the leader being above m + d, and one on the rival being
+below m, multiply into a game that can't be won on average, in whatever order the arms are drawn.
+So does a fixed mixture over the two stakes, whose wealth therefore ever reaches 1 / alpha with
+chance at most alpha (Ville's inequality). A lead of only d is refuted when that has happened for
+every m. The wealth is a product over rows, so their order plays no part.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import optimize
+
+from minrisk.arrays import Floats
+
+_STAKES = 2.0 ** np.arange(-18, 12.1, 0.5)
+# A stake is about the relative lift that it detects best. Any weights are valid if they are fixed.
+_WEIGHTS = (1 + (np.log(_STAKES / 0.25) / 3) ** 2) ** -2.0
+_LOG_WEIGHTS = np.log(_WEIGHTS / _WEIGHTS.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Bets:
+    """On outcomes in [0, 1]. `up` is Σ log(1 + s x) for each stake, and `down` that of 1 - x."""
+
+    count: float
+    up: Floats
+    down: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, means: Floats, variances: Floats) -> Self:
+        """From rows that each sum up `counts` outcomes; a single outcome has no variance."""
+        return cls(
+            float(counts.sum()), *(_winnings(counts, x, variances) for x in (means, 1 - means))
+        )
+
+    def mirrored(self) -> Self:
+        return replace(self, up=self.down, down=self.up)
+
+    def with_lost(self, rows: float) -> Self:
+        """With more rows, each of which goes against whichever bet is made."""
+        return replace(self, count=self.count + rows)
+
+    def above(self, mean: float) -> Floats:
+        """Each stake's log wealth from betting that the arm's mean is above `mean`."""
+        return self.up - self.count * np.log1p(_STAKES * mean)
+
+    def below(self, mean: float) -> Floats:
+        return self.down - self.count * np.log1p(_STAKES * (1 - mean))
+
+
+@dataclass(frozen=True, eq=False)
+class PoissonBets:
+    """The same from likelihood ratios, for independent events. A mean of 1 is the greatest rate."""
+
+    events: float
+    exposure: float
+    flipped: bool = False
+
+    def mirrored(self) -> Self:
+        return replace(self, flipped=not self.flipped)
+
+    def _wealth(self, mean: float, up: bool) -> Floats:
+        ratio = 1 + _STAKES if up != self.flipped else 1 / (1 + _STAKES)
+        expected = self.exposure * (1 - mean if self.flipped else mean)
+        return self.events * np.log(ratio) - expected * (ratio - 1)
+
+    def above(self, mean: float) -> Floats:
+        return self._wealth(mean, True)
+
+    def below(self, mean: float) -> Floats:
+        return self._wealth(mean, False)
+
+
+Game = Bets | PoissonBets
+
+
+def log_evidence(leader: Game, rival: Game, lead: float = 0.0) -> float:
+    """Against the leader's mean being at most `lead` above the rival's."""
+
+    def log_wealth(mean: float) -> float:
+        up, down = leader.above(mean + lead) + _LOG_WEIGHTS, rival.below(mean)
+        # Half the money is on equal stakes, which suit an even split; half on all pairs.
+        return float(np.logaddexp(_total(up + down), _total(up) + _total(down + _LOG_WEIGHTS)))
+
+    # Each term is log-convex in the mean, and so is their sum: there is one minimum.
+    ends = max(0.0, -lead), min(1.0, 1 - lead)
+    inside = optimize.minimize_scalar(log_wealth, bounds=ends, options={"xatol": 1e-13}).fun
+    return float(min(inside, *map(log_wealth, ends)) - np.log(2))
+
+
+def least_lead(leader: Game, rivals: list[Game], alpha: float) -> float:
+    """A lower bound on the leader's mean less the best rival's. Put likely rivals first.
+
+    For each arm as leader, only the game against its truly best rival can make the bound wrong.
+    So alpha is shared among the arms, and not among their pairs.
+    """
+    goal, lead = np.log((len(rivals) + 1) / alpha), 1.0
+    for rival in rivals:
+
+        def surplus(d: float, rival: Game = rival) -> float:
+            return log_evidence(leader, rival, d) - goal
+
+        if surplus(lead) < 0:
+            if surplus(-1.0) <= 0:
+                return -1.0
+            lead = optimize.brentq(surplus, -1.0, lead, xtol=1e-13)
+    return float(lead)
+
+
+def _winnings(counts: Floats, means: Floats, variances: Floats) -> Floats:
+    """The least that Σ log(1 + s x) can be: with every x either 0 or Σ x² / Σ x.
+
+    That is exact for single outcomes, and for successes in trials.
+    """
+    some = means > 0
+    tops = np.minimum(means[some] + variances[some] / means[some], 1)
+    values, place = np.unique(tops, return_inverse=True)
+    weights = np.bincount(place, counts[some] * means[some] / tops)
+    return np.array([weights @ np.log1p(stake * values) for stake in _STAKES])
+
+
+def _total(logs: Floats) -> float:
+    return float(np.logaddexp.reduce(logs))
