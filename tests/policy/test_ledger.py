@@ -79,3 +79,48 @@ def test_a_table_of_categories_is_still_recognised(quick):
     assert policy.certify(shuffled(pl.concat([table, new]))).upper >= honest.upper - 1e-9
     with pytest.raises(mr.InputError, match="beyond chance"):
         policy.certify(pl.concat([table[:300], new[:100]]))
+
+
+def readings(n, seed, columns=6):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, columns))
+    return pl.DataFrame(X).with_columns(y=np.where(X[:, 0] > rng.normal(size=n), "a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "change"),
+    [
+        (1, lambda c: c.round(6)),
+        (2, lambda c: c.cast(pl.Float32).cast(pl.Float64)),
+        (6, lambda c: c.round(2)),
+    ],
+)
+def test_a_copy_that_lost_digits_is_refused(quick, columns, change):
+    table = readings(400, 0, columns)
+    policy, copy = quick(table, "y"), table.with_columns(change(pl.col(pl.Float64)))
+    for given in (copy, shuffled(pl.concat([copy[:200], readings(200, 1, columns)]))):
+        with pytest.raises(mr.InputError, match="nearly the same"):
+            policy.certify(given)
+    for seed, n in enumerate([20, 400, 20000] * 3, start=1):
+        assert policy.certify(readings(n, seed, columns)).rows == n
+
+
+def test_a_fit_to_copies_does_not_take_its_rows_for_chance(quick):
+    table = readings(150, 0)
+    policy = quick(shuffled(pl.concat([table] * 3)), "y")
+    with pytest.raises(mr.InputError, match="beyond chance"):
+        policy.certify(pl.concat([table[:20], readings(200, 1)]))
+
+
+def test_a_file_without_fingerprints_decides_and_issues_no_certificate(quick, tmp_path, caplog):
+    table = ticks(300, 0)
+    policy = quick(table, "y")
+    policy.save(tmp_path / "bare", fingerprints=False)
+    assert "fingerprints" not in caplog.text
+    policy.save(tmp_path / "whole")
+    assert "few possible rows" in caplog.text
+    bare = mr.load(tmp_path / "bare")
+    assert bare.ledger is None and bare.certificate == policy.certificate
+    assert bare.decide(table).equals(policy.decide(table))
+    with pytest.raises(mr.InputError, match="without fingerprints"):
+        bare.certify(ticks(50, 1))

@@ -1,7 +1,4 @@
 from collections import Counter
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
@@ -11,6 +8,7 @@ from minrisk.cli.options import (
     Model,
     Reading,
     Spec,
+    TableOutput,
     check_output,
     chosen_loss,
 )
@@ -24,14 +22,7 @@ def decide(
     data: Data,
     /,
     *,
-    output: Annotated[
-        str | None,
-        Parameter(
-            alias="-o",
-            help="A CSV, xlsx, Parquet or JSON Lines file. By default, CSV on standard output.",
-            metavar="OUT",
-        ),
-    ] = None,
+    output: TableOutput = None,
     costs: Costs = None,
     loss: Spec = None,
     json: Json = False,

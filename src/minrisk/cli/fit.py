@@ -39,6 +39,12 @@ def fit(
         str | None, Parameter(alias="-o", help="The model file to write.", metavar="MODEL")
     ] = None,
     report: Report = None,
+    fingerprints: Annotated[
+        bool,
+        Parameter(
+            negative="--no-fingerprints", help="Save the rows' fingerprints, which certify needs."
+        ),
+    ] = True,
     holdout: Annotated[
         float, Parameter(help="The share of rows set aside for the certificate.")
     ] = 0.25,
@@ -62,12 +68,15 @@ def fit(
         bool, _MODELS, Parameter(help="Average by aic, bic or evidence.", show_default=False)
     ] = False,
     effort: Annotated[str, _MODELS, Parameter(help="low, normal or high.")] = "normal",
+    transfer_from: Annotated[
+        str | None, _MODELS, Parameter(help="Start from a related task's model.", metavar="MODEL")
+    ] = None,
     using: Using = AS_THEY_COME,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Fit decisions to a table and its costs, and certify them."""
-    check_output(output, data, costs)
-    check_output(report, data, costs, output)
+    check_output(output, data, costs, transfer_from)
+    check_output(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
 
@@ -86,11 +95,12 @@ def fit(
             select=select,
             average=average,
             effort=effort,
+            transfer_from=transfer_from,
             progress=progress,
             **asdict(using),
         )
     if output is not None:
-        policy.save(output)
+        policy.save(output, fingerprints=fingerprints)
     print_policy(policy, json)
     note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
     if report is not None:  # last, so that a failure here loses nothing else

@@ -50,6 +50,14 @@ Columns = Annotated[
 Report = Annotated[
     str | None, Parameter(help="A report to write, as one HTML page.", metavar="PAGE.html")
 ]
+TableOutput = Annotated[
+    str | None,
+    Parameter(
+        alias="-o",
+        help="A CSV, xlsx, Parquet or JSON Lines file. By default, CSV on standard output.",
+        metavar="OUT",
+    ),
+]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
 

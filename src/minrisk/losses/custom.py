@@ -18,6 +18,18 @@ from minrisk.losses.quadrature import Expectation
 _BLOCK = 512  # rows at a time, since each needs hundreds of nodes
 
 
+class Tabulated(CostMatrix):
+    """A function's costs for the classes seen so far. Another class may cost `low` to `high`."""
+
+    def __init__(self, costs: dict[Any, dict[Any, float]], low: float, high: float) -> None:
+        super().__init__(costs)
+        self.low, self.high = low, high
+
+    def limits(self) -> tuple[float, float]:
+        least, most = super().limits()
+        return min(least, self.low), max(most, self.high)
+
+
 class Custom(Loss):
     """`function(guess, outcome)` as a loss. It runs faster if it takes NumPy arrays.
 
@@ -47,11 +59,14 @@ class Custom(Loss):
     def actions(self, classes: Sequence[object] | Array) -> Array:
         return label_array(classes) if self.choices is None else self.choices
 
-    def over_classes(self, classes: Sequence[object] | Array) -> CostMatrix:
-        """The same loss as a table, which a model file can hold."""
-        outcomes = label_array(classes).tolist()
+    def over_classes(
+        self, classes: Sequence[object] | Array, others: Sequence[object] = ()
+    ) -> Tabulated:
+        """The same loss as a table, which a model file can hold. `others` are outcomes only."""
+        outcomes = label_array([*classes, *others]).tolist()
         actions = self.actions(classes).tolist()
-        return CostMatrix({a: {o: float(self.function(a, o)) for o in outcomes} for a in actions})
+        costs = {a: {o: float(self.function(a, o)) for o in outcomes} for a in actions}
+        return Tabulated(costs, self.low, self.high)
 
     def _values(self, guess: ArrayLike, outcome: ArrayLike) -> Floats:
         guess, outcome = np.broadcast_arrays(guess, outcome)

@@ -8,6 +8,7 @@ from minrisk.models.classification.naive_bayes import NaiveBayes
 from minrisk.models.classification.neighbors import NeighborsClassifier
 from minrisk.models.classification.rule import LinearRuleClassifier
 from minrisk.models.classification.sparse import SparseLogisticRegression
+from minrisk.models.classification.transfer import TransferClassifier
 from minrisk.models.clustering.agglomerative import AgglomerativeClustering
 from minrisk.models.clustering.kmeans import KMeans
 from minrisk.models.mixture.bayesian import BayesianGaussianMixture
@@ -39,6 +40,7 @@ from minrisk.models.regression.neighbors import NeighborsRegressor
 from minrisk.models.regression.polynomial import PolynomialRegression
 from minrisk.models.regression.rule import LinearRuleRegressor
 from minrisk.models.regression.subsets import SubsetAverage
+from minrisk.models.regression.transfer import TransferRegressor
 from minrisk.models.regression.validated import LassoCV, RidgeCV
 
 __all__ = [
@@ -80,5 +82,7 @@ __all__ = [
     "SparseLogisticRegression",
     "SplineFeatures",
     "SubsetAverage",
+    "TransferClassifier",
+    "TransferRegressor",
     "select_mixture",
 ]

@@ -25,6 +25,12 @@ def reads_columns(estimator: Any) -> bool:
     return isinstance(estimator, FrozenEstimator) or isinstance(first, ColumnTransformer)
 
 
+def was_fitted(estimator: Any) -> bool:
+    """Whether any part of it was fitted elsewhere, on rows that can't be checked."""
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    return any(isinstance(part, FrozenEstimator) for part in parts)
+
+
 class Borrowed:
     """What the estimator leaves out is learned from its out-of-fold mistakes.
 

@@ -28,6 +28,9 @@ _BOOSTED: dict[str, tuple[dict[str, Any], float]] = {
     "randomised-trees": ({"extra_trees": True}, 6000),
 }
 
+# Each learns from unlabelled rows too, and is stacked only if it then beats its plain twin.
+SEMI_SUPERVISED = {f"em-{name}": name for name in ("naive-bayes", "lda", "qda")}
+
 Choices = Sequence[Any] | Mapping[str, Any]
 
 
@@ -40,6 +43,10 @@ class Candidate:
     member: Member
     suits: bool = True
     holds_rows: bool = False
+
+    @property
+    def semi_supervised(self) -> bool:
+        return self.name in SEMI_SUPERVISED
 
 
 def choose(
@@ -60,6 +67,11 @@ def choose(
     make = _for_classes if problem.target.has_classes else _for_numbers
     known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
     chosen = {"constant": known["constant"]}
+    if problem.related is not None:
+        classes = len(problem.target.classes)
+        estimator = models.TransferClassifier(classes) if classes else models.TransferRegressor()
+        member = Member(estimator, related=problem.related)
+        chosen["transfer"] = known["transfer"] = Candidate("transfer", BAYESIAN, member)
     if isinstance(wanted, str) or hasattr(wanted, "fit"):
         wanted = [wanted]
     pairs = wanted.items() if isinstance(wanted, Mapping) else wanted or ["default"]
@@ -138,6 +150,15 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate(
         "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical
     )
+    if problem.unlabelled is not None:
+        spare, forms = len(problem.unlabelled), {"lda": "tied", "qda": "full"}
+        useful = pooled and spare >= n / 2 and n <= 5000 * budget
+        yield Candidate("em-naive-bayes", PROBABILISTIC, bayes, useful)
+        for name, form in forms.items():
+            room = width <= min(100, spare / 10 / (classes if form == "full" else 1))
+            member = Member(models.GaussianDiscriminant(form, posterior=True))
+            suits = useful and room and (form == "tied" or not categorical)
+            yield Candidate(f"em-{name}", PROBABILISTIC, member, suits)
     mixtures = Member(models.MixtureDiscriminant(random_state=problem.seed))
     plenty = np.bincount(problem.y).min() >= 20 * width
     few_numbers = some and width <= 12 and not categorical and n <= 30_000 * budget

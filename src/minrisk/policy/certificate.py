@@ -71,6 +71,7 @@ class Certificate:
     saving_withheld: str | None
     groups: Groups | None
     time: str | None
+    size_limit: str | None  # in words: the most that a group or a weighted row counts for
     assumptions: tuple[str, ...]
 
     @property
@@ -95,6 +96,9 @@ class Certificate:
                 saving, lower=weaker.lower, proven=weaker.proven, rows_needed=weaker.rows_needed
             )
         worst = [c.worst_case_upper for c in (self, other) if c.worst_case_upper is not None]
+        groups = self.groups
+        if groups and other.groups:
+            groups = replace(groups, upper=max(groups.upper, other.groups.upper))
         doubt = (
             "This table has every row of the original, which with so few distinct rows may be "
             "chance. The bounds hold either way."
@@ -105,12 +109,15 @@ class Certificate:
             hoeffding_upper=max(self.hoeffding_upper, other.hoeffding_upper),
             worst_case_upper=max(worst, default=None),
             saving=saving,
+            groups=groups,
             assumptions=(*self.assumptions, doubt),
         )
 
     @property
     def headline(self) -> str:
-        capped = "" if self.cap is None else f", counting no row above {figure(self.cap)}"
+        limits = [] if self.cap is None else [f"no row above {figure(self.cap)}"]
+        limits += [self.size_limit] if self.size_limit and self.guarantee else []
+        capped = f", counting {' and '.join(limits)}" if limits else ""
         if self.guarantee:
             return (
                 f"With {percent(self.confidence)} confidence, these decisions cost at most "
@@ -166,7 +173,7 @@ class Certificate:
                 f"{counted(self.rows_over_cap, 'row')} passed the cap; the uncapped mean was "
                 f"{figure(self.uncapped_estimate)}. Nothing is promised of costs beyond the cap."
             )
-        if self.floor:
+        if self.floor is not None:
             lines.append(f"In the bounds, no row's cost is counted below {figure(self.floor)}.")
         if groups := self.groups:
             lines.append(

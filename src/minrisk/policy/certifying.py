@@ -11,9 +11,11 @@ from minrisk.bounds import upper_bound
 from minrisk.errors import listing
 from minrisk.labels import label_array, positions
 from minrisk.losses import CostMatrix, Loss
+from minrisk.losses.custom import Tabulated
 from minrisk.policy.cases import Cases
 from minrisk.policy.certificate import Certificate, Groups, Saving
 from minrisk.policy.layout import Layout, Units
+from minrisk.policy.marks import marked
 from minrisk.policy.ratio import Evidence
 from minrisk.policy.target import Target
 from minrisk.policy.yardstick import Range
@@ -68,14 +70,15 @@ class Terms:
             own_cap=self.range.own_cap,
             uncapped_estimate=self._evidence(losses, units).mean,
             rows_over_cap=int(np.sum(losses > high)),
-            floor=low if low > self.loss.limits()[0] else None,
+            floor=low if low > self.loss.limits()[0] and (low or losses.min() < 0) else None,
             unlabelled_rows=int(np.sum(~table.labelled)),
             worst_case_upper=worst_case,
             saving=None if withheld else self._saving(cases, losses, units),
             saving_withheld=withheld,
             groups=groups,
             time=None if self.layout.time is None else self.layout.time.name,
-            assumptions=self._assumptions(units),
+            size_limit=self._size_limit,
+            assumptions=self._assumptions(table, units),
         )
 
     def _evidence(self, values: Floats, units: Units) -> Evidence:
@@ -83,7 +86,7 @@ class Terms:
 
     def _worst(self, cases: Cases, actions: Array) -> Floats:
         """The most that each row's action could have cost."""
-        if not isinstance(self.loss, CostMatrix):
+        if not isinstance(self.loss, CostMatrix) or isinstance(self.loss, Tabulated):
             return np.full(len(cases), self.range.high)
         outcomes = label_array(self.loss.outcomes)[:, None]
         return self.loss(actions, outcomes, cases.cost_columns).max(axis=0)
@@ -129,12 +132,17 @@ class Terms:
         saved = np.clip(rival, low, high) - np.clip(losses, low, high)
         least, most = self._saving_limits(action)
         evidence = self._evidence(np.clip(saved, least, most), units)
-        lower = evidence.lower(least, most, self.confidence)
-        needed = None if lower > 0 else evidence.units_to_prove(least, most, self.confidence)
+        # The floor must not pass off gains that the rival made beyond it as a saving.
+        real = self._evidence(np.minimum(rival, high) - np.minimum(losses, high), units).mean
+        lost = max(evidence.mean - real, 0.0) if rival.min() < low else 0.0
+        lower, needed = evidence.lower(least, most, self.confidence) - lost, None
+        if lower <= 0 < real:
+            shifted = Evidence(evidence.values - lost, evidence.sizes)
+            needed = shifted.units_to_prove(least - lost, most, self.confidence)
         return Saving(
             column=self.baseline,
             action=action,
-            estimate=evidence.mean,
+            estimate=real,
             lower=lower,
             proven=lower > 0 and self.layout.time is None,
             rows=len(saved),
@@ -145,14 +153,22 @@ class Terms:
     def _saving_limits(self, action: Any) -> tuple[float, float]:
         """The least and greatest saving on one row. Both actions meet the same outcome."""
         low, high = self.range.low, self.range.saving_high
-        if not isinstance(self.loss, CostMatrix):
+        if not isinstance(self.loss, CostMatrix) or isinstance(self.loss, Tabulated):
             return low - high, high - low
         spans = np.clip(self.loss.spans(), low, high)
         rival = spans if action is None else spans[positions([action], self.loss.choices)]
         least = (rival[..., 0].min(axis=0) - spans[..., 1].max(axis=0)).min()
         return float(least), high - low
 
-    def _assumptions(self, units: Units) -> tuple[str, ...]:
+    @property
+    def _size_limit(self) -> str | None:
+        noun = "group" if self.layout.grouped else "row"
+        if self.layout.weight:
+            return f"no {noun} for more than a weight of {figure(self.heaviest)}"
+        most = counted(self.heaviest, "row")
+        return f"no group for more than {most}" if self.layout.grouped else None
+
+    def _assumptions(self, table: Cases, units: Units) -> tuple[str, ...]:
         layout, noun = self.layout, "group" if self.layout.grouped else "row"
         if layout.time:
             lines = [
@@ -166,16 +182,15 @@ class Terms:
             ]
         if layout.weight:
             lines.append(f"Means are weighted by {listing([layout.weight])}.")
-        if layout.weight or layout.grouped:
-            most = (
-                f"a weight of {figure(self.heaviest)}"
-                if layout.weight
-                else counted(self.heaviest, "row")
-            )
-            over = int(np.sum(units.totals() > self.heaviest * (1 + 1e-9)))
+        if self._size_limit and (over := np.sum(units.totals() > self.heaviest * (1 + 1e-9))):
             lines.append(
-                f"No {noun} counts for more than {most}, the most in the fitting rows; "
-                f"{counted(over, noun)} here had more."
+                f"{counted(int(over), noun)} here passed that limit on size. The mean counts them "
+                "in full, and the bound is the higher of those with and without the limit."
+            )
+        if picked := int(np.sum(marked(table.table) & table.labelled)):
+            lines.append(
+                f"It leaves out {counted(picked, 'row')} picked by `suggest`, and holds if the "
+                "other labelled rows are a random sample, not what was left after the picking."
             )
         return (*lines, *self.caveats)
 

@@ -4,7 +4,7 @@ Model files hold these, so the arithmetic here is part of the file format.
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,12 @@ def scramble(x: Prints) -> Prints:
     return x ^ (x >> np.uint64(31))
 
 
-def _cells(table: Table, columns: Sequence[Column]) -> Iterator[Prints]:
+def _cells(table: Table, columns: Sequence[Column], steps: Mapping[str, float]) -> Iterator[Prints]:
     for column in columns:
         values = canonical(table, column)
+        if step := steps.get(column.name):
+            with np.errstate(over="ignore"):
+                values = np.where(np.isnan(values), np.nan, np.round(values / step) + 0.0)
         if values.dtype != object:
             yield np.ascontiguousarray(values).view(np.uint64)
             continue
@@ -32,9 +35,12 @@ def _cells(table: Table, columns: Sequence[Column]) -> Iterator[Prints]:
         yield np.frombuffer(b"".join(map(digests.__getitem__, values)), "<u8")
 
 
-def fingerprints(table: Table, columns: Sequence[Column]) -> Prints:
+def fingerprints(
+    table: Table, columns: Sequence[Column], steps: Mapping[str, float] | None = None
+) -> Prints:
+    """A column named in `steps` is first rounded to its step."""
     prints = np.ones(len(table), np.uint64)
-    for cells in _cells(table, columns):
+    for cells in _cells(table, columns, steps or {}):
         prints = scramble(scramble(prints) + cells)
     return prints
 
@@ -42,7 +48,7 @@ def fingerprints(table: Table, columns: Sequence[Column]) -> Prints:
 def chance_of_a_twin(table: Table, columns: Sequence[Column]) -> float:
     """About how often two rows would be identical, if the columns were independent."""
     n, chance = len(table), 1.0
-    for column, cells in zip(columns, _cells(table, columns), strict=True):
+    for column, cells in zip(columns, _cells(table, columns, {}), strict=True):
         counts = np.unique(cells, return_counts=True)[1].astype(float)
         ties = (counts @ (counts - 1) + 1) / (n * (n - 1) + 1)
         if column.kind == "number" and len(counts) > n / 5:

@@ -1,6 +1,7 @@
 """`fit`: from a table and a loss to a certified policy."""
 
 import logging
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral, Real
@@ -14,10 +15,13 @@ from threadpoolctl import threadpool_limits
 from minrisk.bounds.checks import risk
 from minrisk.errors import InputError, listing
 from minrisk.losses import LossLike, as_loss
-from minrisk.policy.candidates import Choices, choose
+from minrisk.policy.borrowed import Borrowed, was_fitted
+from minrisk.policy.candidates import SEMI_SUPERVISED, Choices, choose
+from minrisk.policy.few_labels import few_label_notes, with_source
 from minrisk.policy.insights import gather
 from minrisk.policy.ledger import Ledger
 from minrisk.policy.policy import Policy
+from minrisk.policy.predictor import Stack
 from minrisk.policy.preparing import Request, prepare
 from minrisk.policy.screening import giveaways
 from minrisk.policy.shipping import check_selection, ship
@@ -50,6 +54,7 @@ def fit(
     group: str | None = None,
     time: str | None = None,
     independent: bool = False,
+    transfer_from: Policy | str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Policy:
     """Learn the decisions with the least expected loss, and certify what they will cost.
@@ -78,6 +83,7 @@ def fit(
         group: A column whose rows belong together, such as a patient's.
         time: A column to validate forward along. The certificate becomes a backtest.
         independent: Don't look for groups or drift.
+        transfer_from: A related task's policy or model file, to start from.
         progress: Called with each finished step's name, the steps done and the steps in all.
     """
     risk(confidence)
@@ -105,6 +111,7 @@ def fit(
     # One thread to each sum, so that no result depends on the machine. Models run side by side.
     with threadpool_limits(1):
         plan = prepare(read_table(data), request)
+        plan, sources = (plan, ()) if transfer_from is None else with_source(plan, transfer_from)
         problem = plan.problem
         if cap is not None:
             check_cap(cap, problem.loss)
@@ -120,8 +127,21 @@ def fit(
         "is made, none of this holds: leave it out with --ignore."
         for name in giveaways(problem.inputs.encoded, outcomes, problem.target.has_classes)
     ]
-    if any(getattr(candidate.member.estimator, "frozen", False) for candidate in chosen):
+    estimators = [candidate.member.estimator for candidate in chosen]
+    if any(isinstance(each, Borrowed) and was_fitted(each.estimator) for each in estimators):
         caveats.append("It holds only if your fitted estimator never saw any of these rows.")
+    members = predictor.members if isinstance(predictor, Stack) else {}
+    if "transfer" in members and problem.related:
+        caveats.append("It holds only if the model transferred from never saw any of these rows.")
+    ledger = Ledger.of(
+        plan.cases.table,
+        plan.identity,
+        plan.held,
+        plan.cases.labelled,
+        copies=bool(plan.layout.copies),
+        learned_unlabelled=not SEMI_SUPERVISED.keys().isdisjoint(members),
+        sources=sources if "transfer" in members else (),
+    )
     policy = Policy(
         target=problem.target,
         loss=problem.loss,
@@ -131,12 +151,12 @@ def fit(
         leaderboard=leaderboard,
         certificate=None,
         why_no_certificate=plan.why_no_certificate,
-        notes=(*plan.notes, *failures),
+        notes=(*plan.notes, *failures, *few_label_notes(plan, predictor)),
         holds_rows=model is not None and shipped.holds_rows,
         encoder=plan.encoder,
         predictor=predictor,
         layout=plan.layout,
-        ledger=Ledger.of(plan.cases.table, plan.identity, plan.held, plan.cases.labelled),
+        ledger=ledger,
         yardstick=Yardstick.of(problem, shipped),
         experience=Experience.of(problem, shipped),
         heaviest=float(plan.units.take(~plan.held).totals().max()),

@@ -9,11 +9,17 @@ from scipy import special, stats
 from minrisk.arrays import Array, Ints, Mask
 from minrisk.errors import InputError
 from minrisk.policy.fingerprints import Prints, chance_of_a_twin, fingerprints, scramble
+from minrisk.policy.sketch import Sketch, more_than_twins
 from minrisk.tables import Column, Table
+from minrisk.tables.table import tidy
 from minrisk.words import counted
 
 _SPARE_BITS = 20  # a new row takes an old one's fingerprint less than once in a million
 _SURE = np.log(1000)
+
+
+class Overlap(InputError):
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +32,72 @@ class Ledger:
     held: Mask
     labelled: Mask
     twin_chance: float
+    copied: bool  # rows that repeat are copies, and no work of chance
+    rounded: Sketch  # of the fitted rows
+    inputs: Sketch  # of their inputs, and of unlabelled rows' if the model learned from those
+    learned_unlabelled: bool
+    sources: tuple["Ledger", ...]  # of the models that this one transferred from
 
     @classmethod
-    def of(cls, table: Table, columns: tuple[Column, ...], held: Mask, labelled: Mask) -> Self:
+    def of(
+        cls,
+        table: Table,
+        columns: tuple[Column, ...],
+        held: Mask,
+        labelled: Mask,
+        copies: bool,
+        learned_unlabelled: bool,
+        sources: tuple["Ledger", ...],
+    ) -> Self:
         bits = min(64, len(table).bit_length() + _SPARE_BITS)
         prints = fingerprints(table, columns) >> np.uint64(64 - bits)
-        return cls(columns, bits, prints, held, labelled, chance_of_a_twin(table, columns))
+        chance = chance_of_a_twin(table, columns)
+        copied = copies or chance * len(table) < 1e-3
+        return cls(
+            columns,
+            bits,
+            prints,
+            held,
+            labelled,
+            chance,
+            copied,
+            Sketch.of(table.take(labelled & ~held), columns, copied),
+            Sketch.of(table.take((labelled | learned_unlabelled) & ~held), columns[:-1], copied),
+            learned_unlabelled,
+            sources,
+        )
+
+    @property
+    def legible(self) -> bool:
+        """Whether so few rows are possible that trying them all would find the table's own."""
+        own = self.twin_chance * 2.0**self.bits > 1
+        return own or any(source.legible for source in self.sources)
+
+    def check_unlabelled(self, table: Table) -> None:
+        if self.learned_unlabelled and self.inputs.beyond_chance(self.inputs.matches(table)):
+            raise InputError(
+                "the model learned from the inputs of some of these rows, before they had a "
+                "target; fit again with their targets, or certify on other rows"
+            )
+
+    def check_unseen(self, table: Table) -> None:
+        """Refuse a table for transfer if, as far as its columns tell, this model has seen it."""
+        names = set(map(tidy, table.names))
+        *inputs, target = (tidy(column.name) in names for column in self.columns)
+        if not all(inputs):
+            return
+        seen = self.inputs.beyond_chance(self.inputs.matches(table))
+        if target and not seen:
+            try:
+                labelled = table.labels(table.find(self.columns[-1].name)).codes >= 0
+                seen = not self.fresh(table, labelled)[0].all()
+            except Overlap:
+                seen = True
+        if seen:
+            raise InputError(
+                "the model to transfer from learned from some of these rows, so they can neither "
+                "test it nor certify; use rows that it has not seen"
+            )
 
     def fresh(self, table: Table, labelled: Mask) -> list[Mask]:
         """The rows that a certificate may count.
@@ -51,8 +117,18 @@ class Ledger:
             beyond = self._beyond_chance(fitted, int(matches[rows].sum()), len(seen))
             return beyond or _share_a_run(old, seen)
 
+        def checked(new: Mask, counting: Mask) -> list[Mask]:
+            near = self.rounded.matches(table.take(new & labelled))
+            if self.rounded.beyond_chance(near):
+                raise Overlap(
+                    f"{counted(near.sum(), 'row')} of {len(near):,} are nearly the same as ones "
+                    "that the model learned from, as after rounding or float32; give new rows "
+                    "only, or the original table with all its digits"
+                )
+            return [counting]
+
         def refuse(rows: Mask) -> NoReturn:
-            raise InputError(
+            raise Overlap(
                 f"these rows overlap the ones the model learned from, beyond chance: "
                 f"{counted(matches[rows].sum(), 'row')} of {np.sum(rows & labelled):,}, first on "
                 f"{table.locate(int(np.argmax(matches & rows)))}; give new rows only, or the "
@@ -62,31 +138,30 @@ class Ledger:
         if (start := _find(self.prints, prints)) is not None:
             others, span = everything.copy(), slice(start, start + len(self.prints))
             others[span], everything[span] = False, self.held
-            return refuse(others) if overlaps(others) else [everything]
+            return refuse(others) if overlaps(others) else checked(others, everything)
         if np.any(has < learned):
             beyond = overlaps(everything) or _log_odds_of_part(had, has, learned) > _SURE
-            return refuse(everything) if beyond and matches.any() else [everything]
+            if beyond and matches.any():
+                refuse(everything)
+            return checked(everything, everything)
 
         original = had if np.all(has >= had) else learned
         rest, others = (_without(prints, gone) for gone in (self.prints[~self.held], self.prints))
         odds = _log_odds_of_holding(original, has)
         if np.array_equal(has, original) or odds > _SURE or overlaps(everything):
-            return refuse(others) if overlaps(others) else [rest]
+            return refuse(others) if overlaps(others) else checked(others, rest)
         if odds < -_SURE:
             return [everything]
         # Most tables that hold the original hold it in order, and were found above.
         return [rest, everything] if odds > np.log(20) else [everything, rest]
 
     def _beyond_chance(self, fitted: Prints, matches: int, rows: int) -> bool:
-        """A new row repeats a fitted one about as often as a fitted one repeats another."""
-        counts = np.unique(fitted, return_counts=True)[1]
-        twins, n = int(counts[counts > 1].sum()), len(fitted)
-        collisions = stats.poisson.isf(1e-3, rows * n / 2.0**self.bits)
-        if not twins and self.twin_chance * n * rows < 1e-3:
-            return bool(matches > collisions)
-        # Fisher's exact test. Twins come in pairs, so there is half as much evidence as it seems.
-        table = [[matches, rows - matches], [-(-twins // 2), (n - twins) // 2]]
-        return bool(stats.fisher_exact(table, alternative="greater").pvalue < 1e-4)
+        distinct = np.unique(fitted)
+        fitted = distinct if self.copied else fitted
+        n = len(fitted)
+        if n == len(distinct) and self.twin_chance * n * rows < 1e-3:
+            return bool(matches > stats.poisson.isf(1e-3, rows * n / 2.0**self.bits))
+        return more_than_twins(fitted, matches, rows)
 
 
 def _tally(*lists: Prints) -> list[Ints]:

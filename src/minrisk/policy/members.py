@@ -1,7 +1,7 @@
 """One fitted model, with the view of the table that it takes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -10,6 +10,9 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution, LogNormal
 from minrisk.models import SplineFeatures
 from minrisk.policy.cases import Inputs
+
+if TYPE_CHECKING:
+    from minrisk.policy.related import Related
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,11 @@ class Member:
     view: str = "dense"
     log: bool = False  # it models the target's logarithm
     basis: SplineFeatures | None = None
+    related: "Related | None" = None  # whose scores are the first columns
+
+    @property
+    def reads_table(self) -> bool:
+        return self.view == "table" or self.related is not None
 
     def prepared(self, inputs: Inputs) -> Self:
         """With its basis fitted. That sees no target, so all folds can share it."""
@@ -31,6 +39,8 @@ class Member:
         if self.view == "table":
             return inputs.table
         X = inputs.view(self.view)
+        if self.related is not None:
+            return np.hstack([self.related.scores(inputs.table), X])
         return X if self.basis is None else self.basis.transform(X)
 
     def scale(self, y: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from minrisk import storage
-from minrisk.arrays import Array, Mask
+from minrisk.arrays import Array
 from minrisk.bounds.checks import risk
 from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError, listing
@@ -18,13 +18,14 @@ from minrisk.policy.borrowed import Borrowed
 from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_uncosted
 from minrisk.policy.certificate import Certificate
 from minrisk.policy.certifying import Terms
-from minrisk.policy.dependence import find_dependence
 from minrisk.policy.insights import Insights
 from minrisk.policy.layout import Layout
 from minrisk.policy.leaderboard import Leaderboard
 from minrisk.policy.ledger import Ledger
 from minrisk.policy.predictor import Rule, Stack
+from minrisk.policy.recertifying import recertify
 from minrisk.policy.stored import stored_types
+from minrisk.policy.suggesting import suggest
 from minrisk.policy.target import Target
 from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
 from minrisk.structure.base import Structure
@@ -54,7 +55,7 @@ class Policy:
     encoder: Encoder
     predictor: Stack | Rule
     layout: Layout
-    ledger: Ledger
+    ledger: Ledger | None  # None once saved without fingerprints
     yardstick: Yardstick
     experience: Experience | None
     heaviest: float
@@ -161,40 +162,21 @@ class Policy:
             baseline = self.baseline
         cases = Cases.read(table, self.target, chosen, baseline)
         terms = self.terms(chosen, confidence, cap, baseline)
+        if independent and (self.layout.grouped or self.layout.time):
+            word = "The fit saw groups or time; on your word (--independent), these rows have none."
+            terms = replace(terms, caveats=(*terms.caveats, word))
 
-        readings = [rows for rows in self.ledger.fresh(table, labelled) if labelled[rows].any()]
-        if not readings:
-            raise InputError("the model learned from all of these rows; certify it on new ones")
-        first, *others = (
-            self._certify(replace(terms, layout=layout), cases, rows) for rows in readings
-        )
-        if others:
-            return first.covering(others[0])
-        if left_out := int(np.sum(labelled & ~readings[0])):
-            log.info("left out %s that the model learned from", counted(left_out, "row"))
-        return first
+        return recertify(self, replace(terms, layout=layout), cases)
 
-    def _certify(self, terms: Terms, cases: Cases, rows: Mask) -> Certificate:
-        layout, known = terms.layout, rows & cases.labelled
-        if known.sum() != np.sum(self.ledger.held & self.ledger.labelled) or rows.all():
-            # New rows can hang together in ways that the original's did not.
-            inputs = Inputs.of(cases.table.take(known), self.encoder)
-            outcomes = self.target.columns(cases.outcomes[known])
-            layout, notes = find_dependence(layout, inputs, outcomes, self.ledger.columns)
-            for note in notes:
-                log.info("%s; --independent turns this off", note)
-        units = layout.units(cases.table)
-        if layout.grouped and not terms.layout.grouped:
-            terms = replace(terms, heaviest=float(units.take(known).totals().max()))
-        if layout.groups and not layout.time:
-            rows = rows & ~np.isin(units.groups, units.groups[~rows & cases.labelled])
-            if not np.any(rows & cases.labelled):
-                raise InputError(
-                    "the model learned from all of these groups; certify it on new ones"
-                )
-        return replace(terms, layout=layout).issue(
-            cases, rows, self.act(cases.take(rows), terms.loss), units
-        )
+    def suggest(
+        self, pool: Any, rows: int = 20, loss: LossLike | None = None, *, seed: int = 0
+    ) -> Any:
+        """A varied batch of the rows most worth labelling, marked to stay out of certificates."""
+        return self.suggested(read_table(pool), rows, loss, seed).native()
+
+    def suggested(self, pool: Table, rows: int, loss: LossLike | None, seed: int) -> Table:
+        """`suggest`, from and to minrisk's own kind of table."""
+        return suggest(self, pool, rows, self._loss(loss), seed)
 
     def terms(
         self, loss: Loss, confidence: float | None, cap: float | None, baseline: str | None
@@ -205,7 +187,7 @@ class Policy:
         elif self.experience is not None:
             yardstick = self.experience.yardstick(loss)
         else:
-            yardstick = table_yardstick(loss, self.encoder.ranges)
+            yardstick = table_yardstick(loss, self.target.classes, self.encoder.ranges)
         confidence = self.confidence if confidence is None else confidence
         risk(confidence)
         return Terms(
@@ -246,18 +228,26 @@ class Policy:
             raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
         return chosen
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file of plain data, whole or not at all."""
+    def save(self, path: str | os.PathLike[str], *, fingerprints: bool = True) -> None:
+        """Write a model file of plain data, whole or not at all.
+
+        Without the rows' `fingerprints` it keeps its certificate, and can issue no new one.
+        """
         members = self.predictor.members if isinstance(self.predictor, Stack) else {}
         if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
             raise InputError(
                 f"a model file is plain data, and can't store {listing(borrowed)}, your own; "
                 "fit without it, or keep this policy with pickle or joblib"
             )
-        saved = self
+        saved = self if fingerprints else replace(self, ledger=None)
         if self.loss is not None and type(self.loss) not in stored_types().values():
             log.warning("a model file can't hold %s; pass loss= when you use the file", self.loss)
-            saved = replace(self, loss=None)
+            saved = replace(saved, loss=None)
+        if saved.ledger is not None and saved.ledger.legible:
+            log.warning(
+                "this table has so few possible rows that its own can be found from their "
+                "fingerprints; to share the file, save it with --no-fingerprints"
+            )
         storage.save(path, saved, stored_types() | {"policy": Policy})
 
 

@@ -10,6 +10,7 @@ from minrisk.losses import Loss
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.dependence import find_dependence
 from minrisk.policy.layout import Layout, Units
+from minrisk.policy.marks import mark_columns, marked
 from minrisk.policy.problem import Problem
 from minrisk.policy.screening import idle_date_parts
 from minrisk.policy.target import Target
@@ -17,6 +18,7 @@ from minrisk.tables import Column, Encoder, Schema, Table, infer_column, infer_s
 from minrisk.words import counted
 
 _FEWEST_ROWS = 4
+_MOST_UNLABELLED = 5000
 # A certificate is of no use if, with no cost at all on its rows, its bound is still this share
 # of the greatest cost. Groups are dearer to come by, so they are allowed more.
 _USELESS = {"row": 0.2, "group": 0.3}
@@ -127,8 +129,8 @@ def _clock(table: Table, name: str) -> Column:
 
 def _plan(table: Table, request: Request, layout: Layout) -> Plan:
     units = layout.units(table)
-    held = units.hold_back(request.holdout, request.seed)
     labels = table.labels(request.target)
+    held = _hold_back(units, marked(table), labels.codes >= 0, request)
     why_not = _why_no_certificate(request, layout, units.take(held & (labels.codes >= 0)))
     if why_not:
         held = np.zeros(len(table), bool)
@@ -145,6 +147,7 @@ def _plan(table: Table, request: Request, layout: Layout) -> Plan:
 
     fitting = cases.take(rows)
     unused = {request.target, request.baseline, request.weight, *layout.groups, *request.ignore}
+    unused |= set(mark_columns(table))
     names = [name for name in table.names if name not in unused]
     schema = infer_schema(fitting.table, names, [n for n in request.categorical if n in names])
     encoder = Encoder.fit(fitting.table, schema)
@@ -160,14 +163,34 @@ def _plan(table: Table, request: Request, layout: Layout) -> Plan:
         notes.append(
             f"{listing(flat)}: left out as constant, or as dates with no link to the target"
         )
-    if not labelled.all():
-        notes.append(f"{counted(int(np.sum(~labelled)), 'row')} with no target: not learned from")
+    unlabelled = None
+    if target.has_classes and len(spare := np.flatnonzero(~labelled & ~held)):
+        spare = np.random.default_rng(request.seed).permutation(spare)[:_MOST_UNLABELLED]
+        unlabelled = Inputs.of(table.take(spare), encoder)
     strata = target.codes(fitting.outcomes) if target.has_classes else None
     # Errors are learned from the folds, and on a small table a fit to four fifths errs more.
     count = 10 if strata is None and len(fitting) <= 1000 else 5
     folds = units.take(rows).folds(count, strata, request.seed)
-    problem = Problem(target, loss, fitting, inputs, units.take(rows), folds, request.seed)
+    problem = Problem(
+        target, loss, fitting, inputs, units.take(rows), folds, request.seed, unlabelled
+    )
     return Plan(cases, layout, units, held, why_not, schema, encoder, problem, tuple(notes))
+
+
+def _hold_back(units: Units, picked: Mask, labelled: Mask, request: Request) -> Mask:
+    """Rows that `suggest` picked are fitted, with the rest of their groups.
+
+    The draw is the one made before they were picked, whether they have since been added to the
+    table or labelled in place, so the model that picked them never saw a held-back row.
+    """
+    added = labelled.all() or np.all(picked[picked.argmax() :])
+    before = ~picked if added else np.ones(len(picked), bool)
+    held = np.zeros(len(picked), bool)
+    if before.any():
+        held[before] = units.take(before).hold_back(request.holdout, request.seed)
+    return held & ~(
+        picked if units.times is not None else np.isin(units.groups, units.groups[picked])
+    )
 
 
 def _why_no_certificate(request: Request, layout: Layout, held: Units) -> str | None:

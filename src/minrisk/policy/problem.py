@@ -10,6 +10,7 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.losses import Loss
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.layout import Units
+from minrisk.policy.related import Related
 from minrisk.policy.target import Target
 from minrisk.selection import Fold
 
@@ -23,6 +24,8 @@ class Problem:
     units: Units
     folds: list[Fold]
     seed: int
+    unlabelled: Inputs | None = None  # fitting rows with no target
+    related: Related | None = None
 
     def __len__(self) -> int:
         return len(self.cases)

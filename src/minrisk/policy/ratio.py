@@ -11,10 +11,11 @@ from minrisk.policy.layout import Units
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Independent units: each has a mean value and a size, a share of the `heaviest` allowed.
+    """Independent units: each has a mean value and a size, a share of the `heaviest` fitted.
 
     The mean per row is m = E[size value] / E[size], the m at which E[size (value - m)] = 0. Each
     term of that is at most high - m, so any m for which its upper bound is below 0 is ruled out.
+    The guarantee is for sizes cut down to 1. Larger ones, once seen, may only raise the bound.
     """
 
     values: Floats
@@ -24,13 +25,16 @@ class Evidence:
     def of(cls, values: Floats, units: Units, heaviest: float) -> "Evidence":
         totals = units.totals()
         means = np.clip(units.totals(values) / totals, values.min(), values.max())
-        return cls(means, np.minimum(totals / heaviest, 1))
+        return cls(means, totals / heaviest)
 
     @property
     def mean(self) -> float:
         return float(np.average(self.values, weights=self.sizes))
 
     def upper(self, low: float, high: float, confidence: float, method: str = "gaffke") -> float:
+        if self.sizes.max() > 1:
+            both = np.minimum(self.sizes, 1), self.sizes / self.sizes.max()
+            return max(Evidence(self.values, s).upper(low, high, confidence, method) for s in both)
         if np.all(self.sizes == 1):
             return upper_bound(self.values, low, high, confidence, method)
         possible, ruled_out = self.mean, high
@@ -48,4 +52,5 @@ class Evidence:
 
     def units_to_prove(self, low: float, high: float, confidence: float) -> int | None:
         """About how many units like these would show the mean to be above 0."""
-        return rows_to_prove(self.sizes * self.values, min(low, 0), max(high, 0), confidence)
+        terms = self.sizes / max(self.sizes.max(), 1) * self.values
+        return rows_to_prove(terms, min(low, 0), max(high, 0), confidence)

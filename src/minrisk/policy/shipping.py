@@ -10,7 +10,7 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing, no_such
 from minrisk.policy.blend import Blend
-from minrisk.policy.candidates import RULE
+from minrisk.policy.candidates import RULE, SEMI_SUPERVISED
 from minrisk.policy.leaderboard import Entry, Leaderboard
 from minrisk.policy.members import Member
 from minrisk.policy.predictor import Rule, Stack
@@ -65,10 +65,13 @@ def ship(
 def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], Trial, list[Trial]]:
     """The weights, the stack's own results, and its parts as they are shipped."""
     pool = [t for t in trials if t.log_scores is not None and not t.holds_rows]
+    w = problem.weights[problem.scored]
+    total = {t.name: w @ t.log_scores for t in pool if t.log_scores is not None}
+    twins = {name: total.get(twin, -np.inf) for name, twin in SEMI_SUPERVISED.items()}
+    pool = [t for t in pool if t.name not in twins or total[t.name] > twins[t.name]]
     if not pool:
         raise InputError("no candidate can be stacked; name one to ship with --model")
     scores = np.column_stack([trial.log_scores for trial in pool if trial.log_scores is not None])
-    w = problem.weights[problem.scored]
     # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
     weigh = partial(stacking_weights, prior_rows=40 if problem.target.has_classes else 5)
     shares = weigh(scores, w)

@@ -5,6 +5,7 @@ These names, and each type's attributes, are the file format. To change either, 
 """
 
 from minrisk import losses, models, statistics, tables
+from minrisk.losses.custom import Tabulated
 from minrisk.models.classification.design import Design
 from minrisk.models.classification.naive_bayes import ColumnStatistics
 from minrisk.models.nonlinear import calibration, errors, matern, spread, trees
@@ -18,6 +19,8 @@ from minrisk.policy import (
     ledger,
     members,
     predictor,
+    related,
+    sketch,
     target,
     yardstick,
 )
@@ -39,6 +42,7 @@ def stored_types() -> dict[str, type]:
     ]
     types += [certificate.Certificate, certificate.Groups, certificate.Saving, layout.Layout]
     types += [leaderboard.Entry, leaderboard.Leaderboard, ledger.Ledger, target.Target]
+    types += [related.Related, sketch.Sketch, Tabulated]
     types += [yardstick.Experience, yardstick.Yardstick]
     types += [insights.Bins, insights.Comparison, insights.Coverage, insights.Crosstab]
     types += [insights.Importance, insights.Insights, insights.Sensitivity]

@@ -100,16 +100,16 @@ class Target:
                     "squared, absolute or under=4,over=1, or fit with --task classification"
                 )
             return loss
-        others = [] if seen is None else seen[self.codes(seen) < 0].tolist()
-        classes = [*self.classes, *dict.fromkeys(others)]
+        others = [] if seen is None else list(dict.fromkeys(seen[self.codes(seen) < 0].tolist()))
+        classes = [*self.classes, *others]
         if isinstance(loss, CostMatrix):
             loss.require(classes)
         if isinstance(loss, CostMatrix | ZeroOne):
             return loss
         if isinstance(loss, Custom):
-            return loss.over_classes(classes)
+            return loss.over_classes(self.classes, others)
         if isinstance(loss, UnderOver) and label_array(classes).dtype != object:
-            return Custom(loss).over_classes(classes)
+            return Custom(loss, low=0).over_classes(self.classes, others)
         raise InputError(f"{column} is modelled as classes, and the loss {loss} is for numbers")
 
 

@@ -66,20 +66,24 @@ def _try_model(problem: Problem, candidate: Candidate) -> Trial:
     X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.weights
     estimator = member.estimator
     validates = hasattr(estimator, "fit_folds")
+
+    def learned(X: Any, rows: Any) -> Any:
+        if not candidate.semi_supervised or problem.unlabelled is None:
+            return clone(estimator).fit(X[rows], y[rows], w[rows])
+        pool = member.matrix(problem.unlabelled)
+        return clone(estimator).fit_semi_supervised(X[rows], y[rows], pool, w[rows])
+
     if validates:
         estimator = estimator if isinstance(estimator, Borrowed) else clone(estimator)
         own = estimator.fit_folds(X, y, problem.folds, w)
     else:
-        own = [
-            clone(estimator).fit(X[train], y[train], w[train]).predict_dist(X[test])
-            for train, test in problem.folds
-        ]
+        own = [learned(X, train).predict_dist(X[test]) for train, test in problem.folds]
 
     @cache
     def fit() -> Member:
         if validates:
             return replace(member, estimator=estimator)
-        return replace(member, estimator=clone(estimator).fit(member.matrix(problem.inputs), y, w))
+        return replace(member, estimator=learned(member.matrix(problem.inputs), slice(None)))
 
     moments = None
     if problem.blends and not candidate.holds_rows:

@@ -1,7 +1,7 @@
 """What a certificate needs fixed before its rows are seen: a range of costs, and a rival."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,11 +95,14 @@ class Experience:
         )
 
 
-def table_yardstick(loss: Loss, ranges: dict[str, tuple[float, float]]) -> Yardstick:
+def table_yardstick(
+    loss: Loss, classes: tuple[Any, ...], ranges: dict[str, tuple[float, float]]
+) -> Yardstick:
     """For new costs over classes, from the ranges that their columns had in the fitting rows."""
-    spans = loss.spans(ranges) if isinstance(loss, CostMatrix) else np.array(loss.limits())
-    least = float(spans.min()) if np.isfinite(spans.min()) else 0.0
-    return Yardstick(min(least, 0.0), float(spans.max()), float(spans.max()), None)
+    spans = np.array(loss.limits())
+    if isinstance(loss, CostMatrix):
+        spans = loss.spans(ranges)[:, loss.require(classes)]
+    return Yardstick(min(float(spans.min()), 0.0), float(spans.max()), float(spans.max()), None)
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,9 @@ class Range:
         low = least if np.isfinite(least) else min(yardstick.least, most)
         if cap is not None:
             check_cap(cap, loss)
+        if np.isinf(low):  # nothing is known of the gains, so they count as far as costs do
+            low = -abs(yardstick.most if cap is None else cap)
+        if cap is not None:
             return cls(min(low, cap), min(cap, most), min(cap, most), cap < most, cap < most)
         if np.isfinite(most):
             return cls(low, most, most, False)

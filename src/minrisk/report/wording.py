@@ -111,7 +111,7 @@ def tiles(policy: Policy) -> list[Tile]:
         return [*made, Tile("Saving per row", "none", f"against {saving.rival}")]
     proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
     detail = proof if certificate.guarantee else "in the backtest"
-    return [*made, Tile("Saving per row", figure(saving.estimate), detail)]
+    return [*made, Tile("Saving per row", figure(saving.estimate), detail + capped)]
 
 
 def source(policy: Policy) -> str:

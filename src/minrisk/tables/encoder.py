@@ -101,7 +101,7 @@ class Encoder:
         )
 
     def encode(self, table: Table) -> Encoded:
-        compact = np.empty((len(table), len(self.features)))
+        compact = np.full((len(table), len(self.features)), np.nan)
         positions: dict[str, list[int]] = {}
         for index, feature in enumerate(self.features):
             positions.setdefault(feature.column, []).append(index)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import optimize, special, stats
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -134,3 +134,20 @@ def test_models_of_other_columns_do_not_merge():
 def test_bad_input(model, cause):
     with pytest.raises(InputError, match=cause):
         model.fit(X[:51], Y[:51])
+
+
+def test_em_reaches_a_maximum_of_the_joint_likelihood():
+    rng = np.random.default_rng(0)
+    y = np.arange(210) % 2
+    x = rng.normal(3.0 * y, 1 + y / 2)
+
+    def surprise(p):
+        logs = stats.norm.logpdf(x[:, None], p[:2], np.exp(p[2:4])) + special.log_softmax([0, p[4]])
+        return -logs[np.arange(10), y[:10]].sum() - special.logsumexp(logs[10:], axis=1).sum()
+
+    best = optimize.minimize(surprise, [0, 3, 0, 0, 0]).x
+    for model in (NaiveBayes(), GaussianDiscriminant("full")):
+        model.fit_semi_supervised(x[:10, None], y[:10], x[10:, None])
+        means = model.theta_ if hasattr(model, "theta_") else model.means_
+        np.testing.assert_allclose(means.ravel(), best[:2], atol=0.03)
+        np.testing.assert_allclose(model.priors_, special.softmax([0, best[4]]), atol=0.01)

@@ -15,12 +15,13 @@ from minrisk.models import (
     LeastSquares,
     LinearRuleRegressor,
     NeighborsRegressor,
+    TransferRegressor,
 )
 from minrisk.statistics import RegressionStatistic
 
 MERGEABLE = [LeastSquares(), LeastSquares(alpha=3), BayesianLinearRegression()]
 DEFAULTS = [ConstantRegressor(), NeighborsRegressor(), LinearRuleRegressor(), CountRegression()]
-CHECKED = [*MERGEABLE, *DEFAULTS, LinearRuleRegressor("under=4,over=1")]
+CHECKED = [*MERGEABLE, *DEFAULTS, TransferRegressor(), LinearRuleRegressor("under=4,over=1")]
 MODELS = [*CHECKED, BayesianLinearRegression(0), LinearRuleRegressor("absolute", degree=2)]
 
 

@@ -9,7 +9,7 @@ from scipy import special
 from scipy.stats import qmc
 from sklearn.utils import gen_batches
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.classification.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
@@ -34,8 +34,13 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, codes, weights = self._labelled(X, y, sample_weight)
+        return self._solve(inputs, self._problem(inputs, codes, weights))
+
+    def _problem(self, inputs: Floats, codes: Ints, weights: Floats) -> Softmax:
         self.design_ = Design.of(inputs, _scaling(inputs, weights))
-        problem = Softmax.of(self.design_(inputs), one_hot(codes, weights))
+        return Softmax.of(self.design_(inputs), one_hot(codes, weights))
+
+    def _solve(self, inputs: Floats, problem: Softmax) -> Self:
         self.C_, start = best_prior(problem) if self.C is None else (positive("C", self.C), None)
         self.log_evidence_, mode, hessian = laplace(problem, self.C_, start)
         self.contrasts_, self.sigma_ = problem.Q, np.linalg.inv(hessian)
@@ -60,7 +65,7 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             contest = special.softmax(log_p[rows, first] + log_p[rows, second], axis=1)
             v[rows] = np.vecdot(contest, pairs)  # the likeliest classes count most
         k = 1 / np.sqrt(1 + np.pi * v / 8)
-        moderated = Softmax(problem.Z * k[:, None], problem.T / k, Q)
+        moderated = Softmax(problem.Z * k[:, None], problem.T / k, Q, problem.offset * k)
         return moderated.minimise(prior_precision(problem, self.C_), mode)
 
     def _batches(self, X: Floats) -> Iterator[slice]:
@@ -80,8 +85,11 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return covariances
 
     def _logits(self, X: Floats) -> Floats:
+        return self._averaged(X, 0.0)
+
+    def _averaged(self, X: Floats, offset: Floats | float) -> Floats:
         """log Σ softmax(mean scores + Q L node), where L Lᵀ is the contrasts' covariance."""
-        logits = linear_scores(X, self.coef_, self.intercept_, len(self.classes_))
+        logits = linear_scores(X, self.coef_, self.intercept_, len(self.classes_)) + offset
         if len(self.classes_) == 1:
             return logits
         nodes = _normal_nodes(self.contrasts_.shape[1])

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +16,7 @@ from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.classification.checks import positive
 
 FLAT = 1e-10  # a standardised variance below this is rounding error
+_MOST_STEPS = 50
 
 
 class GenerativeClassifier(ProbabilisticClassifier):
@@ -55,6 +57,27 @@ class GenerativeClassifier(ProbabilisticClassifier):
         members = [targets == label for label in labels]
         statistics = [self._statistic(inputs[rows], weights[rows]) for rows in members]
         return self._absorb(labels, np.array([weights[rows].sum() for rows in members]), statistics)
+
+    def fit_semi_supervised(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        unlabelled: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit by EM: each `unlabelled` row is shared among the classes by their probabilities."""
+        self.fit(X, y, sample_weight)
+        pool, counts, statistics = self._new_rows(unlabelled), self.class_count_, self.statistics_
+        shares = np.zeros((len(pool), len(counts)))
+        for _ in range(_MOST_STEPS):
+            last, shares = shares, special.softmax(self._logits(pool), axis=1)
+            if np.abs(shares - last).max() < 1e-3:
+                break
+            del self.statistics_
+            pairs = zip(statistics, shares.T, strict=True)
+            merged = [own.merge(self._statistic(pool, share)) for own, share in pairs]
+            self._absorb(self.classes_, counts + shares.sum(axis=0), merged)
+        return self
 
     def merge(self, other: Self) -> Self:
         """A new model, as if fitted on the rows of both, with this one's parameters."""

@@ -17,7 +17,7 @@ _MOST_STEPS = 200
 
 @dataclass(frozen=True, eq=False)
 class Softmax:
-    """f(B) = -Σ T ∘ log softmax(Q B Zᵀ) + ½ Σ precision ∘ B².
+    """f(B) = -Σ T ∘ log softmax(Q B Zᵀ + offset) + ½ Σ precision ∘ B².
 
     Z is rows by columns. T, classes by rows, is the weight that each row puts on each class.
     Q is classes by contrasts, and B contrasts by columns; `precision` has a value for each column.
@@ -26,6 +26,7 @@ class Softmax:
     Z: Floats
     T: Floats
     Q: Floats
+    offset: Floats | float = 0.0
 
     @classmethod
     def of(cls, Z: Floats, T: Floats) -> Self:
@@ -40,7 +41,7 @@ class Softmax:
         return self.T.sum(axis=0)
 
     def log_probabilities(self, B: Floats) -> Floats:
-        scores = self.Q @ (B @ self.Z.T)
+        scores = self.Q @ (B @ self.Z.T) + self.offset
         scores -= scores.max(axis=0)
         return scores - np.log(np.exp(scores).sum(axis=0))
 

@@ -97,7 +97,7 @@ def _copies(
         if feature.column in sources:
             compact[:, j] = encoded.compact[sources[feature.column], j]
     copies = table.take(plain)
-    if isinstance(predictor, Stack) and any(m.view == "table" for m in predictor.members.values()):
+    if isinstance(predictor, Stack) and any(m.reads_table for m in predictor.members.values()):
         frame = nw.from_native(table.native(), eager_only=True)
         own = dict(zip(table.names, frame.columns, strict=True))  # pandas's need not be text
         cells = [frame.get_column(own[table.find(n)])[source] for n, source in sources.items()]
