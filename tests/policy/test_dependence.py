@@ -1,12 +1,38 @@
 """Rows that are not independent get no guarantee that ignores it."""
 
 from datetime import date
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import expit
 
 import minrisk as mr
+from minrisk.policy.cases import Inputs
+from minrisk.policy.dependence import find_dependence
+from minrisk.policy.layout import Layout
+from minrisk.policy.screening import giveaways
+from minrisk.tables import Column, Encoder, infer_schema, read_table
+
+WORDS = np.array(["".join(letters) for letters in product("abcdefghij", repeat=3)])
+SPARSE = np.random.default_rng(1).choice(10**8, 1000, replace=False) + 10**8
+
+
+def encoded(frame):
+    table = read_table(frame)
+    encoder = Encoder.fit(table, infer_schema(table, [n for n in table.names if n != "y"]))
+    return Inputs.of(table, encoder), encoder.columns
+
+
+def found(frame, **given):
+    """The search alone, with no fit. The target is `y`."""
+    inputs, columns = encoded(frame)
+    y = frame["y"].to_numpy()
+    numeric = y.dtype.kind == "f"
+    target = y[:, None] if numeric else (y[:, None] == np.unique(y)).astype(float)
+    identity = (*columns, Column("y", "number" if numeric else "category"))
+    return find_dependence(Layout(**given), inputs, target, identity)[0]
 
 
 def visits(patients, name="patient_id", label=lambda k: k, effect=True):
@@ -132,3 +158,158 @@ def test_rows_of_weight_zero_are_absent_and_the_weights_scale_is_irrelevant(loan
     padded = pl.concat([loans(50, 1).with_columns(w=0.0), table.with_columns(pl.col("w") * 1000)])
     first, second = (quick(each, "risk", weight="w").certificate for each in (table, padded))
     assert (first.rows, first.upper) == pytest.approx((second.rows, second.upper))
+
+
+@pytest.mark.parametrize("name", ["patient_nbr", "mrn", "policy_number", "loan_no", "pt"])
+@pytest.mark.parametrize(
+    "label",
+    [lambda k: int(SPARSE[k]), lambda k: str(WORDS[k]), lambda k: int(k) if k % 40 else None],
+    ids=["sparse", "words", "blanks"],
+)
+def test_ids_are_found_under_any_name(name, label):
+    assert found(visits(120, name, label)).groups == (name,)
+
+
+def test_a_patients_height_is_not_taken_for_the_id():
+    table = visits(120, "pt", lambda k: int(SPARSE[k])).with_columns(h=pl.col("pt") % 199 * 3)
+    assert found(table.select("h", pl.exclude("h"))).groups == ("pt",)
+    assert found(table.rename({"pt": "mrn"})).groups == ("mrn",)
+
+
+def test_ordinary_columns_that_predict_the_target_stay_inputs():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        age, place, job, dish, built = rng.integers(60, size=(5, 1000))
+        effects = rng.normal(size=(3, 60))
+        signal = (age + built - 60) / 15 + effects[0, place] + effects[1, job] + effects[2, dish]
+        table = pl.DataFrame(
+            {
+                "age": age + 18,
+                "birth_year": 2006 - age,
+                "model_year": 1965 + built,
+                "zip": SPARSE[place] % 10**5,
+                "latitude": effects[1, place],
+                "job": WORDS[job],
+                "dish": WORDS[dish],
+                "y": rng.random(1000) < expit(signal),
+            }
+        )
+        assert found(table) == Layout()
+        assert len(encoded(table)[1]) == 7
+
+
+def test_false_alarms_are_few_with_a_rare_class():
+    alarms = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        a, b, year = rng.integers(150, size=(3, 700))
+        columns = {"mrn": SPARSE[a], "w": WORDS[b], "year": 2000 + year % 20}
+        alarms += found(pl.DataFrame(columns | {"y": rng.random(700) < 0.03})) != Layout()
+    assert alarms <= 2
+
+
+@pytest.mark.parametrize(("questions", "signal"), [(4, 0), (6, 0), (8, 0), (8, 2)])
+def test_copies_of_coarse_rows_are_found(questions, signal):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 6, (400, questions))
+    table = pl.DataFrame(X).with_columns(y=rng.random(400) < expit(signal * (X[:, 0] - 3)))
+    assert not found(table).copies
+    assert found(pl.concat([table] * 3)).copies
+
+
+@pytest.mark.parametrize("questions", [5, 16])
+@pytest.mark.parametrize("noise", [0, 2])
+def test_related_answers_repeat_honestly(questions, noise):
+    rng = np.random.default_rng(0)
+    shape, mood = (1500, questions), rng.integers(5, size=(1500, 1))
+    X = np.where(rng.random(shape) < 0.9, mood, rng.integers(5, size=shape))
+    table = pl.DataFrame(X).with_columns(y=X[:, :3].sum(axis=1) + rng.normal(0, noise, 1500) > 6)
+    assert table.n_unique() < 1200
+    assert found(table) == Layout()
+
+
+def test_copies_are_found_across_groups_but_not_within_them():
+    table = visits(120)
+    renumbered = table.with_columns(pl.col("patient_id") + 1000)
+    for given in {}, {"groups": ("patient_id",)}:
+        both = pl.concat([table, renumbered])
+        assert found(both, **given).units(read_table(both)).count == 120
+        assert not found(pl.concat([table, table]), **given).copies
+
+
+def test_copies_dont_turn_a_number_into_an_id():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.integers(10**4, size=(300, 5))).with_columns(y=rng.normal(size=300))
+    layout = found(pl.concat([table] * 3))
+    assert layout.copies
+    assert not layout.groups
+
+
+DAY = pl.col("day").dt
+CLOCKS = [
+    ("d", DAY.strftime("%Y%m%d").cast(pl.Int64)),
+    ("timestamp", DAY.epoch("s")),
+    ("created_at", DAY.epoch("ms")),
+    ("year", DAY.year()),
+    ("month", DAY.strftime("%Y%m").cast(pl.Int64)),
+    ("day", DAY.epoch("d") - 18_000),
+    ("p", pl.format("{}Q{}", DAY.year(), DAY.quarter())),
+    ("p", DAY.strftime("%G-W%V")),
+    ("p", DAY.strftime("%b-%y")),
+    ("p", DAY.strftime("%m/%Y")),
+]
+
+
+@pytest.mark.parametrize(("name", "clock"), CLOCKS)
+def test_time_written_as_numbers_or_periods_is_a_clock(quick, name, clock):
+    table = days(1461, lambda x, t, e: x + 5 * t + e)
+    written = table.select(clock.alias(name), "x", "y")
+    assert found(written).time.name == name
+    policy = quick(written, "y", time=name)
+    held = policy.ledger.held
+    assert table.filter(held)["day"].min() > table.filter(~held)["day"].max()
+    assert found(days(1461, lambda x, t, e: x + e).select(clock.alias(name), "x", "y")) == Layout()
+
+
+def test_two_years_that_differ_get_no_guarantee(quick):
+    table = days(700, lambda x, t, e: x + 5 * t + e).select(DAY.year().alias("year"), "x", "y")
+    policy = quick(table, "y")
+    assert policy.certificate is None or policy.certificate.method == "backtest"
+
+
+@pytest.mark.parametrize(("name", "least", "most"), [("month", 1, 12), ("time", 5, 300)])
+def test_a_season_or_a_duration_is_no_clock(name, least, most):
+    rng = np.random.default_rng(0)
+    values = rng.integers(least, most + 1, 600)
+    assert found(pl.DataFrame({name: values, "y": values + rng.normal(size=600)})) == Layout()
+
+
+def test_only_a_true_leak_gives_a_rare_class_away():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        y, state = rng.random(1200) < 0.015, rng.integers(49, size=1200)
+        columns = {
+            "state": WORDS[state],
+            "code": WORDS[np.where(y, 50, state)],
+            "sum": y + state / 99,
+        }
+        target = np.column_stack([y, ~y]).astype(float)
+        assert giveaways(encoded(columns)[0].encoded, target, True) == ["code", "sum"]
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("german_credit", "risk"),
+        ("heart", "disease"),
+        ("adult", "income"),
+        ("penguins", "species"),
+        ("concrete", "strength"),
+        ("energy", "heating_load"),
+        ("power", "power_output"),
+    ],
+)
+def test_real_tables_show_no_dependence(data, name, target):
+    table = pl.read_csv(data / f"{name}.csv", infer_schema_length=None).rename({target: "y"})
+    assert found(table) == Layout()
+    assert len(encoded(table)[1]) == table.width - 1

@@ -27,6 +27,16 @@ FITTING = RNG.permutation(N)[:150]
         ("patientId", DISTINCT, "identifier"),
         ("invoice_no", DISTINCT, "identifier"),
         ("customer_id", np.arange(N) // 3, "identifier"),
+        ("customer", [f"C{k % 30}" for k in range(N)], "identifier"),
+        ("ssn", [f"123-45-{k % 60:04}" for k in range(N)], "identifier"),
+        ("x", [f"p{k % 8}@example.com" for k in range(N)], "identifier"),
+        ("policy_number", DISTINCT[np.arange(N) // 3], "identifier"),
+        ("customer", ["new", "old"] * 100, "category"),
+        ("zip_code", [f"A{k % 60}" for k in range(N)], "category"),
+        ("week_no", np.arange(N) % 52, "number"),
+        ("x", 20110101 + np.arange(N) % 12 * 100 + np.arange(N) % 7, "date"),
+        ("x", 20110101 + np.arange(N) % 70, "number"),
+        ("x", 20110101 + np.arange(N) % 20, "number"),
         ("store_id", np.arange(N) % 5, "category"),
         ("education_num", np.arange(N) % 16, "number"),
         ("x", [f"said {value}" for value in DISTINCT], "identifier"),
@@ -81,6 +91,27 @@ def test_date_spellings(text, hour):
     table = read_table({"day": [text]})
     seconds = datetime(2024, 1, 31, hour, tzinfo=UTC).timestamp()
     assert canonical(table, infer_column(table, "day")).tolist() == [seconds]
+
+
+@pytest.mark.parametrize(
+    ("cell", "start"),
+    [
+        (20210131, datetime(2021, 1, 31)),
+        (20210131.0, datetime(2021, 1, 31)),
+        ("20210131", datetime(2021, 1, 31)),
+        ("2021Q3", datetime(2021, 7, 1)),
+        ("Q4 2021", datetime(2021, 10, 1)),
+        ("2020-W53", datetime.fromisocalendar(2020, 53, 1)),
+        ("2019W01", datetime.fromisocalendar(2019, 1, 1)),
+        ("Feb-21", datetime(2021, 2, 1)),
+        ("02/2021", datetime(2021, 2, 1)),
+        ("2021M02", datetime(2021, 2, 1)),
+    ],
+)
+def test_a_period_is_its_first_day(cell, start):
+    table = read_table({"period": [cell]})
+    seconds = start.replace(tzinfo=UTC).timestamp()
+    assert canonical(table, infer_column(table, "period")).tolist() == [seconds]
 
 
 def test_day_or_month_first(read):

@@ -38,18 +38,24 @@ def giveaways(encoded: Encoded, target: Floats, classes: bool) -> list[str]:
 
     Sorted by such a column, neighbouring rows have nearly the same target.
     """
-    if len(target) < 30:
+    n = len(target)
+    if n < 30:
         return []
-    shuffled = np.random.default_rng(0).permutation(len(target))  # ties must not keep file order
+    shuffled = np.random.default_rng(0).permutation(n)  # ties must not keep file order
     y = (target if classes else ranks(target))[shuffled]
+    variance = y.var(axis=0).sum()
+    if classes and n - y.sum(axis=0).max() < 5:  # so few rows can lie side by side by chance
+        return []
     found = []
     for feature, values in zip(encoded.features, encoded.compact[shuffled].T, strict=True):
-        steps = np.diff(y[np.argsort(values, kind="stable")], axis=0)
-        # A perfect column still changes class once for each run of one class.
-        runs = 2 * (max(feature.levels, y.shape[1]) - 1) if classes else 0
-        unexplained = (np.sum(steps**2) - min(runs, len(y) / 10)) / (
-            2 * len(y) * y.var(axis=0).sum()
-        )
-        if unexplained < (0.03 if classes else 0.005):
+        order = np.argsort(values, kind="stable")
+        steps = np.sum(np.diff(y[order], axis=0) ** 2, axis=1)
+        if feature.kind == "category":  # levels have no order, so only steps within one count
+            steps = steps[np.diff(np.nan_to_num(values[order], nan=-1)) == 0]
+            allowed = 0.0
+        else:  # a perfect column still changes class once for each run of one class
+            allowed = min(2 * (y.shape[1] - 1), n / 10, n * variance / 2) if classes else 0.0
+        by_chance = 2 * len(steps) * variance
+        if steps.sum() - allowed < (0.03 if classes else 0.005) * by_chance:
             found.append(feature.column)
     return list(dict.fromkeys(found))

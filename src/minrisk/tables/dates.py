@@ -12,6 +12,7 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _NAME = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _ORDINAL = r"(?<d>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?<y>\d{4}|\d\d)"
+_FULL_YEAR = r"(?<y>(?:19|20)\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _TIME = (
     r"(?:(?:t|,? +)(?<H>\d\d?):(?<M>\d\d)(?::(?<S>[0-6]\d(?:\.\d+)?))? ?(?<half>am|pm)?"
@@ -19,13 +20,21 @@ _TIME = (
 )
 _ONE_WAY = (
     r"(?<y>\d{4})[-/.](?<m>\d\d?)[-/.](?<d>\d\d?)",
-    r"(?<y>(?:19|20)\d\d)-(?<m>\d\d)(?<d>)",
+    rf"{_FULL_YEAR}-(?<m>\d\d)(?<d>)",
     r"(?<d>\d\d?)\.(?<m>\d\d?)\.(?<y>\d{4})",
     r"(?<d>\d\d)\.(?<m>\d\d)\.(?<y>\d\d)",
     rf"{_ORDINAL}[ /-]?{_NAME},?[ /-]?{_YEAR}",
     rf"{_NAME}[ /-]{_ORDINAL},?[ /-]{_YEAR}",
     rf"(?<d>){_NAME}[ -](?<y>\d{{4}})",
+    rf"(?<d>){_NAME}(?:-| ?')(?<y>\d\d)",
+    rf"(?<d>)(?<m>\d\d?)[-/]{_FULL_YEAR}",
+    rf"{_FULL_YEAR}(?:/|-?m)(?<m>\d\d)(?<d>)",
+    rf"{_FULL_YEAR}(?<m>\d\d)(?<d>\d\d)(?:\.0)?",
 )
+_QUARTERS = (rf"^{_FULL_YEAR}[ /-]?q(?<n>[1-4])$", rf"^q(?<n>[1-4])[ /-]?{_FULL_YEAR}$")
+_WEEK = rf"^{_FULL_YEAR}[ -]?w(?<n>\d\d?)$"
+_HINT = r"\d[-/.]\d+[-/.]\d|\d{4}[ /-]?[qwm]\d|\d{4}[-/]\d|\d[-/]\d{4}|^\d{8}|^q\d"
+_HINT += r"|[a-z]{3}\.?,?[ /-]?'?\d"
 _DAY_FIRST = rf"(?<d>\d\d?)[-/](?<m>\d\d?)[-/]{_YEAR}"
 _MONTH_FIRST = rf"(?<m>\d\d?)[-/](?<d>\d\d?)[-/]{_YEAR}"
 
@@ -41,10 +50,12 @@ class Dates:
     def of(cls, texts: pl.Series) -> "Dates":
         texts = texts.str.normalize("NFKC").str.to_lowercase()
         sure = np.full(len(texts), np.nan)
-        if not texts.str.contains(r"\d[-/.]\d+[-/.]\d|\d{4}-\d|[a-z]{3}\.?,?[ /-]?\d").any():
+        if not texts.str.contains(_HINT).any():
             return cls(sure, sure)
         for pattern in _ONE_WAY:
             sure = np.fmax(sure, _seconds(texts, pattern))
+        for pattern in (*_QUARTERS, _WEEK):
+            sure = np.fmax(sure, _period_starts(texts, pattern))
         return cls(*(np.fmax(sure, _seconds(texts, way)) for way in (_DAY_FIRST, _MONTH_FIRST)))
 
     @property
@@ -61,6 +72,21 @@ class Dates:
 
     def values(self, dayfirst: bool | None) -> Floats:
         return self.day_first if dayfirst else self.month_first
+
+
+def _period_starts(texts: pl.Series, pattern: str) -> Floats:
+    """The first day of each quarter or ISO week."""
+    if not texts.str.contains(pattern).any():
+        return np.full(len(texts), np.nan)
+    year, n = pl.col("y").cast(pl.Int32), pl.col("n").cast(pl.Int32)
+    if pattern == _WEEK:
+        fourth = pl.date(year, 1, 4)  # always in week 1
+        monday = fourth.cast(pl.Int32) - fourth.dt.weekday() + 1
+        start: pl.Expr = pl.when(n.is_between(1, 53)).then(monday + 7 * (n - 1))
+    else:
+        start = pl.date(year, 3 * n - 2, 1).cast(pl.Int32)
+    parts = texts.str.extract_groups(pattern).struct.unnest()
+    return parts.select(start * DAY).to_series().to_numpy()
 
 
 def _seconds(texts: pl.Series, date: str) -> Floats:

@@ -1,6 +1,5 @@
 """Deciding what each column is."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from minrisk.errors import listing
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed, is_opaque
 from minrisk.tables.dates import Dates
+from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, SERIAL, TIME, name_words
 from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, has_words
@@ -20,15 +20,7 @@ from minrisk.words import counted
 
 RARE = 3  # text in fewer rows than this is never stored
 
-_OWNERS = "customer|cust|client|user|patient|order|account|member|loan|item|product|row|record|case"
-_ID = re.compile(rf"(.* )?({_OWNERS}|u|uu|gu)?id( \d+)?|id \w+|(.* )?identifier")
-_SERIAL = re.compile(
-    rf"(.* )?(no|nr|key|ref|code|serial|ssn|phone)|index|idx|row|unnamed \d+"
-    rf"|({_OWNERS}|invoice|policy|serial|phone|ticket|card) ?(number|num|no)"
-)
-_MEASURE = re.compile(
-    r"\b(amount|price|cost|value|income|salary|balance|age|year|dose|size|weight|temp\w*)s?\b"
-)
+_EMAIL = r"^[^@\s]+@[^@\s]+\.\w+$"
 
 
 @dataclass(frozen=True)
@@ -118,19 +110,38 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
     parsed = table.select(parsed)
     values = parsed.values[~np.isnan(parsed.values)]
     words = name_words(name)
-    if (_ID.fullmatch(words) or _SERIAL.fullmatch(words)) and _whole(values):
-        if _ID.fullmatch(words):
+    if whole(values):
+        if not unit and _are_days(words, values):
+            parsed = table.select(table.source.dates(name)[0])
+            markers, note = _strays(table, name, parsed, "date")
+            return Column(name, "date", markers=markers), note
+        if ID.fullmatch(words):
             return _text(table, name)
-        if len(np.unique(values)) == len(values) > 1:
-            return Column(name, "identifier"), "left out as an identifier"
+        entity = PERSON.fullmatch(words) or ENTITY.fullmatch(words)
+        if entity or SERIAL.fullmatch(words):
+            distinct = len(np.unique(values))
+            if distinct == len(values) > 1 or (entity and _many(distinct, len(values))):
+                return Column(name, "identifier"), "left out as an identifier"
     markers, note = _strays(table, name, parsed, "number")
     return Column(name, "number", decimal, unit=unit, markers=markers), note
+
+
+def _are_days(words: str, values: Floats) -> bool:
+    """Whether these are dates such as 20110131. A run of serial numbers can fit in one month."""
+    if not len(values) or values.min() < 1900_01_01 or values.max() > 2099_12_31:
+        return False
+    days = np.unique(values).astype(np.int64)
+    unmistakable = len(days) >= 10 and np.ptp(days // 100) > 0
+    return bool(
+        (unmistakable or TIME.search(words))
+        and Dates.of(pl.Series(days).cast(pl.String)).readable.all()
+    )
 
 
 def _are_codes(name: str, cells: Cells, numbers: Mask) -> bool:
     """Whether these are digits with leading zeros, and more of them than a slip of the hand."""
     padded = cells.texts.str.contains(r"^0[0-9]+$").to_numpy()[cells.codes[numbers]]
-    if not padded.any() or _MEASURE.search(name_words(name)):
+    if not padded.any() or MEASURE.search(name_words(name)):
         return False
     texts = cells.texts.gather(cells.codes[numbers])
     one_width = texts.str.len_chars().n_unique() == 1
@@ -156,10 +167,26 @@ def _text(table: Table, name: str) -> tuple[Column, str]:
     distinct, rows = len(counts), counts.sum()
     if not distinct:
         return Column(name, "empty"), "left out as empty"
-    many = distinct > 50 or (distinct > 10 and distinct > rows / 5)
-    if distinct > max(1, 0.9 * rows) or (many and _ID.fullmatch(name_words(name))):
+    if distinct > max(1, 0.9 * rows) or _name_individuals(name, keys, distinct, rows):
         return Column(name, "identifier"), "left out as an identifier or free text"
     return Column(name, "category"), ""
+
+
+def _name_individuals(name: str, keys: list[str], distinct: int, rows: int) -> bool:
+    """Whether these values, though they repeat, are IDs that a model file must not store."""
+    words = name_words(name)
+    if pl.Series(keys).str.contains(_EMAIL).sum() > distinct / 2:
+        return True
+    if PERSON.fullmatch(words):
+        return distinct > 10
+    # Most codes are of kinds, as a `fare_code` is.
+    serial = SERIAL.fullmatch(words) and not words.endswith("code")
+    named = ID.fullmatch(words) or ENTITY.fullmatch(words) or serial
+    return bool(named and _many(distinct, rows) and not CATEGORY.fullmatch(words))
+
+
+def _many(distinct: int, rows: int) -> bool:
+    return distinct > 50 or (distinct > 10 and distinct > rows / 5)
 
 
 def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[str, ...], str]:
@@ -177,20 +204,14 @@ def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[s
 def _counts_rows(table: Table, column: Column) -> bool:
     """Whether the values step with the rows, or fill their range too well for distinct draws."""
     n = len(table)
-    if n < 4 or column.unit or _MEASURE.search(name_words(column.name)):
+    if n < 4 or column.unit or MEASURE.search(name_words(column.name)):
         return False
     values = table.select(table.source.numbers(column.name)[0]).values
-    if not _whole(values) or len(np.unique(values)) < n:
+    if not whole(values) or len(np.unique(values)) < n:
         return False
     in_step = any(np.ptp(values + sign * table.rows) == 0 for sign in (-1, 1))
     return in_step or bool(n >= 20 and np.ptp(values) < 2 * n)
 
 
-def _whole(values: Floats) -> bool:
+def whole(values: Floats) -> bool:
     return bool(np.all(np.abs(values) < 1e30) and np.all(values == np.round(values)))
-
-
-def name_words(name: str) -> str:
-    """`patientId` and `PATIENT_ID` as `patient id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
