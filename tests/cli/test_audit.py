@@ -113,3 +113,68 @@ def test_the_bound_covers_the_best_of_many_useless_rules():
         uncorrected += audit(table, "y", found.best, confidence=0.9).upper < 0.5
     assert max(misses, false_leads) <= stats.binom.ppf(0.95, 60, 0.1)
     assert uncorrected > 30
+
+
+def patients(name="patient_id"):
+    """20 simulated patients with 50 rows each. `a` is wrong on two of them, and `b` on ten."""
+    who = np.repeat(np.arange(20), 50)
+    y = who % 2
+    return pd.DataFrame({name: who, "y": y, "a": y ^ (who < 2), "b": y ^ (who < 10)})
+
+
+def test_patients_count_once(run):
+    patients().to_csv("t.csv", index=False)
+    arguments = "audit", "t.csv", "--target", "y", "--decisions", "a", "--at-most", 0.2
+    found = run(*arguments, "--json").json
+    assert (found["groups"], found["rows"], found["certified"]) == (20, 1000, False)
+    assert found["upper"] == approx(stats.beta.ppf(0.95, 3, 18))
+    assert "groups are independent" in run(*arguments).out
+    alone = run(*arguments, "--independent")
+    assert alone.status == 0
+    assert "rows are independent" in alone.out
+
+
+def test_equal_groups_are_as_one_row_each():
+    table = patients("region")
+    assert audit(table, "y", "a").groups is None
+    grouped = audit(table, "y", ["b", "a"], group="region", tried=3)
+    single = audit(table[::50], "y", ["b", "a"], tried=3)
+    assert [r.upper for r in grouped.rules] == approx([r.upper for r in single.rules])
+    assert (grouped.lead.lower, grouped.lead.upper) == approx(
+        (single.lead.lower, single.lead.upper)
+    )
+    with pytest.raises(InputError, match="both the target and the group"):
+        audit(table, "y", "a", group="y")
+
+
+def test_copies_count_once_and_decisions_are_no_ids():
+    rng = np.random.default_rng(0)
+    labels = np.array([f"c{k}" for k in range(30)])
+    y = rng.choice(labels, 600)
+    table = pd.DataFrame({"x": rng.normal(size=600), "y": y, "a": np.r_[y[:500], y[:100]]})
+    table["unread"] = "inf"
+    once, thrice = audit(table, "y", "a"), audit(pd.concat([table] * 3), "y", "a")
+    assert (once.groups, thrice.groups, thrice.upper) == (None, 600, approx(once.upper))
+
+
+def test_drifting_costs_are_not_certified(run):
+    days = pd.date_range("2024-01-01", periods=400)
+    y = np.random.default_rng(0).integers(2, size=400)
+    pd.DataFrame({"day": days, "y": y, "a": y ^ (np.arange(400) > 370)}).to_csv(
+        "t.csv", index=False
+    )
+    found = run("audit", "t.csv", "--target", "y", "--decisions", "a", "--at-most", 0.5)
+    assert found.status == 1
+    assert "drift along 'day', so this is no guarantee" in found.out
+
+
+def test_a_verdict_says_that_rows_had_no_target(command):
+    add(",good,,5")
+    assert "Certified only for rows like those with a target" in command("a", "--at-most", 1).out
+
+
+def test_suggested_rows_are_left_out(command):
+    pd.read_csv("t.csv").assign(minrisk_suggested=np.arange(200) < 10).to_csv("t.csv", index=False)
+    found = command("a", "--json")
+    assert [found.json[key] for key in ("rows", "rows_suggested", "estimate")] == [190, 10, 0]
+    assert "10 rows that `minrisk suggest` picked" in found.err

@@ -10,6 +10,7 @@ from minrisk.cli.options import (
     Confidence,
     Costs,
     Data,
+    Independent,
     Json,
     Reading,
     Spec,
@@ -17,7 +18,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import notes, plain, print_json, print_table, say
-from minrisk.errors import InputError
+from minrisk.errors import InputError, listing
 from minrisk.words import at_least, counted, figure, percent
 
 if TYPE_CHECKING:
@@ -51,6 +52,10 @@ def audit(
         float | None,
         Parameter(help="Exit with 1 unless the best is certified to cost no more.", metavar="COST"),
     ] = None,
+    group: Annotated[
+        str | None, Parameter(help="Count rows that share this value as one case.", metavar="COL")
+    ] = None,
+    independent: Independent = False,
     json: Json = False,
     reading: Reading = AS_FOUND,
 ) -> int:
@@ -60,8 +65,18 @@ def audit(
     if at_most is not None and not math.isfinite(at_most):
         raise InputError("--at-most must be a finite number")
     chosen, table = chosen_loss(costs, loss), reading.table(data)
-    found = run(table, target, decisions, chosen, confidence=confidence, tried=tried, cap=cap)
-    met = at_most is None or found.upper <= at_most
+    found = run(
+        table,
+        target,
+        decisions,
+        chosen,
+        confidence=confidence,
+        tried=tried,
+        cap=cap,
+        group=group,
+        independent=independent,
+    )
+    met = at_most is None or found.proves(at_most)
     remarks = [
         line for name in (target, *decisions) for line in table.labels(table.find(name)).notes
     ]
@@ -70,28 +85,64 @@ def audit(
             f"left out {counted(found.rows_without_target, 'row')} with no target; the bounds "
             "are for rows like those that have one"
         )
-    notes([*remarks, _FRESH] if json else remarks)
+    if found.rows_suggested:
+        remarks.append(
+            f"left out {counted(found.rows_suggested, 'row')} that `minrisk suggest` picked, "
+            "since those are no random sample"
+        )
+    remarks += found.notes
+    terms = [_assumption(found), _FRESH]
+    notes([*remarks, *terms] if json else remarks)
     if json:
         limit = {} if at_most is None else {"at_most": at_most, "certified": met}
-        print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, _FRESH]})
+        print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, *terms]})
         return int(not met)
     _describe(found)
     if at_most is not None:
-        verdict, capped = (
-            "Certified" if met else "Not certified",
-            "capped " * (found.cap is not None),
-        )
-        say(f"{verdict}: a {capped}cost of at most {figure(at_most, 10)} a row.")
+        say(_verdict(found, at_most))
     say()
-    say(_FRESH)
+    say(*terms)
     return int(not met)
+
+
+def _verdict(found: "Audit", at_most: float) -> str:
+    capped = "capped " * (found.cap is not None)
+    claim = f"a {capped}cost of at most {figure(at_most, 10)} a row"
+    if not found.proves(at_most):
+        return f"Not certified{', since the rows drift' * bool(found.drift)}: {claim}."
+    if found.rows_without_target:
+        return (
+            f"Certified only for rows like those with a target: {claim}. Nothing is known of "
+            f"the {counted(found.rows_without_target, 'row')} with none."
+        )
+    return f"Certified: {claim}."
+
+
+def _assumption(found: "Audit") -> str:
+    if found.drift:
+        return (
+            f"The rows drift along {listing([found.drift])}, so this is no guarantee: the bounds "
+            "are what would hold if nothing changed."
+        )
+    noun = "groups" if found.groups else "rows"
+    largest = (
+        f" None may have more than {found.largest_group:,} rows, the most here."
+        if found.largest_group
+        else ""
+    )
+    return (
+        f"This assumes that new {noun} resemble these, and that {noun} are independent of one "
+        f"another.{largest}"
+    )
 
 
 def _describe(found: "Audit") -> None:
     best, up = repr(found.best), words.at_most
+    groups = f" in {counted(found.groups, 'group')} ({found.grouped_by})" if found.groups else ""
+    hold = "If nothing drifted, the bounds would hold" if found.drift else "The bounds hold"
     say(
-        f"{counted(found.rows, 'row')}, {counted(found.candidates, 'candidate')}, loss: "
-        f"{found.loss}. The bounds hold together with {percent(found.confidence)} confidence."
+        f"{counted(found.rows, 'row')}{groups}, {counted(found.candidates, 'candidate')}, loss: "
+        f"{found.loss}. {hold} together with {percent(found.confidence)} confidence."
     )
     header = ["decisions", "mean cost", "at most", "by Hoeffding"]
     rows = [
@@ -115,10 +166,12 @@ def _describe(found: "Audit") -> None:
         )
     say(
         f"Is the cost on the sample small? The best, {best}, costs {figure(found.estimate)} a row.",
-        f"Will new rows be like the sample? Its expected cost is at most {up(found.gap)} more: "
-        f"{up(found.upper)} a row.",
+        "Will new rows be like the sample? These rows can't say, since they drift."
+        if found.drift
+        else f"Will new rows be like the sample? Its expected cost is at most {up(found.gap)} "
+        f"more: {up(found.upper)} a row.",
     )
-    if lead := found.lead:
+    if (lead := found.lead) and not found.drift:
         verdict = (
             "so it is the better" if lead.lower > 0 else "so these rows don't settle the order"
         )

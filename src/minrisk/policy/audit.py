@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Array, Floats
-from minrisk.bounds import best_rule
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
 from minrisk.losses import CostMatrix, Custom, Loss, LossLike, Squared, UnderOver, ZeroOne, as_loss
 from minrisk.policy.cases import Cases
+from minrisk.policy.layout import Layout
+from minrisk.policy.marks import marked
+from minrisk.policy.sample import best_over_units, sample_layout
 from minrisk.policy.target import Target
 from minrisk.policy.yardstick import check_cap
 from minrisk.tables import Table, read_table
@@ -51,6 +53,9 @@ class Audit:
 
     `estimate`, `upper` and `gap`, their difference, are the best rule's. `candidates` counts the
     listed rules and those tried. Costs are counted from `low` to `high`.
+
+    With `groups`, the bounds are over that many groups, and still per row. With `drift`, the
+    column along which the rows change, they are no guarantee.
     """
 
     best: str
@@ -68,6 +73,16 @@ class Audit:
     low: float
     high: float
     cap: float | None
+    rows_suggested: int
+    groups: int | None
+    grouped_by: str | None
+    largest_group: int | None
+    drift: str | None
+    notes: tuple[str, ...]
+
+    def proves(self, cost: float) -> bool:
+        """Whether the best rule is certified to cost no more than this a row."""
+        return self.drift is None and self.upper <= cost
 
 
 def audit(
@@ -79,11 +94,16 @@ def audit(
     confidence: float = 0.95,
     tried: int = 0,
     cap: float | None = None,
+    group: str | None = None,
+    independent: bool = False,
 ) -> Audit:
     """Bound the expected cost of each rule: a column of decisions, or a function of the table.
 
     `tried` counts further candidates that are not listed. Every candidate must have been fixed
     before any result on these rows was seen; one that was tuned on them needs fresh rows.
+
+    Rows that share a value of `group` count as one observation. Repeated IDs, copies and drift
+    are looked for as `fit` does, unless `independent`.
     """
     chosen = ZeroOne() if loss is None else as_loss(loss)
     table = data if isinstance(data, Table) else read_table(data)
@@ -94,18 +114,29 @@ def audit(
     labelled = outcome.outcomes(table)[1]
     if not labelled.any():
         raise InputError(f"the target {listing([target])} is empty")
-    cases = Cases.read(table.take(labelled), outcome, chosen, None)
+    suggested = marked(table)
+    used = labelled & ~suggested
+    if not used.any():
+        raise InputError("`suggest` picked every row that has a target; a bound needs random ones")
+    cases = Cases.read(table.take(used), outcome, chosen, None)
 
     costs: dict[str, Floats] = {}
+    decided = []
     for name, rule in _named(decisions).items():
         source, column = _column(table, name, rule)
         if column == target:
             raise InputError(f"{listing([target])} is the target, not a column of decisions")
-        actions = _actions(source.take(labelled), column, cases, chosen, numeric)
+        decided += [column] * (source is table)
+        actions = _actions(source.take(used), column, cases, chosen, numeric)
         costs[name] = cases.cost(chosen, actions)
     names, full = list(costs), np.column_stack(list(costs.values()))
     counted = full.clip(low, high)
-    found = best_rule(counted, low, high, confidence, tried)
+    given = Layout(groups=() if group is None else (table.find(group),), independent=independent)
+    if target in given.groups:
+        raise InputError(f"{listing([target])} can't be both the target and the group")
+    layout, notes = sample_layout(given, cases, outcome, decided, counted)
+    units = layout.units(cases.table)
+    found = best_over_units(counted, units, low, high, confidence, tried)
 
     clipped = np.sum(counted != full, axis=0)
     columns = found.estimates, found.uppers, found.hoeffding_uppers, clipped, full.mean(axis=0)
@@ -125,11 +156,17 @@ def audit(
         confidence=found.confidence,
         candidates=found.candidates,
         rows=found.rows,
-        rows_without_target=len(table) - found.rows,
+        rows_without_target=int(np.sum(~labelled & ~suggested)),
         loss=str(chosen),
         low=low,
         high=high,
         cap=high if high < chosen.limits()[1] else None,
+        rows_suggested=int(suggested.sum()),
+        groups=units.count if layout.grouped else None,
+        grouped_by=layout.group_names if layout.grouped else None,
+        largest_group=int(units.totals().max()) if layout.grouped else None,
+        drift=None if layout.time is None else layout.time.name,
+        notes=tuple(f"{note} (--independent turns this off)" for note in notes),
     )
 
 
