@@ -7,7 +7,7 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Distribution
 
 _LEVELS = special.ndtr(np.arange(-7, 7.1, 0.5))
-_STEPS = 16  # in each panel; even, so that every other point makes a coarser grid
+_STEPS = 32  # in each panel; even, so that every other point makes a coarser grid
 
 
 def chances_and_losses(means: Distribution, sign: int) -> tuple[Floats, Floats]:

@@ -46,8 +46,10 @@ def compare(
     _check(table, used, group is not None and independent, limits)
     labels = table.labels(arm)
     every, kind = read_outcomes(table, labels.codes, outcome, trials, sd, kind, success)
-    if limits is not None and (kind == "rate" and trials is not None):
-        raise InputError("--limits is for counts and amounts: a rate lies between 0 and 1")
+    if limits is not None and kind == "rate" and trials is None:
+        kind = "count"  # which has been only 0 or 1 so far
+    if limits is not None and kind != "amount" and trials is not None:
+        raise InputError("with --trials, --limits is for amounts only, and needs --sd COL")
 
     absent = (every.arms >= 0) & np.isnan(every.means)
     kept = (every.arms >= 0) & ~absent & (every.counts > 0)
@@ -61,8 +63,9 @@ def compare(
     rows = replace(every.take(kept), arms=places)
     if trials is None and kind != "rate" and len(places) == len(names):
         raise InputError("each arm has one row: if that is a total, give --trials COL")
-    seen = np.bincount(places, rows.counts)
-    missing = np.bincount(every.arms[absent], every.counts[absent], len(labels.keys))[present]
+    seen = rows.totals(rows.counts)
+    blanks = np.bincount(every.arms[absent], every.counts[absent], len(labels.keys))
+    missing = blanks[present].astype(float)
     notes, assumptions = list(labels.notes), []
     for gone, column in (every.arms < 0, arm), (absent, outcome):
         if gone.any():
@@ -98,9 +101,12 @@ def compare(
 
     uneven = verdict.unevenly_missing(seen, missing)
     from_data = limits is None and kind != "rate" and not totals
-    if kind == "rate" and limits is None:
+    if from_data:
+        low, high = verdict.guessed_limits(rows.means, len(names))
+        limits = 0.0 if kind == "count" else low, high
+    if kind == "rate":
         limits = 0.0, 1.0
-    elif limits := verdict.guessed_limits(rows.means) if from_data else limits:
+    elif limits is not None:
         assumptions.append(range_words(limits, from_data, clipped))
     lead = None
     if empty := sorted(set(map(str, labels.values)) - set(names)):

@@ -51,6 +51,8 @@ class Experiment:
         if self.lead is None:
             return f"No verdict. {best} is the best guess, but it is not proven best."
         holds = f"at {level} confidence, however often you look"
+        if self.limits_from_data:
+            holds += ", if the assumed range is right"
         if self.stop:
             side = "lower" if self.lower_is_better else "higher"
             others = [arm.name for arm in self.arms if arm.name != self.best]
@@ -69,9 +71,9 @@ def range_words(limits: tuple[float, float], from_data: bool, clipped: int) -> s
     span = f"{figure(limits[0])} to {figure(limits[1])}"
     if from_data:
         return (
-            f"The verdict assumes that outcomes range from {span}. That range is read from these "
-            "rows, as twice their reach from the median, so a rare outcome far beyond it could "
-            "overturn the verdict. For a strict guarantee, fix --limits LOW HIGH beforehand."
+            f"The verdict assumes a range of {span}. That is read from these rows, with room for "
+            "a longer tail, so a rare outcome beyond it could overturn the verdict. "
+            "For a strict guarantee, and usually a sooner one, fix --limits LOW HIGH beforehand."
         )
     moved = f" ({counted(clipped, 'outcome')} moved to a limit)" if clipped else ""
     return f"All figures are for outcomes held to the range {span}{moved}."

@@ -28,19 +28,24 @@ class Outcomes:
     def take(self, rows: Mask | Ints) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
+    def totals(self, values: Floats) -> Floats:
+        """Each arm's sum."""
+        return np.bincount(self.arms, values).astype(float)
+
     def moments(self) -> Moments:
         """A column for each arm."""
-        origin = np.median(self.means)
-        count, shifted = np.bincount(self.arms, self.counts), self.means - origin
-        mean = np.bincount(self.arms, self.counts * shifted) / count
+        origin = np.full(self.arms.max() + 1, np.inf)
+        np.minimum.at(origin, self.arms, self.means)  # so that an arm of zeros has a mean of just 0
+        count, shifted = self.totals(self.counts), self.means - origin[self.arms]
+        mean = self.totals(self.counts * shifted) / count
         squares = self.variances + (shifted - mean[self.arms]) ** 2
-        return Moments(count, origin + mean, np.bincount(self.arms, self.counts * squares))
+        return Moments(count, origin + mean, self.totals(self.counts * squares))
 
     def by_unit(self, codes: Ints) -> Self:
         """One outcome for each unit in each arm: its mean there."""
         keys = codes * (self.arms.max() + 1) + self.arms
         _, first, place = np.unique(keys, return_index=True, return_inverse=True)
-        means = replace(self, arms=place).moments().mean.clip(self.means.min(), self.means.max())
+        means = replace(self, arms=place).moments().mean
         return type(self)(self.arms[first], np.ones(len(first)), means, np.zeros(len(first)))
 
 

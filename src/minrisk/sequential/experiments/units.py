@@ -1,44 +1,49 @@
 """Finding what was assigned to the arms, where that is more than one trial."""
 
-import re
-
 import numpy as np
 from scipy import stats
 
 from minrisk.arrays import Ints
 from minrisk.errors import listing
 from minrisk.policy.association import differ, ranks, standardised
-from minrisk.policy.dependence import _CATEGORY, _ENTITY, _entities, _readable
 from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments.outcomes import Outcomes
 from minrisk.sequential.experiments.posteriors import dispersion
 from minrisk.tables import Table
-from minrisk.tables.schema import name_words
+from minrisk.tables.cells import is_opaque
+from minrisk.tables.names import CATEGORY, ID, PERSON, TIME, name_words
 
-_PERIOD = re.compile(r"\b(date|day|week|month|hour|period)\b")
 _CHANCE = 0.005
+_MANY = 20
 
 
 def find_group(table: Table, rows: Outcomes, others: list[str]) -> str | None:
-    """The coarsest column of repeated IDs that go with the arm, as users do.
+    """The coarsest column whose repeated values each keep to one arm, as users do.
 
-    IDs that are spread over the arms, such as products, add the same noise to each.
+    Values that are spread over the arms, such as products, add the same noise to each.
     """
-    within = standardised((rows.means - rows.moments().mean[rows.arms])[:, None] / _span(rows))
-    arms, ranked = ranks(rows.arms[:, None].astype(float)), ranks(rows.means[:, None])
+    gaps = (rows.means - rows.moments().mean[rows.arms]) / (np.ptp(rows.means) or 1)
+    within, arms = standardised(gaps[:, None]), ranks(rows.arms[:, None].astype(float))
     found = {}
-    for column in _readable(table, others, ()):
-        words = name_words(column.name)
-        named = _ENTITY.fullmatch(words) and not _CATEGORY.fullmatch(words)
-        if not named and (column.kind == "date" or _entities(table, column, ranked) is None):
+    for name in others:
+        if is_opaque(table.series(name)) or table.series(name).is_unique().all():
             continue
-        codes = group_codes(table, column.name)
-        units, pairs = len(np.unique(codes)), len(rows.by_unit(codes).arms)
-        if not rows.arms.max() + 1 < units < len(codes):
+        _, codes, sizes = np.unique(
+            group_codes(table, name), return_inverse=True, return_counts=True
+        )
+        if not rows.arms.max() + 1 < len(sizes) < len(codes):
             continue
-        assigned = pairs == units or differ(arms, codes) < _CHANCE
-        if assigned and ((named and units >= 20) or differ(within, codes) < _CHANCE):
-            found[column.name] = units
+        words, many = name_words(name), len(sizes) >= _MANY
+        named = bool(ID.fullmatch(words) or PERSON.fullmatch(words))
+        named &= not CATEGORY.fullmatch(words)
+        strays = np.bincount(codes, rows.arms != rows.arms[np.unique(codes, True)[1]][codes])
+        loyal = sizes[(sizes > 1) & (strays == 0)].sum() >= 0.9 * sizes[sizes > 1].sum()
+        if named:
+            assigned = loyal or differ(arms, codes) < _CHANCE
+        else:
+            assigned = loyal and many and differ(arms, codes) < _CHANCE
+        if assigned and ((named and many) or differ(within, codes) < _CHANCE):
+            found[name] = len(sizes), not named
     return min(found, key=found.__getitem__, default=None)
 
 
@@ -49,20 +54,19 @@ def are_lumps(table: Table, rows: Outcomes, kind: str, others: list[str]) -> boo
     """
     arms = rows.moments()
     gaps = rows.counts * (rows.means - arms.mean[rows.arms]) ** 2
-    sizes, scatter = np.bincount(rows.arms).astype(float), np.bincount(rows.arms, gaps)
+    sizes, scatter = np.bincount(rows.arms).astype(float), rows.totals(gaps)
     if kind == "amount":
-        noise = np.bincount(rows.arms, rows.counts * rows.variances)
+        noise = rows.totals(rows.counts * rows.variances)
         noise = noise / np.maximum(arms.count - sizes, 1)
         chi2, freedom = dispersion("count", sizes, noise, scatter)
     else:
         chi2, freedom = dispersion(kind, sizes, arms.mean, scatter)
     if not freedom or stats.chi2.sf(chi2, freedom) > _CHANCE:
         return False
+    periods = (group_codes(table, name) for name in others if TIME.search(name_words(name)))
     return not any(
-        len(rows.by_unit(group_codes(table, column.name)).arms) == len(table)
-        and len(np.unique(group_codes(table, column.name))) <= 0.6 * len(table)
-        for column in _readable(table, others, ())
-        if column.kind == "date" or _PERIOD.search(name_words(column.name))
+        len(rows.by_unit(codes).arms) == len(table) and len(np.unique(codes)) <= 0.6 * len(table)
+        for codes in periods
     )
 
 
@@ -74,7 +78,3 @@ def grouped(rows: Outcomes, codes: Ints, name: str, notes: list[str]) -> Outcome
             "it counts once in each, as if the arms were independent"
         )
     return units
-
-
-def _span(rows: Outcomes) -> float:
-    return float(np.ptp(rows.means)) or 1.0

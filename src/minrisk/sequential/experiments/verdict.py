@@ -11,10 +11,27 @@ from minrisk.statistics import Moments
 Limits = tuple[float, float]
 
 
-def guessed_limits(values: Floats) -> Limits:
-    """Twice as far from the median as any value seen, since a long tail goes on beyond them."""
-    middle = float(np.median(values))
-    return middle + 2 * float(values.min() - middle), middle + 2 * float(values.max() - middle)
+def guessed_limits(values: Floats, arms: int) -> Limits:
+    """Where the values might reach in a much longer run, on each side of their median.
+
+    Few rows may not have shown their tail at all, so they get more room.
+    """
+    middle, ordered = float(np.median(values)), np.sort(values)
+    room = 1 + 50 * arms / len(values)
+    low, high = _reach(middle - ordered), _reach(ordered[::-1] - middle)
+    return middle - room * low, middle + room * high
+
+
+def _reach(gaps: Floats) -> float:
+    """From distances in falling order: twice the furthest, and more if the tail is heavy.
+
+    A tail with a variance grows at most about threefold for ten times the rows.
+    """
+    first, tenth = gaps[0], gaps[min(9, len(gaps) // 4)]
+    growth = first / tenth if tenth > 0 else np.inf
+    if len(gaps) >= 400 and gaps[99] > 0:  # steadier, as the furthest can fall short by luck
+        growth = max(growth, tenth / gaps[99])
+    return float(first * np.clip(growth**2 / 2, 2, 50))
 
 
 def unevenly_missing(seen: Floats, missing: Floats) -> bool:
