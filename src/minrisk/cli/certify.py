@@ -43,11 +43,12 @@ def certify(
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
-    from minrisk.policy.policy import as_policy, load
+    from minrisk.opening import load_fitted
+    from minrisk.policy.policy import as_policy
 
     if at_most is not None and math.isnan(at_most):
         raise InputError("--at-most must be a number")
-    policy, chosen = as_policy(load(model), "certify"), chosen_loss(costs, loss)
+    policy, chosen = as_policy(load_fitted(model, "certify"), "certify"), chosen_loss(costs, loss)
     certificate = policy.certify(
         reading.table(data),
         chosen,

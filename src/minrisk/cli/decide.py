@@ -30,11 +30,12 @@ def decide(
 ) -> None:
     """Write each row with its decision and expected loss, or its cluster or coordinates."""
     import minrisk
+    from minrisk.opening import load_fitted
     from minrisk.policy.policy import as_policy
     from minrisk.tables import write_table
 
     check_output(output, model, data, costs)
-    policy = minrisk.load(model)
+    policy = load_fitted(model, "decide")
     if costs is not None or loss is not None:
         as_policy(policy, "--loss" if costs is None else "--costs")
     if not isinstance(policy, minrisk.Policy):

@@ -1,3 +1,4 @@
+from minrisk.cli.bandit import print_bandit
 from minrisk.cli.options import Json, Model, Report, check_output
 from minrisk.cli.output import note, notes
 from minrisk.cli.structure import print_structure
@@ -5,15 +6,18 @@ from minrisk.cli.summary import print_policy
 
 
 def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
-    """Show a saved model's leaderboard and certificate, or its clusters or loadings."""
+    """Show a saved model's leaderboard and certificate, or its clusters, loadings or arms."""
     check_output(report, model)
     import minrisk
+    from minrisk.opening import load, load_fitted
     from minrisk.policy.policy import as_policy
 
-    policy = minrisk.load(model)
-    if report is not None:
-        as_policy(policy, "--report")
+    policy = (
+        load(model) if report is None else as_policy(load_fitted(model, "--report"), "--report")
+    )
     if not isinstance(policy, minrisk.Policy):
+        if isinstance(policy, minrisk.sequential.Bandit):
+            return print_bandit(policy, json)
         return print_structure(policy, json)
     notes(policy.notes)
     print_policy(policy, json)

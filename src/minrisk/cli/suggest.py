@@ -33,11 +33,12 @@ def suggest(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Pick a varied batch of the rows most worth labelling."""
-    from minrisk.policy.policy import as_policy, load
+    from minrisk.opening import load_fitted
+    from minrisk.policy.policy import as_policy
     from minrisk.tables import write_table
 
     check_output(output, model, pool, costs)
-    policy, table = as_policy(load(model), "suggest"), reading.table(pool)
+    policy, table = as_policy(load_fitted(model, "suggest"), "suggest"), reading.table(pool)
     picked = policy.suggested(table, rows, chosen_loss(costs, loss), seed)
     if output is not None or not json:
         write_table(picked, output)

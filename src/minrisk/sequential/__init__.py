@@ -1,5 +1,18 @@
 """Learning while acting: experiments, bandits and Markov decision processes."""
 
+from minrisk.sequential import mdp
+from minrisk.sequential.bandits import UCB, Bandit, EpsilonGreedy, LinearThompson, Thompson, regret
 from minrisk.sequential.experiments import Arm, Experiment, compare
 
-__all__ = ["Arm", "Experiment", "compare"]
+__all__ = [
+    "UCB",
+    "Arm",
+    "Bandit",
+    "EpsilonGreedy",
+    "Experiment",
+    "LinearThompson",
+    "Thompson",
+    "compare",
+    "mdp",
+    "regret",
+]
