@@ -76,18 +76,18 @@ def active(table, target, loss, run):
 
 
 def transfer(table, target, loss, split, run, related):
-    """30 labels from one part of the table, starting from a model of the other part."""
+    """40 labels from one part of the table, starting from a model of the other part."""
     source, own = (
         table.filter(split),
         table.filter(~split).sample(fraction=1, shuffle=True, seed=run),
     )
-    if not related:  # the same inputs, and outcomes that follow other rows' inputs in order
-        column = source.drop(target).select(pl.selectors.numeric()).columns[-1]
-        order = source[column].rank("ordinal").to_numpy() - 1
-        source = source.with_columns(source[target].sort()[order])
+    if not related:  # the same outcomes, made to follow a random wave in the inputs
+        X = stats.zscore(source.drop(target).select(pl.selectors.numeric()).fill_null(0), axis=0)
+        wave = np.sin(np.nan_to_num(X) @ np.random.default_rng(run).normal(size=X.shape[1]))
+        source = source.with_columns(source[target].sort()[wave.argsort().argsort()])
     start = fit(source[:1000], target, loss)
     options = {}, {"transfer_from": start}
-    return [cost(fit(own[:30], target, loss, **each), own[30:]) for each in options]
+    return [cost(fit(own[:40], target, loss, **each), own[40:]) for each in options]
 
 
 def show(name, pairs):

@@ -155,7 +155,7 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
         useful = pooled and spare >= n / 2 and n <= 5000 * budget
         yield Candidate("em-naive-bayes", PROBABILISTIC, bayes, useful)
         for name, form in forms.items():
-            room = width <= min(100, spare / 10 / (classes if form == "full" else 1))
+            room = width <= min(100, spare / (10 * classes if form == "full" else 4))
             member = Member(models.GaussianDiscriminant(form, posterior=True))
             suits = useful and room and (form == "tied" or not categorical)
             yield Candidate(f"em-{name}", PROBABILISTIC, member, suits)

@@ -173,7 +173,8 @@ class Terms:
         if layout.time:
             lines = [
                 f"The rows are ordered by {listing([layout.time.name])}, and the future can differ "
-                "from this period by more than any bound allows for."
+                "from this period by more than any bound allows for. The model has not learned "
+                "from this period: for decisions on later rows, fit again with --holdout 0."
             ]
         else:
             lines = [

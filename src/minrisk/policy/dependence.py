@@ -12,7 +12,7 @@ from minrisk.policy.cases import Inputs
 from minrisk.policy.clocks import drifting, is_clock
 from minrisk.policy.copies import count_copies
 from minrisk.policy.entities import Search
-from minrisk.policy.layout import Layout, Units, row_codes
+from minrisk.policy.layout import Layout, row_codes
 from minrisk.tables import Column, Table, canonical, infer_column
 from minrisk.words import counted
 
@@ -32,24 +32,7 @@ def find_dependence(
         table.find(name) for name in (identity[-1].name, layout.weight, *layout.groups) if name
     }
     columns = readable(table, [name for name in table.names if name not in taken], identity)
-    found, notes = search(layout, inputs, target, identity, columns)
-    if found.time and not layout.time and not _can_backtest(found.units(table)):
-        name = found.time.name
-        found = replace(found, groups=(*found.groups, name), time=None)
-        notes.append(
-            f"the data drift along {listing([name])}, which has too few values for a backtest, "
-            "so each value's rows are kept together, as with --group"
-        )
-    return found, notes
-
-
-def _can_backtest(units: Units) -> bool:
-    """Whether two times are left to validate along, with a generous share held back."""
-    try:
-        units.take(~units.hold_back(0.3, 0)).folds(2, None, 0)
-    except InputError:
-        return False
-    return True
+    return search(layout, inputs, target, identity, columns)
 
 
 def search(

@@ -116,8 +116,8 @@ class Units:
         return place[self.index] < round(share * self.count)
 
     def folds(self, count: int, strata: Array | None, seed: int) -> list[Fold]:
-        if self.times is not None:
-            return forward_folds(self._order(self.times), count)
+        if self.times is not None and np.ptp(order := self._order(self.times)) > 0:
+            return forward_folds(order, count)
         rows = len(self.groups)
         return k_fold(
             rows, count, seed, strata=strata, groups=self.groups if self.count < rows else None

@@ -73,7 +73,11 @@ def _stacked(problem: Problem, trials: list[Trial]) -> tuple[dict[str, float], T
         raise InputError("no candidate can be stacked; name one to ship with --model")
     scores = np.column_stack([trial.log_scores for trial in pool if trial.log_scores is not None])
     # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
-    weigh = partial(stacking_weights, prior_rows=40 if problem.target.has_classes else 5)
+    prior_rows = 40 if problem.target.has_classes else 5
+    # A related model that the evidence backs knows more than these rows: it starts level with all.
+    backed = [t.name == "transfer" and problem.related and t.fit().estimator.trust_ for t in pool]
+    favour = np.where(list(map(bool, backed)), len(pool), 1.0)
+    weigh = partial(stacking_weights, prior_rows=prior_rows, favour=favour)
     shares = weigh(scores, w)
     pool = _narrowed(problem, pool, scores, shares)
     # The stack's own figure uses, on each fold, weights learned from the other folds.

@@ -9,14 +9,18 @@ _NEGLIGIBLE = 0.02
 
 
 def stacking_weights(
-    log_scores: Floats, row_weights: Floats | None = None, *, prior_rows: float = 0.0
+    log_scores: Floats,
+    row_weights: Floats | None = None,
+    *,
+    prior_rows: float = 0.0,
+    favour: Floats | float = 1.0,
 ) -> Floats:
     """The w on the simplex that maximises the sum over rows of log Σ_k w_k exp(log_scores[:, k]).
 
     On a few hundred rows that maximum is mostly luck. `prior_rows` adds so many imagined rows,
     shared among the candidates that are within noise of the best: in proportion to
-    exp(total score / sqrt(rows)). A candidate with a negligible weight gets none, unless some row
-    needs it.
+    `favour` times exp(total score / sqrt(rows)). A candidate with a negligible weight gets none,
+    unless some row needs it.
     """
     best = log_scores.max(axis=1)
     scored = np.isfinite(best)  # a row that every candidate rules out favours none
@@ -26,7 +30,8 @@ def stacking_weights(
     density, rows = np.exp(behind), len(behind)
     share = np.ones(rows) if row_weights is None else row_weights[scored]
     share = share / share.sum()
-    prior = prior_rows / rows * special.softmax(np.sqrt(rows) * share @ np.maximum(behind, -50))
+    merit = np.sqrt(rows) * share @ np.maximum(behind, -50) + np.log(favour)
+    prior = prior_rows / rows * special.softmax(merit)
 
     weights = _maximise(density, share, prior, np.full(len(prior), 1 / len(prior)))
     for k in np.argsort(weights)[:-1]:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
@@ -13,13 +14,15 @@ from minrisk.models.classification.evidence import best_prior, laplace
 from minrisk.models.classification.softmax import Softmax
 
 _TRUSTS = (0.3, 0.6, 1.0, 1.5)
+_REVERSED = 0.1  # the prior odds of a relation the other way round
 
 
 class TransferClassifier(BayesianLogisticRegression):
     """The prior's scores are `trust_` times the related model's, with Normal(0, C) weights added.
 
     The first `n_scores` columns are its log probabilities, one for each class, in sorted order.
-    `trust_` is chosen by evidence, with half the prior on 0: the plain model on the other columns.
+    `trust_` is 0, which gives the plain model on the other columns, unless the evidence favours a
+    relation. It is then its posterior mean.
     """
 
     def __init__(self, n_scores: int = 2, C: float | None = None) -> None:
@@ -35,10 +38,11 @@ class TransferClassifier(BayesianLogisticRegression):
         # Two classes may be named the other way round in the related task.
         lean = np.sum((plain.T - np.outer(plain.T.sum(1), weights) / weights.sum()) * scores.T)
         sign = -1 if lean < 0 and len(self.classes_) == 2 else 1
-        best, self.trust_ = self._evidence(plain) + np.log(2 * len(_TRUSTS)), 0.0
-        for trust in sign * np.array(_TRUSTS):
-            if (evidence := self._evidence(replace(plain, offset=trust * scores.T))) > best:
-                best, self.trust_ = evidence, float(trust)
+        trusts = sign * np.array(_TRUSTS)
+        each = [self._evidence(replace(plain, offset=trust * scores.T)) for trust in trusts]
+        related = special.logsumexp(each, b=(_REVERSED if sign < 0 else 1) / len(each))
+        helps = related > self._evidence(plain)
+        self.trust_ = float(special.softmax(each) @ trusts) if helps else 0.0
         return self._solve(inputs, replace(plain, offset=self.trust_ * scores.T))
 
     def _split(self, X: Floats) -> tuple[Floats, Floats]:
