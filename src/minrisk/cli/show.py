@@ -18,7 +18,7 @@ def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
     if not isinstance(policy, minrisk.Policy):
         if isinstance(policy, minrisk.sequential.Bandit):
             return print_bandit(policy, json)
-        return print_structure(policy, json)
+        return print_structure(load_fitted(model, "show"), json)
     notes(policy.notes)
     print_policy(policy, json)
     if report is not None:
