@@ -1,0 +1,20 @@
+"""Tabular Markov decision processes: planning, learning, and a certificate on the return."""
+
+from minrisk.sequential.mdp.certifying import ReturnCertificate, certify
+from minrisk.sequential.mdp.learning import Run, learn
+from minrisk.sequential.mdp.logs import learn_from_log
+from minrisk.sequential.mdp.model import Model
+from minrisk.sequential.mdp.planning import evaluate, plan
+from minrisk.sequential.mdp.policy import TabularPolicy
+
+__all__ = [
+    "Model",
+    "ReturnCertificate",
+    "Run",
+    "TabularPolicy",
+    "certify",
+    "evaluate",
+    "learn",
+    "learn_from_log",
+    "plan",
+]

@@ -1,0 +1,83 @@
+"""The best policy in a known process, and the exact value of any other."""
+
+from functools import partial
+from numbers import Real
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from minrisk.arrays import Floats
+from minrisk.errors import InputError, listing, no_such
+from minrisk.sequential.mdp import solvers
+from minrisk.sequential.mdp.model import Model
+from minrisk.sequential.mdp.policy import Discount, TabularPolicy, no_action
+
+_METHODS = ("policy-iteration", "value-iteration")
+
+
+def plan(
+    model: Model, discount: Discount = 0.99, *, method: str = "policy-iteration"
+) -> TabularPolicy:
+    """The policy that is best from every state. `discount="average"` seeks reward per step."""
+    if method not in _METHODS:
+        raise no_such("planning method", method, _METHODS)
+    discount = checked_discount(discount)
+    process, assess, offset = _posed(model, discount)
+    if method == "policy-iteration":
+        choices = solvers.policy_iteration(process, assess)
+    else:
+        choices = solvers.value_iteration(process, 1 if discount == "average" else discount)
+    worth = assess(choices)
+    if discount != "average":  # both methods then settle ties alike
+        choices = solvers.near_best(worth.q).argmax(axis=1)
+    values = worth.values + offset
+    value = None if model.start is None else float(model.start @ values)
+    return TabularPolicy(model.states, model.actions, choices, values, value, discount)
+
+
+def evaluate(model: Model, policy: TabularPolicy, discount: Discount | None = None) -> float:
+    """The policy's exact value from the model's start; by default under its own discount."""
+    discount = checked_discount(policy.discount if discount is None else discount)
+    process, assess, offset = _posed(model, discount)
+    if model.start is None:
+        raise InputError("a policy's value depends on where it begins, so give the model `start`")
+    wanted = policy.among(model.states, model.actions)
+    usable = (wanted >= 0) & model.allowed[np.arange(len(wanted)), wanted]
+    choices = np.where(usable, wanted, model.allowed.argmax(axis=1))
+    steps = dijkstra(process.chain(choices)[0], indices=np.flatnonzero(model.start), min_only=True)
+    reached = np.isfinite(steps)
+    if (lacking := reached & (wanted < 0)).any():
+        raise no_action(model.states_at(lacking))
+    if (barred := reached & ~usable).any():
+        raise InputError(
+            f"the policy's action is not allowed in {listing(model.states_at(barred))}"
+        )
+    return float(model.start @ assess(choices).values + offset)
+
+
+def gaps(model: Model, discount: Discount) -> Floats:
+    """v*(s) - q*(s, a): what each action gives up, if all later ones are the best."""
+    process, assess, _ = _posed(model, discount)
+    q = assess(solvers.policy_iteration(process, assess)).q
+    return q.max(axis=1, keepdims=True) - q
+
+
+def checked_discount(discount: object) -> Discount:
+    if isinstance(discount, str) and discount == "average":
+        return "average"
+    if not (isinstance(discount, Real) and 0 <= float(discount) < 1):
+        raise InputError(
+            f"discount must be at least 0 and below 1, or 'average', not {listing([discount])}"
+        )
+    return float(discount)
+
+
+def _posed(model: Model, discount: Discount) -> tuple[Model, solvers.Assess, float]:
+    """The process to solve, how to value a policy in it, and what to add to those values."""
+    if not isinstance(model, Model):
+        raise InputError(f"this needs a Model, not a {type(model).__name__}; see Model.from_env")
+    if discount == "average":
+        process, origin = model.restarting().centred()
+        return process, partial(solvers.average, process), origin
+    process, origin = model.centred()
+    return process, partial(solvers.discounted, process, discount), origin / (1 - discount)
