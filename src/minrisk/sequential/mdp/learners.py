@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from minrisk.arrays import Floats, Ints, Mask
+from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
 from minrisk.families import DirichletCategorical, NormalInverseGamma
 from minrisk.families.rows import LabelCounts
@@ -29,6 +29,7 @@ class Learner(ABC):
         self.seen, self.discount = seen, discount
         self.random = random.Random(seed)  # much faster than NumPy for one number at a time
         self.tries = [[0] * len(seen.actions) for _ in seen.states]
+        self.stale = False  # asks for an early review
 
     def act(self, state: int, progress: float) -> int:
         """An untried action if there is one. `progress` is the share of the steps spent."""
@@ -140,9 +141,12 @@ class _Planner(Learner):
         """Outcomes and mean rewards by pair, given rewards on a scale where the best is near 1."""
 
     def favourite(self, state: int) -> int:
-        """A plan is stale once its action's tries have doubled: it may be going round a loop."""
+        """A plan is stale once a hope has been tested, or an action's tries have doubled."""
         tries, choice = self.tries[state], int(self.choices[state])
-        return choice if tries[choice] < self.stale_at[state] else tries.index(min(tries))
+        if tries[choice] < self.stale_at[state]:
+            return choice
+        self.stale = True
+        return tries.index(min(tries))  # the plan may be going round a loop
 
     def review(self) -> None:
         seen, endless = self.seen, self.discount == "average"
@@ -157,9 +161,8 @@ class _Planner(Learner):
         discount = _FAR_SIGHTED if self.discount == "average" else self.discount
         assess = partial(solvers.discounted, model, discount)
         self.choices = solvers.policy_iteration(model, assess, self.choices)
-        self.stale_at = (
-            2 * seen.rows[np.arange(len(self.choices)), self.choices] + _KNOWN
-        ).tolist()
+        tries, bar = seen.rows[np.arange(len(self.choices)), self.choices], _bar(count)
+        self.stale_at, self.stale = np.where(tries < bar, bar, 2 * tries).tolist(), False
 
 
 class EstimatedModel(_Planner):
@@ -169,7 +172,7 @@ class EstimatedModel(_Planner):
         return 0.1
 
     def imagine(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
-        known = _known(rewards.count)
+        known = rewards.count >= _bar(rewards.count)
         return self.seen.shares(known), np.where(known, rewards.mean, _HOPE)
 
 
@@ -193,7 +196,7 @@ class PosteriorSampling(_Planner):
         seen, counts = self.seen, self.seen.counts.copy()
         counts.sort_indices()
         size, outcomes = counts.shape[0], len(seen.states) + 1
-        known, own = _known(rewards.count), np.arange(size) // len(seen.actions)
+        known, own = rewards.count >= _bar(rewards.count), np.arange(size) // len(seen.actions)
         # A state that can't be acted in would stay hopeful for ever, and draw every plan to it.
         visited = np.flatnonzero(np.append(seen.rows.any(axis=1), seen.terminates))
         novelty = np.ones(size)
@@ -212,9 +215,9 @@ class PosteriorSampling(_Planner):
         return table, np.where(known, means, _HOPE)
 
 
-def _known(tries: Floats) -> Mask:
-    """The bar keeps rising, so that a run of bad luck never writes an action off."""
-    return tries >= _KNOWN + 2 * np.log1p(tries.mean())
+def _bar(tries: Floats) -> float:
+    """The tries that end hope. They keep rising, so that bad luck never writes an action off."""
+    return _KNOWN + 2 * float(np.log1p(tries.mean()))
 
 
 def _posterior(counts: Floats, outcomes: int) -> DirichletCategorical:

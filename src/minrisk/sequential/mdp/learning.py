@@ -113,7 +113,9 @@ def learn(
         learner.observe(state, action, reward, beyond if terminated else after)
         state = following
 
-        if (done := step + 1) >= due or done in marks:
+        done = step + 1
+        early = learner.stale and done - reviewed >= max(_LEAST, n * k)  # a review visits each pair
+        if early or done >= due or done in marks:
             new = slice(reviewed, done)
             seen.add(states[new] * k + actions[new], rewards[new], afters[new])
             learner.review()
