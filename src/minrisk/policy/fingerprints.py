@@ -11,15 +11,9 @@ from numpy.typing import NDArray
 
 from minrisk.arrays import Floats
 from minrisk.tables import Column, Table, canonical
+from minrisk.tables.sampling import scramble
 
 Prints = NDArray[np.uint64]
-
-
-def scramble(x: Prints) -> Prints:
-    """SplitMix64's finaliser: every bit of the input moves every bit of the output."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
 
 
 def _cells(table: Table, columns: Sequence[Column], steps: Mapping[str, float]) -> Iterator[Prints]:

@@ -8,9 +8,10 @@ from scipy import special, stats
 
 from minrisk.arrays import Array, Ints, Mask
 from minrisk.errors import InputError
-from minrisk.policy.fingerprints import Prints, chance_of_a_twin, fingerprints, scramble
+from minrisk.policy.fingerprints import Prints, chance_of_a_twin, fingerprints
 from minrisk.policy.sketch import Sketch, more_than_twins
 from minrisk.tables import Column, Table
+from minrisk.tables.sampling import scramble
 from minrisk.tables.table import tidy
 from minrisk.words import counted
 

@@ -1,6 +1,5 @@
 """Cross-validating the candidates, side by side."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,15 +13,13 @@ from threadpoolctl import threadpool_limits
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
+from minrisk.passes import Progress, cores
 from minrisk.policy.blend import Blend, moments_of
 from minrisk.policy.borrowed import Borrowed
 from minrisk.policy.candidates import PROBABILISTIC, RULE, Candidate
 from minrisk.policy.members import Member
 from minrisk.policy.predictor import Rule
 from minrisk.policy.problem import Problem
-
-Progress = Callable[[str, int, int], None]
-"""Called with the step just finished, the steps done, and the steps in all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,8 +187,7 @@ def run_trials(
 
 
 def _in_parallel(jobs: Iterable[Callable[[], Trial | None]]) -> list[Trial]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(cores())
     try:
         futures = [pool.submit(job) for job in jobs]
         return [trial for future in futures if (trial := future.result())]

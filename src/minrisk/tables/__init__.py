@@ -3,12 +3,12 @@
 from minrisk.tables.classes import Labels
 from minrisk.tables.encoder import Encoded, Encoder
 from minrisk.tables.features import Feature
-from minrisk.tables.read import read_table
+from minrisk.tables.parts import Parts, open_table, read_table
 from minrisk.tables.schema import Schema, infer_column, infer_schema
 from minrisk.tables.source import ReadOptions
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, canonical
-from minrisk.tables.write import write_table
+from minrisk.tables.write import write_blocks, write_table
 
 __all__ = [
     "Column",
@@ -16,12 +16,15 @@ __all__ = [
     "Encoder",
     "Feature",
     "Labels",
+    "Parts",
     "ReadOptions",
     "Schema",
     "Table",
     "canonical",
     "infer_column",
     "infer_schema",
+    "open_table",
     "read_table",
+    "write_blocks",
     "write_table",
 ]

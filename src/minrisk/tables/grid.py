@@ -24,20 +24,18 @@ def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) 
     skip = set(options.skip or ())
     rest: Iterator[Row] = (row for row in rows if row[0] not in skip)
     top = list(islice(rest, 100 + (options.header or 0)))
-    line, header = _header([row for row in top if _filled(row[1])], options.header)
+    line, names = header(top, options)
     notes = [f"left out {counted(len(skip), 'line')} named by --skip"] if skip else []
     if any(number < line and _filled(cells) for number, cells in top):
         notes.append(f"took line {line} as the header, leaving out the lines above; see --header")
-    names = [tidy(cell) for cell in header]
     if are_numbers(names).all():
         notes.append(f"line {line} holds only numbers, but was taken as the column names")
 
-    body = chain((row for row in top if row[0] > line), rest)
-    frame, lines, blanks = _body(body, names)
+    frame, lines, blanks = body(chain((row for row in top if row[0] > line), rest), names)
     if blanks:
         notes.append(f"left out {counted(blanks, 'blank row')}")
     kept = {
-        column: name or f"Unnamed: {column}"  # as pandas names it, so that copies agree
+        column: name or unnamed(int(column))
         for column, name in zip(frame.columns, names, strict=True)
         if name or (frame[column].str.strip_chars() != "").any()
     }
@@ -48,19 +46,37 @@ def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) 
     if not lines:
         raise InputError("the table has a header but no rows")
 
-    if options.totals != "keep" and _ends_in_totals(frame):
-        if options.totals is None:
-            raise InputError(
-                f"line {lines[-1]} looks like a row of totals; pass --totals drop or --totals keep"
-            )
-        notes.append(f"left out the totals on line {lines.pop()}")
-        frame = frame.head(-1)
+    if note := totals(frame, lines[-1], options):
+        notes.append(note)
+        frame, lines = frame.head(-1), lines[:-1]
     if _starts_with_units(frame):
         notes.append(
             f"line {lines[0]} has text above columns of numbers; "
             f"if it holds units and no data, pass --skip {lines[0]}"
         )
     return Source(frame, options, tuple(notes), np.array(lines), separator, is_text=True)
+
+
+def header(top: list[Row], options: ReadOptions) -> Row:
+    """The line that holds the column names, and the names."""
+    top = top[: 100 + (options.header or 0)]
+    line, cells = _header([row for row in top if _filled(row[1])], options.header)
+    return line, [tidy(cell) for cell in cells]
+
+
+def unnamed(place: int) -> str:
+    return f"Unnamed: {place}"  # as pandas names it, so that copies agree
+
+
+def totals(frame: pl.DataFrame, line: int, options: ReadOptions) -> str | None:
+    """A note, if the last row, on this line, is one of totals that is to be left out."""
+    if options.totals == "keep" or not _ends_in_totals(frame):
+        return None
+    if options.totals is None:
+        raise InputError(
+            f"line {line} looks like a row of totals; pass --totals drop or --totals keep"
+        )
+    return f"left out the totals on line {line}"
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -98,29 +114,29 @@ def _is_text(cell: str) -> bool:
     return cell.strip().lower() not in {"", *MARKERS, *WORDS}
 
 
-def _body(rows: Iterator[Row], names: list[str]) -> tuple[pl.DataFrame, list[int], int]:
+def body(rows: Iterator[Row], names: list[str]) -> tuple[pl.DataFrame, list[int], int]:
     """The data rows, their lines, and how many blank rows lay among them."""
-    width = len(names)
-    named = max(index for index, name in enumerate(names) if name) + 1
-    schema = {str(index): pl.String for index in range(width)}
+    schema = {str(index): pl.String for index in range(len(names))}
     parts, lines, blanks = [pl.DataFrame(schema=schema)], [], 0
     while batch := list(islice(rows, 20_000)):
         kept = []
         for line, cells in batch:
-            if len(cells) != width or not cells[0].strip() or cells[0] == names[0]:
-                if width > 1 and not _filled(cells):
-                    blanks += 1
-                    continue
-                cells = _checked(line, cells, names, named)
-            kept.append(cells)
-            lines.append(line)
+            if (row := checked(line, cells, names)) is not None:
+                kept.append(row)
+                lines.append(line)
+        blanks += len(batch) - len(kept)
         parts.append(pl.DataFrame(kept, schema, orient="row"))
     return pl.concat(parts, rechunk=True), lines, blanks
 
 
-def _checked(line: int, cells: list[str], names: list[str], named: int) -> list[str]:
-    """A row at the header's width. In a file of one column, a blank line is a missing cell."""
+def checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
+    """A row at the header's width, or None if blank. In one column, that is a missing cell."""
     width = len(names)
+    if len(cells) == width and cells[0].strip() and cells[0] != names[0]:
+        return cells
+    if width > 1 and not _filled(cells):
+        return None
+    named = max(index for index, name in enumerate(names) if name) + 1
     if (width > 1 and len(cells) < named) or _filled(cells[width:]):
         raise InputError(
             f"line {line} has {counted(len(cells), 'cell')} but the header has {width} "

@@ -209,7 +209,7 @@ def _counts_rows(table: Table, column: Column) -> bool:
     values = table.select(table.source.numbers(column.name)[0]).values
     if not whole(values) or len(np.unique(values)) < n:
         return False
-    in_step = any(np.ptp(values + sign * table.rows) == 0 for sign in (-1, 1))
+    in_step = any(np.ptp(values + sign * table.places) == 0 for sign in (-1, 1))
     return in_step or bool(n >= 20 and np.ptp(values) < 2 * n)
 
 

@@ -56,9 +56,17 @@ class Source:
     path: Path | None = None
     native: Any = None  # the caller's own dataframe
     categorical: frozenset[str] = frozenset()  # columns that the caller typed as categories
+    unit: str = "line"  # what `lines` counts
+    file: str | None = None  # within a folder
+    places: int | Ints = 0  # each row's position in a larger table, or just the first's
 
     def locate(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is None:
+            return f"row {self.place(row) + 1}"
+        return f"{self.unit} {self.lines[row]}" + (f" of {self.file!r}" if self.file else "")
+
+    def place(self, rows: Any) -> Any:
+        return self.places + rows if isinstance(self.places, int) else self.places[rows]
 
     @cached_property
     def marks(self) -> set[str]:
@@ -97,12 +105,25 @@ class Source:
             series = series.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
         if series.dtype.is_numeric() or series.dtype == pl.Boolean:
             return Parsed(series.cast(pl.Float64).to_numpy(), np.zeros(len(series), bool)), None
+        if (plain := self._plain_numbers(series)) is not None and not unit:
+            return plain
         cells = Cells.of(series)
         missing = cells.missing(self.options.markers)
         readings = Readings.of(cells.texts.str.strip_suffix(unit).str.strip_chars())
         decimal = self._decimal(name, cells, readings, usual)
         values = np.where(missing, np.nan, readings.values(decimal))
         return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), decimal
+
+    def _plain_numbers(self, series: pl.Series) -> tuple[Parsed, str | None] | None:
+        """The usual long column, at once: bare numbers whose point can't be for thousands."""
+        if series.dtype != pl.String or self.options.missing or self.options.decimal == ",":
+            return None
+        if len(series) < 1000 or Readings.of(series.head(200).fill_null("")).marks != {"."}:
+            return None
+        values = series.cast(pl.Float64, strict=False)
+        if (series.filter(values.is_null()).str.len_bytes() > 0).any():
+            return None
+        return Parsed(values.to_numpy(), np.zeros(len(series), bool)), "."
 
     def _decimal(
         self, name: str, cells: Cells, readings: Readings, usual: str | None

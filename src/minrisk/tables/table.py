@@ -1,8 +1,9 @@
 """Some rows of a source, with any columns added to them."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Table:
     rows: Ints
     added: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, source: Source) -> "Table":
+        return cls(source, np.arange(len(source.frame)))
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -40,11 +45,37 @@ class Table:
     @property
     def decimal(self) -> str | None:
         """The decimal mark of the table's text, or None if nothing shows it."""
+        if self.added:
+            return replace(self.source, frame=self.source.frame.drop(self.added)).decimal
         return self.source.decimal
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        return len(self) == len(self.source.frame) and bool(np.all(np.diff(self.rows) == 1))
 
     def take(self, rows: ArrayLike | slice) -> "Table":
         """The rows at these positions, or under this mask."""
         return replace(self, rows=self.rows[rows])  # type: ignore[index]
+
+    @property
+    def places(self) -> Ints:
+        """Each row's position in the whole table, of which the source may be a part."""
+        return self.source.place(self.rows)
+
+    def block(self, start: int, stop: int) -> "Table":
+        """A run of the rows, with a source of their own that holds no others."""
+        source, rows = self.source, self.rows[start:stop]
+        run = len(rows) > 0 and bool(np.all(np.diff(rows) == 1))
+        own = replace(
+            source,
+            frame=source.frame.slice(int(rows[0]), len(rows)) if run else source.frame[rows],
+            lines=None if source.lines is None else source.lines[rows],
+            places=int(source.place(rows[0]))
+            if run and isinstance(source.places, int)
+            else source.place(rows),
+            native=None,
+        )
+        return replace(Table.of(own), added=self.added)
 
     def locate(self, row: int) -> str:
         return self.source.locate(int(self.rows[row]))
@@ -88,7 +119,12 @@ class Table:
 
     def select(self, parsed: Parsed) -> Parsed:
         """This table's rows of a column parsed from the whole source."""
-        return Parsed(parsed.values[self.rows], parsed.unreadable[self.rows])
+        if self._is_whole:
+            return parsed
+        strays = parsed.unreadable[self.rows] if parsed.unreadable.any() else None
+        return Parsed(
+            parsed.values[self.rows], np.zeros(len(self), bool) if strays is None else strays
+        )
 
     def refuse(self, name: str, bad: Mask, fault: str) -> None:
         """Raise for the first bad cell, if there is one."""
@@ -100,7 +136,7 @@ class Table:
     def extended(self, new: Mapping[str, ArrayLike]) -> "Table":
         """Append columns. A name that is taken gets the prefix `minrisk_` until it is free."""
         source, added = self.source, list(self.added)
-        frame = source.frame[self.rows]
+        frame = source.frame if self._is_whole else source.frame[self.rows]
         for wanted, values in new.items():
             name = wanted
             while name in frame.columns or (name != wanted and name in new):
@@ -110,8 +146,11 @@ class Table:
         source = replace(
             source,
             frame=frame,
-            options=replace(source.options, decimal=self.decimal),
+            options=source.options
+            if self._is_whole
+            else replace(source.options, decimal=self.decimal),
             lines=None if source.lines is None else source.lines[self.rows],
+            places=self.places,
             native=None if source.native is None else to_native(source.native, self.rows, []),
         )
         return Table(source, np.arange(len(self)), tuple(added))
@@ -129,6 +168,27 @@ class Table:
         if self.source.native is None:
             return self.to_polars()
         return to_native(self.source.native, self.rows, [self.series(n) for n in self.added])
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """Whole blocks of one table, end to end. Where their types differ, the cells become text."""
+    sources = [table.source for table in tables]
+    if len(tables) == 1:
+        return tables[0]
+    frames = [source.frame for source in sources]
+    for name in frames[0].columns:
+        types = {frame.schema[name] for frame in frames}
+        if len(types) > 1 and not all(kind.is_numeric() for kind in types):
+            frames = [frame.with_columns(as_text(frame[name])) for frame in frames]
+    one_file = all(s.lines is not None and s.file == sources[0].file for s in sources)
+    whole = replace(
+        sources[0],
+        frame=pl.concat(frames, how="vertical_relaxed", rechunk=True),
+        lines=np.concatenate([s.lines for s in sources]) if one_file else None,
+        is_text=any(source.is_text for source in sources),
+        places=np.concatenate([table.places for table in tables]),
+    )
+    return replace(Table.of(whole), added=tables[0].added)
 
 
 def tidy(name: str) -> str:

@@ -4,7 +4,10 @@ import gzip
 import io
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -12,56 +15,76 @@ from minrisk.errors import InputError, listing
 from minrisk.files import replacing
 from minrisk.tables.cells import as_text, is_opaque
 from minrisk.tables.numbers import Readings
+from minrisk.tables.parquet import write_parquet
 from minrisk.tables.table import Table
 
 _FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson")
+_SHEET_ROWS = 1_048_575
 
 
 def write_table(table: Table, path: str | os.PathLike[str] | None) -> None:
     """Write the whole table or nothing. With no path, write CSV to standard output."""
+    _write([table], path, table.source.path, Table.to_polars)
+
+
+def write_blocks(
+    tables: Iterable[Table], path: str | os.PathLike[str] | None, origin: Path | None
+) -> None:
+    """As `write_table`, for a table that comes in blocks. Its text stays text, to fit them all."""
+    _write(tables, path, origin, lambda table: table.source.frame)
+
+
+def _write(
+    tables: Iterable[Table],
+    path: str | os.PathLike[str] | None,
+    origin: Path | None,
+    typed: Callable[[Table], pl.DataFrame],
+) -> None:
     if path is None or path == "-":
-        text = _delimited(table, ",")
-        if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale
-            sys.stdout.flush()
-            sys.stdout.buffer.write(text.encode())
-        else:
-            sys.stdout.write(text)
+        for text in _delimited(tables, ","):
+            if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale
+                sys.stdout.flush()
+                sys.stdout.buffer.write(text.encode())
+            else:
+                sys.stdout.write(text)
         sys.stdout.flush()
         return
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix or ".csv"
     if suffix not in _FORMATS:
         raise InputError(f"can't write {listing([suffix])} files; choose from {listing(_FORMATS)}")
-    origin = table.source.path
     if origin and origin.is_file() and os.path.exists(path) and origin.samefile(path):
         raise InputError(f"{os.fspath(path)!r} is the input; choose another name for the output")
-    data = _contents(table, suffix)
-    with replacing(path) as stream:
-        stream.write(gzip.compress(data, mtime=0) if name.endswith(".gz") else data)
+    if origin and origin.is_dir() and Path(path).resolve().is_relative_to(origin):
+        raise InputError(f"{os.fspath(path)!r} is in the input's folder; choose another place")
+    with replacing(path) as file, ExitStack() as stack:
+        stream: Any = file
+        if name.endswith(".gz"):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        if suffix in (".csv", ".tsv"):
+            stream.writelines(t.encode() for t in _delimited(tables, ",\t"[suffix == ".tsv"]))
+            return
+        frames = (_storable(typed(table)) for table in tables)
+        if suffix == ".xlsx":
+            stream.write(_workbook(frames))
+        elif suffix == ".parquet":
+            write_parquet(frames, stream)
+        else:
+            stream.writelines(frame.write_ndjson().encode() for frame in frames)
 
 
-def _contents(table: Table, suffix: str) -> bytes:
-    if suffix in (".csv", ".tsv"):
-        return _delimited(table, "," if suffix == ".csv" else "\t").encode()
-    frame = table.to_polars()
-    frame = frame.with_columns(as_text(s) for s in frame if s.dtype in (pl.Object, pl.Binary))
-    stream = io.BytesIO()
-    if suffix == ".xlsx":
-        _workbook(frame, stream)
-    elif suffix == ".parquet":
-        frame.write_parquet(stream)
-    else:
-        frame.write_ndjson(stream)
-    return stream.getvalue()
+def _storable(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(as_text(s) for s in frame if s.dtype in (pl.Object, pl.Binary))
 
 
-def _delimited(table: Table, separator: str) -> str:
-    columns = [
-        s if s.dtype.is_numeric() else _defused(as_text(s)) for s in map(table.series, table.names)
-    ]
-    header = pl.DataFrame([_defused(pl.Series(table.names)).to_list()], orient="row")
-    body = pl.DataFrame(columns).fill_nan(None)
-    return "".join(f.write_csv(separator=separator, include_header=False) for f in (header, body))
+def _delimited(tables: Iterable[Table], separator: str) -> Iterator[str]:
+    for k, table in enumerate(tables):
+        if not k:
+            header = pl.DataFrame([_defused(pl.Series(table.names)).to_list()], orient="row")
+            yield header.write_csv(separator=separator, include_header=False)
+        series = map(table.series, table.names)
+        body = pl.DataFrame([s if s.dtype.is_numeric() else _defused(as_text(s)) for s in series])
+        yield body.fill_nan(None).write_csv(separator=separator, include_header=False)
 
 
 def _defused(texts: pl.Series) -> pl.Series:
@@ -73,8 +96,15 @@ def _defused(texts: pl.Series) -> pl.Series:
     return texts.replace("", None)  # or the writer would quote it
 
 
-def _workbook(frame: pl.DataFrame, stream: io.BytesIO) -> None:
+def _workbook(frames: Iterable[pl.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
+
+    blocks, stream = [], io.BytesIO()
+    for frame in frames:
+        blocks.append(frame)
+        if sum(map(len, blocks)) > _SHEET_ROWS:
+            raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows; write CSV or Parquet")
+    frame = pl.concat(blocks, how="vertical_relaxed")
 
     settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
     with Workbook(stream, settings) as book:
@@ -98,3 +128,4 @@ def _workbook(frame: pl.DataFrame, stream: io.BytesIO) -> None:
                 if failed:
                     where = f"row {row} of column {listing([series.name])}"
                     raise InputError(f"{where} is past what a sheet holds; write CSV or Parquet")
+    return stream.getvalue()

@@ -1,0 +1,185 @@
+"""A table of any size, as parts that a pass maps to results and merges."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from minrisk.errors import InputError, listing
+from minrisk.passes import Progress, connected, each, merge_all
+from minrisk.tables import files
+from minrisk.tables.read import FROM_THE_FILE, read_one, reading
+from minrisk.tables.source import ReadOptions
+from minrisk.tables.table import Table, joined
+
+T = TypeVar("T")
+log = logging.getLogger("minrisk")
+
+BLOCK_CELLS = 1_300_000  # worked on at a time
+_SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 10_000_000
+
+# What is logged about one block is kept, to be said once for the whole table.
+_kept: ContextVar[list[tuple[int, str]] | None] = ContextVar("notes", default=None)
+
+
+def _keep(record: logging.LogRecord) -> bool:
+    if (notes := _kept.get()) is not None:
+        notes.append((record.levelno, record.getMessage()))
+    return notes is None
+
+
+log.addFilter(_keep)
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Made by `open_table`. `loaded` is the whole table, if it is in memory."""
+
+    pieces: tuple[files.Piece, ...]
+    first: Table
+    notes: tuple[str, ...]
+    loaded: Table | None = None
+    path: Path | None = None
+    client: Any = None
+    progress: Progress | None = None
+
+    def __len__(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    @property
+    def names(self) -> list[str]:
+        return self.first.names
+
+    def sample_size(self, sample: int | None) -> int:
+        """The most rows to hold in memory. A table with more is large, wherever it lies."""
+        if sample is None:
+            return min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self.names), 1000))
+        if not isinstance(sample, int) or sample < 100:
+            raise InputError(f"sample must be a whole number of rows, 100 or more, not {sample!r}")
+        return sample
+
+    @contextmanager
+    def running(self, scheduler: Any, progress: Progress | None) -> Iterator[Self]:
+        """These parts, with their passes on a Dask scheduler (an address or a client) if given."""
+        with connected(scheduler) as client:
+            yield replace(self, client=client or self.client, progress=progress or self.progress)
+
+    def whole(self) -> Table:
+        if self.loaded is not None:
+            return self.loaded
+        table = joined(list(self._pass(_as_it_is, "reading")))
+        return replace(table, source=replace(table.source, notes=self.notes, path=self.path))
+
+    def head(self, rows: int) -> Table:
+        tables, starts = [], self._starts
+        for k, piece in enumerate(self.pieces):
+            if starts[k] < rows:
+                table = _table(piece, starts[k], self.names) if k else self.first
+                tables.append(table.block(0, rows - starts[k]))
+        return joined(tables)
+
+    def map(self, work: Callable[[Table], T], step: str) -> Iterator[T]:
+        """The result for each block of rows, in order. `work` must pickle, to reach a cluster."""
+        for results in self._pass(partial(_by_block, work, list), step):
+            yield from results
+
+    def gather(self, work: Callable[[Table], T], step: str) -> T:
+        """The blocks' results, merged."""
+        return merge_all(self._pass(partial(_by_block, work, merge_all), step))
+
+    @property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(piece.rows for piece in self.pieces)]
+
+    def _pass(self, work: Callable[[Table], Any], step: str) -> Iterator[Any]:
+        task = partial(_run, work, self.names, log.getEffectiveLevel())
+        items = zip(self.pieces, self._starts, strict=False)
+        notes: dict[str, list[tuple[int, str]]] = {}
+        with threadpool_limits(1):
+            for done, (result, own) in enumerate(each(task, items, self.client), 1):
+                for note in own:
+                    kind = re.sub(r"\(first on .*|\d[\d,]* \w+", "", note[1])
+                    notes.setdefault(kind, []).append(note)
+                if self.progress:
+                    self.progress(step, done, len(self.pieces))
+                yield result
+        for (level, message), *others in notes.values():
+            log.log(level, "%s%s", message, ", and more further on" if others else "")
+
+
+def _as_it_is(table: Table) -> Table:
+    return table
+
+
+def _table(piece: files.Piece, start: int, names: list[str]) -> Table:
+    source = piece.read()
+    if odd := set(names) ^ set(source.frame.columns):
+        raise InputError(
+            f"{source.file!r} and the folder's first file don't both have the column "
+            f"{listing(sorted(odd))}"
+        )
+    frame = source.frame if source.frame.columns == names else source.frame[names]
+    return Table.of(replace(source, frame=frame, places=start))
+
+
+def _run(
+    work: Callable[[Table], Any], names: list[str], level: int, item: tuple[files.Piece, int]
+) -> tuple[Any, list[tuple[int, str]]]:
+    if log.getEffectiveLevel() > level:  # on a worker
+        log.setLevel(level)
+    notes: list[tuple[int, str]] = []
+    token = _kept.set(notes)
+    try:
+        with threadpool_limits(1):
+            return work(_table(*item, names)), notes
+    finally:
+        _kept.reset(token)
+
+
+def _by_block(work: Callable[[Table], Any], join: Callable[[Any], Any], table: Table) -> Any:
+    count = -(-len(table) // max(BLOCK_CELLS // max(len(table.names), 20), 100))
+    ends = [len(table) * k // count for k in range(count + 1)]
+    return join(work(table.block(a, b)) for a, b in pairwise(ends))
+
+
+def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
+    """As `read_table`, but a large file or a folder is only looked over, and stays on disk."""
+    if isinstance(data, Parts):
+        return data
+    found = None
+    if isinstance(data, str | os.PathLike) and data != "-":
+        path, name = Path(data).expanduser().resolve(), os.fspath(data)
+        with reading(repr(name)):
+            if path.is_dir():
+                found = files.folder_pieces(path, options)
+            elif files.is_large(path) and (own := files.pieces(path, options)):
+                found = [files.Named(piece, name, False) for piece in own[0]], own[1]
+    if found is None:
+        table = data if isinstance(data, Table) else read_one(data, options)
+        step = max(files.PIECE_CELLS // len(table.names), 1)
+        blocks = [table.block(start, start + step) for start in range(0, len(table), step)]
+        pieces = tuple(files.Loaded(block.source) for block in blocks)
+        first = Table.of(replace(blocks[0].source, places=0))
+        return Parts(pieces, first, tuple(table.notes), table, table.source.path)
+    if not found[0]:
+        raise InputError("the table has no rows")
+    return Parts(tuple(found[0]), Table.of(found[0][0].read()), tuple(found[1]), None, path)
+
+
+def read_table(source: Any, options: ReadOptions = FROM_THE_FILE) -> Table:
+    """Read a file, a folder of them, "-" for standard input, a dataframe or a dict of columns."""
+    if isinstance(source, Table):
+        return source
+    is_folder = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
+    if is_folder or isinstance(source, Parts):
+        return open_table(source, options).whole()
+    return read_one(source, options)
