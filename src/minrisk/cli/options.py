@@ -10,12 +10,12 @@ from minrisk.errors import InputError
 
 if TYPE_CHECKING:
     from minrisk.losses import Loss
-    from minrisk.tables import Table
+    from minrisk.tables import Parts, Table
 
 Data = Annotated[
     str,
     Parameter(
-        help="A CSV, Parquet, xlsx or JSON Lines file, or - for standard input.",
+        help="A CSV, Parquet, xlsx or JSON Lines file, a folder of them, or - for standard input.",
         allow_leading_hyphen=True,
     ),
 ]
@@ -57,6 +57,15 @@ TableOutput = Annotated[
         help="A CSV, xlsx, Parquet or JSON Lines file. By default, CSV on standard output.",
         metavar="OUT",
     ),
+]
+_LARGE = Parameter(group=Group("Large tables", sort_key=5))
+Scheduler = Annotated[
+    str | None, _LARGE, Parameter(help="Run on this Dask scheduler.", metavar="ADDRESS")
+]
+Sample = Annotated[
+    int | None,
+    _LARGE,
+    Parameter(help="The most rows to hold in memory. By default, 200,000.", metavar="ROWS"),
 ]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
@@ -106,6 +115,14 @@ class Reading:
         table = read_table(data, ReadOptions(**asdict(self)))
         notes(table.notes)
         return table
+
+    def parts(self, data: str) -> "Parts":
+        from minrisk.cli.output import notes
+        from minrisk.tables import ReadOptions, open_table
+
+        parts = open_table(data, ReadOptions(**asdict(self)))
+        notes(parts.notes)
+        return parts
 
 
 AS_FOUND = Reading()

@@ -95,7 +95,8 @@ class Table:
 
     def series(self, name: str) -> pl.Series:
         self.require(name)
-        return self.source.frame[name].gather(self.rows)
+        series = self.source.frame[name]
+        return series if self._is_whole else series.gather(self.rows)
 
     def texts(self, name: str) -> list[str]:
         """The cells as written, with "" for an empty one."""
