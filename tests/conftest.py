@@ -11,3 +11,13 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the public tables are not beside this checkout")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def dask_cluster():
+    """Two real worker processes, on loopback and with no dashboard."""
+    from distributed import LocalCluster
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster:
+        yield cluster
