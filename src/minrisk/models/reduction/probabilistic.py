@@ -1,6 +1,7 @@
 """Probabilistic PCA: a density, coordinates for rows with missing cells, and the dimension."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,20 +10,23 @@ from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
+from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection, checked_count, signed
 from minrisk.models.reduction.evidence import log_evidences
 from minrisk.models.reduction.factors import Factors
-from minrisk.models.reduction.spectrum import spectrum, statistic
+from minrisk.models.reduction.spectrum import Statistic, merged, spectrum, statistic
 from minrisk.statistics import Moments
 
 _MOST_SEARCHED = 20  # dimensions, when each needs a run of EM
+_GAPS = "rows with missing cells can't be fitted in parts; give all the rows to fit"
 
 
-class ProbabilisticPCA(Projection):
+class ProbabilisticPCA(Projection, Mergeable):
     """x = mean + W z + noise, fitted by maximum likelihood. NaN marks a missing cell.
 
     By default the dimension is that with the most evidence, which may be 0, and
-    `dimension_weights_[k]` is the probability of dimension k.
+    `dimension_weights_[k]` is the probability of dimension k. Only whole rows have a statistic,
+    so `partial_fit` and `merge` refuse missing cells.
     """
 
     def __init__(self, n_components: int | None = None) -> None:
@@ -35,27 +39,51 @@ class ProbabilisticPCA(Projection):
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         rows, weights = self._weighted(X, sample_weight)
-        d, columns = rows.shape[1], Moments.of(rows, weights, diagonal=True)
+        filled = ~np.isnan(rows).all(axis=1)
+        if filled.any() and not np.isnan(rows[filled]).any():
+            return self._adopt(statistic(rows[filled], weights[filled]))
+        columns = Moments.of(rows, weights, diagonal=True)
         if not columns.count.all():
             raise InputError(f"column {columns.count.argmin()} has no values")
         unit = np.sqrt(columns.variance.mean()) or 1.0
-        filled = ~np.isnan(rows).all(axis=1)
         z, weights = (rows[filled] - columns.mean) / unit, weights[filled]
+        k = self._dimension(rows.shape[1], lambda: _log_evidences(z, weights))
+        model, _ = Factors.of(statistic(np.nan_to_num(z), weights), k).improved(z, weights)
+        self._keep(Factors(columns.mean + unit * model.mean, unit * model.W, unit**2 * model.noise))
+        self.summary_ = None
+        return self
+
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> Statistic:
+        rows, weights = self._weighted(X, sample_weight, reset)
+        if np.isnan(rows).any():
+            raise InputError(_GAPS)
+        return statistic(rows, weights)
+
+    def _joined(self, first: Statistic | None, second: Statistic | None) -> Statistic:
+        if first is None or second is None:
+            raise InputError(_GAPS)
+        return merged(first, second)
+
+    def _solve(self, moments: Statistic) -> None:
+        n, d = float(moments.count), len(moments.mean)
+        k = self._dimension(d, lambda: log_evidences(spectrum(moments)[0], n, d))
+        self._keep(Factors.of(moments, k))
+
+    def _dimension(self, d: int, evidences: Callable[[], Floats]) -> int:
         if self.n_components is None:
-            self.dimension_weights_ = special.softmax(_log_evidences(z, weights))
-            k = int(self.dimension_weights_.argmax())
+            self.dimension_weights_ = special.softmax(evidences())
         else:
             k = checked_count("n_components", self.n_components, 0, d - 1, f"n_features={d}")
             self.dimension_weights_ = np.eye(1, k + 1, k)[0]
+        return int(self.dimension_weights_.argmax())
 
-        model = Factors.of(statistic(np.nan_to_num(z), weights), k)
-        if np.isnan(z).any():
-            model, _ = model.improved(z, weights)
+    def _keep(self, model: Factors) -> None:
         axes, lengths, _ = np.linalg.svd(model.W, full_matrices=False)
-        self.mean_, self.components_ = columns.mean + unit * model.mean, signed(axes.T)
-        self.noise_variance_ = float(unit**2 * model.noise)
-        self.explained_variance_ = (unit * lengths) ** 2 + self.noise_variance_
-        return self
+        self.mean_, self.components_ = model.mean, signed(axes.T)
+        self.noise_variance_ = float(model.noise)
+        self.explained_variance_ = lengths**2 + self.noise_variance_
 
     @property
     def explained_variance_ratio_(self) -> Floats:

@@ -1,16 +1,17 @@
 """A projection that needs no model: random directions nearly keep the distances between rows."""
 
-from typing import Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection, checked_count
-from minrisk.statistics import Scaling
+from minrisk.statistics import Moments
 
 
-class RandomProjection(Projection):
+class RandomProjection(Projection, Mergeable):
     """Entries are drawn from Normal(0, 1/k), so each squared distance is right on average, with
     a relative standard deviation of √(2/k). The rows give only the centre."""
 
@@ -18,9 +19,12 @@ class RandomProjection(Projection):
         self.n_components = n_components
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        rows, weights = self._weighted(X, sample_weight)
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> Moments:
+        return Moments.of(*self._weighted(X, sample_weight, reset), diagonal=True)
+
+    def _solve(self, statistic: Moments) -> None:
         k = checked_count("n_components", self.n_components, 1, np.inf, "")
-        draws = check_random_state(self.random_state).standard_normal((k, rows.shape[1]))
-        self.mean_, self.components_ = Scaling.of(rows, weights).centre, draws / np.sqrt(k)
-        return self
+        draws = check_random_state(self.random_state).standard_normal((k, len(statistic.mean)))
+        self.mean_, self.components_ = statistic.mean, draws / np.sqrt(k)

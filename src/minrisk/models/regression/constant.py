@@ -9,9 +9,12 @@ from sklearn.utils import Tags
 from minrisk.arrays import Floats
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.merging import Mergeable
+
+_Counts = tuple[Floats, Floats]  # distinct values, and the weight of each
 
 
-class ConstantRegressor(ProbabilisticRegressor):
+class ConstantRegressor(ProbabilisticRegressor, Mergeable):
     """Predicts the targets' empirical distribution, from which any loss takes its best constant.
 
     It holds the distinct targets, `values_`, and the weight of each, `weights_`.
@@ -22,14 +25,24 @@ class ConstantRegressor(ProbabilisticRegressor):
         tags.input_tags.allow_nan = tags.regressor_tags.poor_score = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        _, targets, weights = self._rows(X, y, sample_weight)
-        self.values_, places = np.unique(targets, return_inverse=True)
-        self.weights_ = np.bincount(places, weights)
-        return self
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> _Counts:
+        return _counts(*self._rows(X, y, sample_weight, reset)[1:])
+
+    def _joined(self, first: _Counts, second: _Counts) -> _Counts:
+        return _counts(np.append(first[0], second[0]), np.append(first[1], second[1]))
+
+    def _solve(self, statistic: _Counts) -> None:
+        self.values_, self.weights_ = statistic
 
     def _dist(self, X: Floats) -> Empirical:
         return _Repeated(Empirical(self.values_, self.weights_), (len(X),))
+
+
+def _counts(targets: Floats, weights: Floats) -> _Counts:
+    values, places = np.unique(targets, return_inverse=True)
+    return values, np.bincount(places, weights).astype(float)
 
 
 class _Repeated(Empirical):

@@ -2,25 +2,30 @@
 
 from math import comb
 from numbers import Integral
-from typing import Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import linalg, special
 from sklearn.preprocessing import PolynomialFeatures
 
 from minrisk.arrays import Floats
 from minrisk.distributions import StudentT
 from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.merging import Mergeable
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.least_squares import LeastSquares
+from minrisk.models.regression.recoding import recoded
 from minrisk.models.regression.zellner import bayes_factors, null_log_evidence
-from minrisk.statistics import RegressionStatistic, Scaling
+from minrisk.statistics import Moments, RegressionStatistic, Scaling
 
 _MOST_TERMS = 5000
 
+_Summary = tuple[int, Moments, RegressionStatistic]  # the degree; of the inputs; of the terms
 
-class PolynomialRegression(ProbabilisticRegressor):
+
+class PolynomialRegression(ProbabilisticRegressor, Mergeable):
     """Least squares on all products of up to `degree` inputs, with classical prediction intervals.
 
     `polynomial_` is on the standardised inputs, ordered as scikit-learn's `PolynomialFeatures`.
@@ -37,20 +42,34 @@ class PolynomialRegression(ProbabilisticRegressor):
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> _Summary:
         if not (isinstance(self.degree, Integral) and self.degree >= 0):
             raise InputError(f"degree must be a whole number, not {listing([self.degree])}")
-        inputs, targets, weights = self._rows(X, y, sample_weight)
+        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
         if (size := comb(inputs.shape[1] + self.degree, self.degree)) > _MOST_TERMS:
             raise InputError(
                 f"degree {self.degree} makes {size:,} terms; the most is {_MOST_TERMS:,}"
             )
-        scaling = Scaling.of(inputs, weights)
-        # An infinite scale takes a constant column out, whatever it holds in new rows.
-        self.scaling_ = Scaling(scaling.centre, np.where(np.ptp(inputs, 0), scaling.scale, np.inf))
-        terms = self._terms(inputs)
-        terms[:, np.ptp(terms, axis=0) < 1e-5] = 0  # such as the square of a column of ±1
-        self.statistic_ = statistic = RegressionStatistic.of(terms, targets, weights)
+        moments = Moments.of(inputs, weights, diagonal=True)
+        terms = _terms(_scaling(moments).standardise(inputs), self.degree)
+        return int(self.degree), moments, RegressionStatistic.of(terms, targets, weights)
+
+    def _joined(self, first: _Summary, second: _Summary) -> _Summary:
+        if not first[0] == second[0] == self.degree:
+            raise InputError("polynomials merge only if they have the same degree")
+        moments = first[1].merge(second[1])
+        ours, theirs = (_rescaled(part, _scaling(moments)) for part in (first, second))
+        return first[0], moments, ours.merge(theirs)
+
+    def _solve(self, summary: _Summary) -> None:
+        _, moments, statistic = summary
+        self.scaling_ = _scaling(moments)
+        varies = np.append(statistic.std[:-1] >= 5e-6, True)  # unlike the square of a column of ±1
+        if not varies.all():
+            statistic = recoded(statistic, np.diag(varies * 1.0))
+        self.statistic_ = statistic
 
         fit = LeastSquares().fit_statistic(statistic)
         self.polynomial_ = np.append(fit.intercept_, fit.coef_)
@@ -62,14 +81,31 @@ class PolynomialRegression(ProbabilisticRegressor):
         spread = BayesianLinearRegression(0).fit_statistic(statistic)
         self.variance_, self.coef_factor_ = spread.variance_, spread.coef_factor_
         self.df_ = max(spread.df_, 3.0)  # with fewer, the variance is infinite or nearly so
-        return self
-
-    def _terms(self, X: Floats) -> Floats:
-        return PolynomialFeatures(self.degree).fit_transform(self.scaling_.standardise(X))[:, 1:]
 
     def _dist(self, X: Floats) -> StudentT:
-        terms = self._terms(X)
-        slopes = np.sum(((terms - self.statistic_.mean[:-1]) @ self.coef_factor_) ** 2, axis=1)
-        spread = self.variance_ * (1 + 1 / self.statistic_.count) + slopes
+        statistic, terms = self.statistic_, _terms(self.scaling_.standardise(X), self.degree)
+        slopes = np.sum(((terms - statistic.mean[:-1]) @ self.coef_factor_) ** 2, axis=1)
+        spread = self.variance_ * (1 + 1 / statistic.count) + slopes
         curve = self.polynomial_[0] + terms @ self.polynomial_[1:]
         return StudentT(self.df_, curve, np.sqrt(spread))
+
+
+def _scaling(moments: Moments) -> Scaling:
+    """An infinite scale takes a constant column out, whatever it holds in new rows."""
+    return Scaling(moments.mean, np.where(moments.scatter > 0, np.sqrt(moments.variance), np.inf))
+
+
+def _terms(z: Floats, degree: int) -> Floats:
+    return PolynomialFeatures(degree).fit_transform(z)[:, 1:]
+
+
+def _rescaled(summary: _Summary, new: Scaling) -> RegressionStatistic:
+    """The statistic of the terms in a z + b, which the binomial theorem gives from those in z."""
+    degree, moments, statistic = summary
+    slopes, shifts = np.sqrt(moments.variance) / new.scale, new.standardise(moments.mean)
+    powers = PolynomialFeatures(degree).fit(slopes[None]).powers_
+    j, k = np.ogrid[: degree + 1, : degree + 1]
+    matrix = np.ones((len(powers), len(powers)))
+    for a, b, power in zip(slopes, shifts, powers.T, strict=True):
+        matrix *= (special.comb(k, j) * a**j * b ** np.maximum(k - j, 0))[np.ix_(power, power)]
+    return recoded(statistic, linalg.block_diag(matrix[1:, 1:], 1), np.append(matrix[0, 1:], 0))

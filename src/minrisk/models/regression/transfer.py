@@ -1,6 +1,6 @@
 """Bayesian linear regression that starts from a related task's predictions."""
 
-from typing import Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +9,13 @@ from scipy import optimize
 from minrisk.arrays import Floats
 from minrisk.distributions import StudentT
 from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.merging import Mergeable
 from minrisk.models.regression.bayesian import BayesianLinearRegression
-from minrisk.statistics import Scaling
+from minrisk.models.regression.recoding import recoded
+from minrisk.statistics import RegressionStatistic
 
 
-class TransferRegressor(ProbabilisticRegressor):
+class TransferRegressor(ProbabilisticRegressor, Mergeable):
     """The prior's mean is `trust_` times the first column, the related model's prediction.
 
     `rest_` is Bayesian linear regression of what that leaves, on the other columns. `trust_` is
@@ -21,24 +23,30 @@ class TransferRegressor(ProbabilisticRegressor):
     unless it gains more than BIC charges for a parameter.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        columns, y, weights = self._rows(X, y, sample_weight)
-        theirs, ours = Scaling.of(columns[:, 0], weights), Scaling.of(y, weights)
-        self.centre_, unit = float(theirs.centre), float(ours.scale / theirs.scale)
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> RegressionStatistic:
+        return RegressionStatistic.of(*self._rows(X, y, sample_weight, reset))
+
+    def _solve(self, statistic: RegressionStatistic) -> None:
+        theirs, ours = (std or 1.0 for std in statistic.std[[0, -1]])
+        self.centre_, unit = float(statistic.mean[0]), float(ours / theirs)
+        same = np.eye(statistic.n_inputs + 1)
+        others = _others(same[:, :-1])
 
         def rest(share: float) -> BayesianLinearRegression:
-            left = y - share * unit * (columns[:, 0] - self.centre_)
-            return BayesianLinearRegression().fit(_others(columns), left, weights)
+            matrix = np.column_stack([others, same[-1] - share * unit * same[0]])
+            shift = np.append(np.zeros(others.shape[1]), share * unit * self.centre_)
+            return BayesianLinearRegression().fit_statistic(recoded(statistic, matrix, shift))
 
         def surprise(share: float) -> float:
             return -rest(share).log_evidence_
 
         rough = min(np.linspace(-1, 1, 9), key=surprise)
         best = optimize.minimize_scalar(surprise, bounds=(rough - 0.25, rough + 0.25))
-        price = 1 + np.log(max(weights.sum(), 1)) / 2
+        price = 1 + np.log(max(statistic.count, 1)) / 2
         share = round(float(best.x), 3) if best.fun + price < surprise(0) else 0.0
         self.trust_, self.rest_ = share * unit, rest(share)
-        return self
 
     def _dist(self, X: Floats) -> StudentT:
         rest = self.rest_._dist(_others(X))
