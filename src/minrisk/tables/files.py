@@ -19,6 +19,7 @@ PIECE_BYTES = 16 << 20  # of text
 PIECE_CELLS = 10_000_000
 
 _TABLE = re.compile(r".+\.(csv|tsv|txt|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+_HIDDEN = (".", "_", "~$")  # the last is the lock on an open workbook
 
 
 class Piece(Protocol):
@@ -114,9 +115,9 @@ def pieces(path: Path, options: ReadOptions) -> tuple[list[Piece], list[str]] | 
 
 
 def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
-    """The tables in a folder and below it, by name. Names that start with . or _ are not data."""
+    """The tables in a folder and below it, by name."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [name for name in names if not any(part[0] in "._" for part in name.parts)]
+    names = [name for name in names if not any(p.startswith(_HIDDEN) for p in name.parts)]
     tables = [name for name in names if _TABLE.fullmatch(name.name)]
     if not tables:
         raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
@@ -127,8 +128,17 @@ def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list
         path = folder / name
         with reading(repr(str(name))):
             if not (own := is_large(path) and pieces(path, options)):
-                source = from_file(path, options)
-                own = [_Whole(path, options, len(source.frame))], list(source.notes)
+                own = _in_one_piece(path, options)
         found += [Named(piece, str(name), True) for piece in own[0] if piece.rows]
         notes += [f"{str(name)!r}: {note}" for note in own[1]]
     return found, notes
+
+
+def _in_one_piece(path: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
+    try:
+        source = from_file(path, options)
+    except InputError as error:
+        if str(error) not in ("the file is empty", "the table has a header but no rows"):
+            raise
+        return [], ["it has no rows"]  # as a day with no sales leaves behind
+    return [_Whole(path, options, len(source.frame))], list(source.notes)

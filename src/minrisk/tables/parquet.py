@@ -1,7 +1,10 @@
 """Writing one Parquet file from frames that arrive one by one."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
+from queue import Full, Queue
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -11,15 +14,14 @@ from minrisk.errors import InputError, listing
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
+    """Polars writes on another thread, since it would keep this one from being interrupted."""
     first = next(frames)
-    # Polars rewords an error from our code, so it is kept and raised again as it was.
-    errors: list[BaseException] = []
+    waiting: Queue[pl.DataFrame | None] = Queue(1)
+    errors: list[OSError] = []  # Polars rewords them, so they are kept and raised as they were
 
     def source(*_: Any) -> Iterator[pl.DataFrame]:
-        try:
-            yield from (_as(frame, first.schema) for frame in chain([first], frames))
-        except Exception as error:
-            errors.append(error)
+        while (frame := waiting.get()) is not None:
+            yield frame
 
     class Sink:
         def __getattr__(self, name: str) -> Any:
@@ -27,17 +29,29 @@ def write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
 
         def write(self, data: bytes) -> int:
             try:
-                return stream.write(data)
+                return len(data) if errors else stream.write(data)
             except OSError as error:
                 errors.append(error)
-                raise
+                return len(data)
 
-    try:
+    def hand_over(frame: pl.DataFrame | None) -> None:
+        while not writing.done():
+            with suppress(Full):
+                return waiting.put(frame, timeout=0.1)
+
+    with ThreadPoolExecutor(1) as pool:
         sink: Any = Sink()
-        register_io_source(source, schema=first.schema).sink_parquet(sink)
-    finally:
-        if errors:
-            raise errors[0]
+        writing = pool.submit(register_io_source(source, schema=first.schema).sink_parquet, sink)
+        try:
+            for frame in chain([first], frames):
+                hand_over(_as(frame, first.schema))
+                if errors or writing.done():
+                    break
+        finally:
+            hand_over(None)
+    if errors:
+        raise errors[0]
+    writing.result()
 
 
 def _as(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -13,6 +13,8 @@ from minrisk.tables.grid import Row
 from minrisk.tables.source import ReadOptions
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+UNKNOWN = "it isn't UTF-8, UTF-16 or Windows-1252 text; see --encoding"
+GUESSED = "read as Windows-1252 text; if letters look wrong, see --encoding"
 
 
 def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
@@ -25,10 +27,10 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
             data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
         )
         if not valid:
-            raise InputError("it isn't UTF-8, UTF-16 or Windows-1252 text; see --encoding")
+            raise InputError(UNKNOWN)
         encoding = min((match.encoding for match in valid), key=_ENCODINGS.index)
         if encoding == "cp1252" and not data.isascii():
-            notes.append("read as Windows-1252 text; if letters look wrong, see --encoding")
+            notes.append(GUESSED)
     try:
         return data.decode(encoding).removeprefix("\ufeff"), notes
     except (LookupError, UnicodeError) as error:
