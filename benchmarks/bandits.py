@@ -2,8 +2,9 @@
 
 python benchmarks/bandits.py [RUNS]
 
-Both sides get the same arms, contexts and luck, and their default settings. Time is that of
-choosing and updating together. The exit status is 1 if a target is missed.
+Both sides get the same arms, contexts and luck, and their default settings. Time is the CPU
+time of choosing and updating together, on inputs that are ready in the form that each side takes.
+The exit status is 1 if a target is missed.
 """
 
 import sys
@@ -14,7 +15,8 @@ from mabwiser.mab import MAB, LearningPolicy
 
 from minrisk.sequential import UCB, EpsilonGreedy, LinearThompson, Thompson
 
-ARMS, COLUMNS, BATCHES, SPEEDUP = [f"arm {place}" for place in range(10)], 8, 50, 10
+ARMS, COLUMNS, SPEEDUP = [f"arm {place}" for place in range(10)], 8, 10
+BATCHES = {1: 1000, 100: 50, 1000: 50, 10_000: 50}  # how many of each size
 PLACES = {arm: place for place, arm in enumerate(ARMS)}
 PAIRS = {
     EpsilonGreedy: LearningPolicy.EpsilonGreedy(),
@@ -25,23 +27,29 @@ PAIRS = {
 
 
 class Peer:
-    """MABWiser behind the same two calls. It needs a first fit, so it starts on an even split."""
+    """MABWiser behind the same two calls. It needs a first fit, so each arm is played in turn."""
 
     def __init__(self, policy, seed):
-        self.bandit, self.fitted = MAB(ARMS, policy, seed=seed), False
+        self.bandit, self.seen = MAB(ARMS, policy, seed=seed), 0
 
     def choose(self, rows):
-        rows = np.zeros((rows, 1)) if isinstance(rows, int) else with_ones(rows)
-        return self.bandit.predict(rows) if self.fitted else np.resize(ARMS, len(rows))
+        if self.seen < len(ARMS):
+            return np.resize(np.roll(ARMS, -self.seen), 1 if rows is None else len(rows))
+        arms = self.bandit.predict(rows)
+        return arms if isinstance(arms, list) else [arms]
 
     def update(self, arms, rewards, *contexts):
-        self.bandit.partial_fit(arms, rewards, *map(with_ones, contexts))
-        self.fitted = True
+        self.bandit.partial_fit(arms, rewards, *contexts)
+        self.seen += len(rewards)
 
 
-def with_ones(contexts):
-    """The arms have intercepts, which MABWiser fits only from such a column."""
-    return np.column_stack([np.ones(len(contexts)), contexts])
+def request(bandit, size, contexts):
+    """What `choose` takes. MABWiser fits intercepts only from a column of ones."""
+    if not isinstance(bandit, Peer):
+        return size if contexts is None else contexts
+    if contexts is None:
+        return None if size == 1 else np.zeros((size, 1))
+    return np.column_stack([np.ones(size), contexts])
 
 
 def play(bandit, contextual, size, seed):
@@ -49,11 +57,13 @@ def play(bandit, contextual, size, seed):
     rng = np.random.default_rng(seed)
     rates, slopes = rng.uniform(0.05, 0.15, len(ARMS)), rng.normal(0, 0.1, (COLUMNS, len(ARMS)))
     lost = seconds = 0.0
-    for _ in range(BATCHES):
-        given = (rng.normal(size=(size, COLUMNS)),) if contextual else ()
-        means = rates + given[0] @ slopes if contextual else np.tile(rates, (size, 1))
+    for _ in range(BATCHES[size]):
+        contexts = rng.normal(size=(size, COLUMNS)) if contextual else None
+        means = rates + contexts @ slopes if contextual else np.tile(rates, (size, 1))
+        asked = request(bandit, size, contexts)
+        given = (asked,) if contextual else ()
         seconds -= time.process_time()
-        arms = bandit.choose(*given or [size])
+        arms = bandit.choose(asked)
         seconds += time.process_time()
         got = means[np.arange(size), [PLACES[arm] for arm in arms]]
         rewards = got + rng.normal(size=size) if contextual else 1.0 * (rng.random(size) < got)
@@ -65,12 +75,12 @@ def play(bandit, contextual, size, seed):
 
 
 def main(runs=20):
-    print(f"{len(ARMS)} simulated arms, {BATCHES} batches, {runs} runs; minrisk / MABWiser")
+    print(f"{len(ARMS)} simulated arms, {runs} runs; minrisk / MABWiser")
     print(f"{'rule':15}{'batch':>6}{'regret':>18}{'difference':>18}{'decisions a second':>25}")
     met = True
     for rule, policy in PAIRS.items():
         contextual = rule is LinearThompson
-        for size in 100, 1000, 10_000:
+        for size, batches in BATCHES.items():
             results = [
                 [
                     play(b, contextual, size, seed)
@@ -79,7 +89,7 @@ def main(runs=20):
                 for seed in range(runs)
             ]
             lost, seconds = np.transpose(results)
-            gaps, speeds = lost[0] - lost[1], BATCHES * size / np.median(seconds, axis=1)
+            gaps, speeds = lost[0] - lost[1], batches * size / np.median(seconds, axis=1)
             error, ratio = gaps.std(ddof=1) / np.sqrt(runs), speeds[0] / speeds[1]
             misses = ["regret"] * int(gaps.mean() > 2 * error) + ["speed"] * int(ratio < SPEEDUP)
             met &= not misses

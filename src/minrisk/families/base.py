@@ -102,5 +102,8 @@ def require_rows(count: Any) -> float:
 def require_positive(**values: Any) -> None:
     """None, which asks for a default, passes."""
     for name, value in values.items():
-        if value is not None and not np.all(np.isfinite(value) & (np.asarray(value) > 0)):
+        if value is None:
+            continue
+        array = np.asarray(value)
+        if np.count_nonzero((array > 0) & (array < np.inf)) < array.size:
             raise InputError(f"{name} must be a finite number above 0")

@@ -39,17 +39,17 @@ class Belief(ABC):
     def map(self) -> Mode: ...
 
     def mean(self) -> Parameters:
-        return {name: _plain(each.mean()) for name, each in self.marginals.items()}
+        return {name: plain(each.mean()) for name, each in self.marginals.items()}
 
     def var(self) -> Parameters:
-        return {name: _plain(each.var()) for name, each in self.marginals.items()}
+        return {name: plain(each.var()) for name, each in self.marginals.items()}
 
     def interval(self, confidence: float = 0.95) -> dict[str, tuple[Any, Any]]:
         """Central credible intervals."""
         if not 0 < confidence < 1:
             raise InputError("confidence must be between 0 and 1")
         ends = {name: each.interval(confidence) for name, each in self.marginals.items()}
-        return {name: (_plain(low), _plain(high)) for name, (low, high) in ends.items()}
+        return {name: (plain(low), plain(high)) for name, (low, high) in ends.items()}
 
     def rvs(self, size: Size = None, random_state: Seed = None) -> Parameters:
         """Joint draws of the parameters."""
@@ -93,5 +93,13 @@ class Conjugate(Belief, Family[Any]):
         return value
 
 
-def _plain(value: Any) -> Any:
-    return np.asarray(value).item() if np.ndim(value) == 0 else value
+def draws_shape(size: Size, parameter: Any) -> Size:
+    """`size` draws for each number in `parameter`."""
+    if size is None:
+        return None
+    return (*(size if isinstance(size, tuple) else (size,)), *np.shape(parameter))
+
+
+def plain(value: Any) -> Any:
+    """A single number as Python's own; an array as it is."""
+    return array.item() if (array := np.asarray(value)).ndim == 0 else value

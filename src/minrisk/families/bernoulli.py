@@ -12,7 +12,7 @@ from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.distributions.binomial import log_choose
 from minrisk.families.base import Family, Fit, Parameters, require_positive
-from minrisk.families.belief import Conjugate, Mode, Size
+from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 from minrisk.families.categorical import Categorical, dirichlet_mode, shares
 from minrisk.families.rows import LabelCounts, distinct, numbers
 from minrisk.statistics import Tally
@@ -62,10 +62,11 @@ class _Beta(Conjugate):
     def __post_init__(self) -> None:
         require_positive(a=self.a, b=self.b)
 
-    def _after(self, tails: float, heads: float, log_orders: float = 0.0) -> Self:
-        a, b = float(self.a + heads), float(self.b + tails)
+    def after(self, tails: Any, heads: Any, log_orders: float = 0.0) -> Self:
+        """The posterior. Arrays of tosses give each of several coins its own."""
+        a, b = plain(self.a + heads), plain(self.b + tails)
         ratio = special.betaln(a, b) - special.betaln(self.a, self.b)
-        return replace(self, a=a, b=b, log_evidence=float(ratio + log_orders))
+        return replace(self, a=a, b=b, log_evidence=float(ratio.sum() + log_orders))
 
     @property
     def marginals(self) -> dict[str, distributions.Distribution]:
@@ -76,7 +77,7 @@ class _Beta(Conjugate):
         return Mode(None if peak is None else {"p": float(peak[0])}, note)
 
     def _draw(self, size: Size, generator: np.random.Generator) -> Parameters:
-        return {"p": generator.beta(self.a, self.b, size)}
+        return {"p": generator.beta(self.a, self.b, draws_shape(size, self.a))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class BetaBernoulli(_Beta):
         return _tosses(y, weights, self.classes)
 
     def fit_statistic(self, statistic: LabelCounts) -> Self:
-        return self._after(*statistic.among(self.classes))
+        return self.after(*statistic.among(self.classes))
 
     @property
     def predictive(self) -> distributions.Categorical:
@@ -113,7 +114,7 @@ class BetaBinomial(_Beta):
     def fit_statistic(self, statistic: Tally) -> Self:
         tails, heads = _totals(statistic, self.trials)
         log_orders = float(statistic.counts @ log_choose(self.trials, statistic.values))
-        return self._after(tails, heads, log_orders)
+        return self.after(tails, heads, log_orders)
 
     @property
     def predictive(self) -> distributions.BetaBinomial:

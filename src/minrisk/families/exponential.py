@@ -48,8 +48,8 @@ class GammaExponential(FromMoments, GammaPrior):
     support = NOT_NEGATIVE
 
     def fit_statistic(self, statistic: Moments) -> Self:
-        n, mean = float(statistic.count), float(statistic.mean)
-        return self._after(self._from_rows("rate", self.alpha * mean), n, n * mean)
+        n, mean = statistic.count, statistic.mean
+        return self.after(self._from_rows("rate", self.alpha * mean), n, n * mean)
 
     @property
     def predictive(self) -> Pareto:

@@ -10,7 +10,7 @@ from scipy import special
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, InverseGamma, Normal, StudentT
 from minrisk.families.base import Family, Parameters, Smooth, require_positive, require_rows
-from minrisk.families.belief import Conjugate, Mode, Size
+from minrisk.families.belief import Conjugate, Mode, Size, plain
 from minrisk.families.rows import numbers
 from minrisk.statistics import Moments
 
@@ -24,7 +24,7 @@ class FromMoments(Family[Any]):
 
 def log_likelihood(rows: Moments, variance: Any) -> float:
     """Of the Gaussian centred on the rows' mean: -½ (n log 2πv + S / v)."""
-    return -float(rows.count * np.log(2 * np.pi * variance) + rows.scatter / variance) / 2
+    return -float(np.sum(rows.count * np.log(2 * np.pi * variance) + rows.scatter / variance)) / 2
 
 
 def pooled(loc: Any, strength: Any, rows: Moments) -> Moments:
@@ -83,14 +83,14 @@ class NormalNormal(FromMoments, Conjugate):
 
     def fit_statistic(self, statistic: Moments) -> Self:
         if self.loc is None:
-            require_rows(statistic.count)
+            require_rows(np.min(statistic.count))
         both = pooled(statistic.mean if self.loc is None else self.loc, self._strength, statistic)
         fit = log_likelihood(replace(both, count=statistic.count), self.variance)
         return replace(
             self,
-            loc=float(both.mean),
-            loc_variance=float(self.variance / both.count),
-            log_evidence=fit + float(np.log(self._strength / both.count)) / 2,
+            loc=plain(both.mean),
+            loc_variance=plain(self.variance / both.count),
+            log_evidence=fit + float(np.log(self._strength / both.count).sum()) / 2,
         )
 
     @property

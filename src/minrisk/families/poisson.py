@@ -45,7 +45,7 @@ class GammaPoisson(GammaPrior):
         n, events = float(statistic.counts.sum()), float(statistic.counts @ statistic.values)
         before = self.rate or self.alpha / (events / require_rows(n) or 1)
         log_base = -float(statistic.counts @ special.gammaln(statistic.values + 1))
-        return self._after(before, events, n, log_base)
+        return self.after(before, events, n, log_base)
 
     @property
     def predictive(self) -> distributions.NegativeBinomial:

@@ -1,14 +1,14 @@
 """The gamma prior on a rate, which the Poisson and the exponential share."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from minrisk.distributions import Distribution, Gamma
 from minrisk.families.base import Parameters, require_positive
-from minrisk.families.belief import Conjugate, Mode, Size
+from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,15 @@ class GammaPrior(Conjugate):
     def __post_init__(self) -> None:
         require_positive(alpha=self.alpha, rate=self.rate)
 
-    def _after(self, before: float, events: float, exposure: float, log_base: float = 0.0) -> Self:
-        """Gamma(alpha, before) times a likelihood of base λ^events exp(-λ exposure)."""
-        alpha, rate = float(self.alpha + events), float(before + exposure)
+    def after(self, before: Any, events: Any, exposure: Any, log_base: float = 0.0) -> Self:
+        """Gamma(alpha, before) times a likelihood of base λ^events exp(-λ exposure).
+
+        Arrays give each of several rates its own posterior.
+        """
+        alpha, rate = plain(self.alpha + events), plain(before + exposure)
         ratio = special.gammaln(alpha) - special.gammaln(self.alpha)
         ratio += self.alpha * np.log(before) - alpha * np.log(rate)
-        return replace(self, alpha=alpha, rate=rate, log_evidence=float(ratio + log_base))
+        return replace(self, alpha=alpha, rate=rate, log_evidence=float(ratio.sum() + log_base))
 
     @property
     def marginals(self) -> dict[str, Distribution]:
@@ -35,4 +38,5 @@ class GammaPrior(Conjugate):
         return Mode({"rate": float(self.marginals["rate"].mode())}, note)
 
     def _draw(self, size: Size, generator: np.random.Generator) -> Parameters:
-        return {"rate": generator.gamma(self.alpha, 1 / self._set("rate"), size)}
+        shape = draws_shape(size, self.alpha)
+        return {"rate": generator.gamma(self.alpha, 1 / self._set("rate"), shape)}

@@ -3,10 +3,9 @@
 from minrisk.sequential import bandits, mdp
 from minrisk.sequential.bandits.beliefs import PRIORS, Beliefs
 from minrisk.statistics import Moments
-from minrisk.statistics.regression import RegressionStatistic
 
 
 def sequential_types() -> dict[str, type]:
     rules = bandits.EpsilonGreedy, bandits.LinearThompson, bandits.Thompson, bandits.UCB
-    parts = Beliefs, Moments, RegressionStatistic
+    parts = Beliefs, Moments
     return {kind.__name__: kind for kind in (*rules, *parts, *PRIORS, mdp.TabularPolicy)}

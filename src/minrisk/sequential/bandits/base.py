@@ -1,5 +1,6 @@
 """What every bandit shares: named arms, a seed, the rewards so far, and a file."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk import storage
-from minrisk.arrays import Array, Floats, Ints, Mask
+from minrisk.arrays import Floats, Ints, Mask
 from minrisk.bounds.checks import whole
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array, label_key, positions
 from minrisk.statistics import Moments
+
+_INCREMENT = 0x5851F42D4C957F2D14057B7EF767814F  # PCG's usual one
 
 
 class Bandit:
@@ -39,7 +42,19 @@ class Bandit:
     def _generator(self) -> np.random.Generator:
         """A fresh stream for each batch, so that the random state is two whole numbers."""
         self.batches += 1
-        return np.random.default_rng((self.seed, self.batches))
+        digest = hashlib.blake2b(b"%d %d" % (self.seed, self.batches), digest_size=16).digest()
+        self._stream.bit_generator.state = {
+            "bit_generator": "PCG64",
+            "state": {"state": int.from_bytes(digest, "little"), "inc": _INCREMENT},
+            "has_uint32": 0,
+            "uinteger": 0,
+        }
+        return self._stream
+
+    @cached_property
+    def _stream(self) -> np.random.Generator:
+        """Kept, since making one costs more than a small batch does."""
+        return np.random.Generator(np.random.PCG64(0))
 
     @cached_property
     def _places(self) -> dict[Any, int]:
@@ -47,45 +62,43 @@ class Bandit:
 
     def _checked(self, arms: ArrayLike, rewards: ArrayLike) -> tuple[Ints, Floats]:
         named = arms if isinstance(arms, np.ndarray) else np.array(arms, dtype=object)
-        named, values = np.atleast_1d(named), finite(rewards, "rewards")
+        named, values = named if named.ndim else named[None], finite(rewards, "rewards")
         if named.ndim != 1 or named.shape != values.shape:
             raise InputError(f"give one reward for each arm played: {values.size} for {named.size}")
         try:
             places = np.fromiter(map(self._places.__getitem__, named.tolist()), np.intp, len(named))
-        except KeyError:
+        except (KeyError, TypeError):
             places = positions(named, self.arms)
             if places.min() < 0:
                 raise no_such("arm", named[places.argmin()], self.arms) from None
         return places, values
 
-    def _record(self, places: Ints, values: Floats) -> Mask:
-        """Add the rewards, and say which arms had any."""
-        batch = by_arm(places, values, len(self.arms))
-        self.rewards = self.rewards.merge(batch)
-        return batch.count > 0
-
-
-def by_arm(places: Ints, values: Floats, arms: int) -> Moments:
-    origin = values[0] if len(values) else 0.0
-    count, shifted = np.bincount(places, minlength=arms).astype(float), values - origin
-    mean = np.bincount(places, shifted, arms) / np.maximum(count, 1)
-    scatter = np.bincount(places, (shifted - mean[places]) ** 2, arms).astype(float)
-    return Moments(count, origin + mean, scatter)
+    def _record(self, places: Ints, values: Floats) -> None:
+        """`Moments.merge` for all the arms at once, straight from the rows."""
+        before, k = self.rewards, len(self.arms)
+        # Measured from one of the rewards, equal ones have no scatter whatever their offset.
+        start = before.mean if np.count_nonzero(before.count) else np.full(k, values[0])
+        count, gaps = before.count + np.bincount(places, minlength=k), values - start[places]
+        step = np.bincount(places, gaps, k) / np.maximum(count, 1)
+        gaps -= step[places]
+        added = np.bincount(places, gaps * gaps, k) + before.count * step * step
+        self.rewards = Moments(count, start + step, before.scatter + added)
 
 
 def overall(arms: Moments) -> tuple[float, float]:
     """The mean and the variance of all the arms' rewards together."""
-    count, origin = max(arms.count.sum(), 1), arms.mean[arms.count.argmax()]
-    mean = origin + arms.count @ (arms.mean - origin) / count
-    return float(mean), float(arms.scatter.sum() + arms.count @ (arms.mean - mean) ** 2) / count
+    count, gaps = max(arms.count.sum(), 1), arms.mean - arms.mean[0]
+    step = arms.count.dot(gaps) / count
+    gaps -= step
+    return float(arms.mean[0] + step), float(arms.scatter.sum() + arms.count.dot(gaps**2)) / count
 
 
 def finite(values: ArrayLike, what: str) -> Floats:
     try:
-        numbers = np.atleast_1d(np.asarray(values, dtype=float))
+        numbers = np.array(values, dtype=float, copy=None, ndmin=1)
     except (TypeError, ValueError):
         raise InputError(f"{what} must be numbers") from None
-    if not np.isfinite(numbers).all():
+    if np.count_nonzero(np.isfinite(numbers)) < numbers.size:
         raise InputError(f"{what} must be finite: hold a row back until it is complete")
     return numbers
 
@@ -103,7 +116,7 @@ def draws_for(size: int) -> int:
     return min(size, max(64, -(-size // 16)))
 
 
-def best_of(values: Array, generator: np.random.Generator) -> Ints:
-    """The place of the greatest along the last axis. Ties go by a random order of the arms."""
-    order = generator.permutation(values.shape[-1])
-    return order[values[..., order].argmax(axis=-1)]
+def shuffled(places: Ints, generator: np.random.Generator) -> Ints:
+    """In place."""
+    generator.shuffle(places)
+    return places

@@ -1,7 +1,7 @@
 """Each arm's posterior under one conjugate prior, and the mean reward that it implies."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
 from minrisk.families import Conjugate
 from minrisk.families.base import Parameters
-from minrisk.families.rows import LabelCounts
 from minrisk.sequential.bandits.base import finite, overall
-from minrisk.statistics import Moments, Tally
+from minrisk.statistics import Moments
 
 Worth = Callable[[Parameters], Any]
 
@@ -44,25 +43,39 @@ class Beliefs:
             finite(prior._set("classes"), "the classes of a bandit's prior")
         if isinstance(prior, families.ParetoUniform):
             prior._set("scale")
-        self.prior, self.worth, self.posteriors = prior, worth, [prior] * arms
-        self.ready = not _open(prior, 0.0, 0.0)
+        self.prior, self.worth, self.arms = prior, worth, arms
+        self.ready, self.fresh = not _open(prior, 0.0, 0.0), True
+        # One posterior whose numbers are arrays, or else one for each arm.
+        self.fitted: Any = prior if type(prior) in _AT_ONCE else [prior] * arms
+
+    @property
+    def posteriors(self) -> list[Conjugate]:
+        """Each arm's own. Where they are fitted together, they carry no evidence."""
+        if isinstance(self.fitted, list):
+            return list(self.fitted)
+        numbers = {each.name: getattr(self.fitted, each.name) for each in fields(self.fitted)}
+        arrays = {name: x for name, x in numbers.items() if isinstance(x, np.ndarray)}
+        return [
+            replace(self.fitted, log_evidence=0.0, **{name: x[arm] for name, x in arrays.items()})
+            for arm in range(self.arms)
+        ]
 
     def check(self, values: Floats) -> None:
         """Refuse impossible rewards before any state changes."""
         if not isinstance(self.prior, families.BetaBernoulli):
             self.prior.statistic(values)
-        elif (stray := (values != 0) & (values != 1)).any():
+        elif np.count_nonzero(stray := values != (values == 1)):
             raise InputError(
                 f"a reward of {values[stray][0]:g} is not 0 or 1: give a prior that allows it, "
                 "such as NormalInverseGamma() or GammaPoisson()"
             )
 
-    def update(self, places: Ints, values: Floats, played: Ints, rewards: Moments) -> None:
+    def update(self, places: Ints, values: Floats, rewards: Moments) -> None:
         """After a batch. `rewards` sums up all the batches, this one included."""
         prior = self.prior
-        if type(prior) not in _STATISTIC:
-            for arm in played:
-                self.posteriors[arm] = self.posteriors[arm].update(values[places == arm])
+        if isinstance(self.fitted, list):
+            for arm in np.unique(places):
+                self.fitted[arm] = self.fitted[arm].update(values[places == arm])
             return
         if _open(prior, 0.0, 0.0):
             # Scaled by all the arms' rewards: one arm's first few would say too little.
@@ -70,17 +83,21 @@ class Beliefs:
             self.ready = all(number > 0 for name, number in numbers.items() if name != "loc")
             if not self.ready:
                 return
-            prior, played = replace(prior, **numbers), np.arange(len(self.posteriors))
-        for arm in played:
-            own = rewards.count[arm], rewards.mean[arm], rewards.scatter[arm]
-            self.posteriors[arm] = prior.fit_statistic(_STATISTIC[type(prior)](prior, *own))
+            prior = replace(prior, **numbers)
+        self.fitted, self.fresh = _AT_ONCE[type(prior)](prior, rewards), False
 
     def draws(self, size: int, generator: np.random.Generator) -> Floats:
         """Values drawn from the posteriors: (size, arms)."""
-        return np.array([self._value(each.rvs(size, generator)) for each in self.posteriors]).T
+        if isinstance(self.fitted, list):
+            return np.array([self._value(each.rvs(size, generator)) for each in self.fitted]).T
+        # Until the first rewards, one prior stands for all the arms.
+        shape = (size, self.arms) if self.fresh else size
+        return np.asarray(self._value(self.fitted.rvs(shape, generator)))
 
     def centres(self) -> Floats:
-        return np.array([self._value(each.mean()) for each in self.posteriors])
+        if isinstance(self.fitted, list):
+            return np.array([self._value(each.mean()) for each in self.fitted])
+        return np.asarray(self._value(self.fitted.mean()))
 
     def _value(self, parameters: Parameters) -> Any:
         if self.worth is not None:
@@ -103,21 +120,24 @@ def _open(prior: Any, mean: float, variance: float) -> dict[str, float]:
     return {name: number for name, number in numbers.items() if getattr(prior, name) is None}
 
 
-def _moments(prior: Any, *own: float) -> Moments:
-    return Moments(*map(np.asarray, own))
+def _coins(prior: Any, rewards: Moments) -> Any:
+    heads = np.rint(rewards.count * rewards.mean)
+    return prior.after(rewards.count * getattr(prior, "trials", 1) - heads, heads)
 
 
-def _split(n: float, share: float) -> Floats:
-    return np.array([max(1 - share, 0), max(share, 0)]) * n
+def _events(prior: Any, rewards: Moments) -> Any:
+    return prior.after(prior.rate, np.rint(rewards.count * rewards.mean), rewards.count)
 
 
-# Statistics with the same posterior as the rewards themselves, from their count, mean and scatter.
-_STATISTIC: dict[type, Callable[..., Any]] = {
-    families.BetaBernoulli: lambda prior, n, mean, _: LabelCounts([0, 1], _split(n, mean)),
-    families.BetaBinomial: lambda prior, n, mean, _: Tally(
-        np.array([0.0, prior.trials]), _split(n, mean / prior.trials)
-    ),
-    families.GammaPoisson: lambda prior, n, mean, _: Tally(np.array([mean]), np.array([n])),
+def _moments(prior: Any, rewards: Moments) -> Any:
+    return prior.fit_statistic(rewards)
+
+
+# The families whose update needs only each arm's count, mean and scatter.
+_AT_ONCE: dict[type, Callable[[Any, Moments], Any]] = {
+    families.BetaBernoulli: _coins,
+    families.BetaBinomial: _coins,
+    families.GammaPoisson: _events,
     families.GammaExponential: _moments,
     families.NormalInverseGamma: _moments,
     families.NormalNormal: _moments,

@@ -1,8 +1,6 @@
 """Thompson sampling where each arm's reward is linear in a context."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +10,12 @@ from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
 from minrisk.families.base import require_positive
 from minrisk.models import BayesianLinearRegression
-from minrisk.sequential.bandits.base import Bandit, best_of, draws_for, evenly, finite, overall
+from minrisk.sequential.bandits.base import Bandit, draws_for, evenly, finite
 from minrisk.statistics.regression import RegressionStatistic
 
 _PRIOR_ROWS = 2.0
 _ALPHA = 1e-3  # next to nothing: the shared rows are the prior
+_ROUNDING = 1e-11
 
 
 class LinearThompson(Bandit):
@@ -31,7 +30,8 @@ class LinearThompson(Bandit):
         super().__init__(arms, seed)
         require_positive(width=width)
         self.width = width
-        self.statistics: list[RegressionStatistic] = []
+        # Each arm's Σ z z' for z = (1, x, reward), with x and the reward measured from `origin`.
+        self.origin, self.products = np.empty(0), np.empty(0)
         self.columns: list[str] | None = None
 
     def choose(self, contexts: ArrayLike) -> Array:
@@ -39,60 +39,76 @@ class LinearThompson(Bandit):
         X, generator = self._rows(contexts), self._generator()
         (size, p), k = X.shape, len(self.arms)
         new = self.rewards.count < p + 2
-        if new.any() or not overall(self.rewards)[1] or not size:
+        if np.count_nonzero(new) or not size or not np.count_nonzero(self.products[:, -1, -1]):
             return self.arms[evenly(new | ~new.any(), size, generator)]
-        centres, levels, slopes, factors, errors, freedoms = self._lines
-        count = draws_for(size)
-        widths = np.sqrt(freedoms / generator.chisquare(freedoms, (count, k))).T[:, None]
-        noise = generator.standard_normal((k, p + 1, count)) * (self.width * widths)
-        lines = slopes[..., None] + factors @ noise[:, 1:]
-        heights = levels[:, None] + errors[:, None] * noise[:, 0]
-        heights += np.einsum("kp,kpd->kd", centres[0] - centres, lines)
+        # With R'R the products, R⁻¹ holds the coefficients' spread and, last, (-coef, 1) / √Q.
+        products = self._posterior_products()
+        inverses = np.linalg.inv(np.linalg.cholesky(products).swapaxes(1, 2))
+        count, freedoms = draws_for(size), products[:, :1, 0] - 1
+        noise = generator.standard_normal((k, p + 2, count))
+        noise *= (self.width / np.sqrt(generator.chisquare(freedoms, (k, count))))[:, None]
+        noise[:, -1] = -1
+        lines = (inverses[:, :-1] / inverses[:, -1:, -1:]) @ noise
         # Row i meets draw i % count.
-        blocks = np.resize(X - centres[0], (-(-size // count), count, p)).swapaxes(0, 1)
-        values = blocks @ np.ascontiguousarray(lines.T) + heights.T[:, None]
-        return self.arms[best_of(values, generator).T.ravel()[:size]]
+        Z = np.ones((-(-size // count) * count, p + 1))
+        np.subtract(X, self.origin[:-1], out=Z[:size, 1:])
+        values = Z.reshape(-1, count, p + 1).swapaxes(0, 1) @ np.ascontiguousarray(lines.T)
+        return self.arms[values.argmax(axis=2).T.ravel()[:size]]
 
     def update(self, arms: ArrayLike, rewards: ArrayLike, contexts: ArrayLike) -> Self:
         """Learn from the arms played, what each paid, and the rows that they were played for."""
         (places, values), X = self._checked(arms, rewards), self._rows(contexts)
         if len(X) != len(values):
             raise InputError(f"give one context for each reward: {len(X)} for {len(values)}")
-        if not self.statistics:
-            self.statistics = [RegressionStatistic.of(X[:0], values[:0])] * len(self.arms)
-            self.columns = _names(contexts)
-        for arm in np.flatnonzero(self._record(places, values)):
-            added = RegressionStatistic.of(X, values, rows=np.flatnonzero(places == arm))
-            self.statistics[arm] = self.statistics[arm].merge(added)
-        for name in ("models", "_lines"):
-            vars(self).pop(name, None)
+        if not len(X):
+            return self
+        k, width = len(self.arms), X.shape[1] + 2
+        if not len(self.origin):
+            # Measured from one of its own values, a column loses no digits to its offset.
+            self.origin, self.columns = np.append(X[0], values[0]), _names(contexts)
+            self.products = np.zeros((k, width, width))
+        self._record(places, values)
+        Z = np.ones((len(X), width))
+        np.subtract(X, self.origin[:-1], out=Z[:, 1:-1])
+        np.subtract(values, self.origin[-1], out=Z[:, -1])
+        Z = Z.take(places.astype(np.min_scalar_type(k)).argsort(kind="stable"), axis=0)
+        added, start = np.zeros(self.products.shape), 0
+        for arm, rows in enumerate(np.bincount(places).tolist()):
+            if rows:
+                own, start = Z[start : start + rows], start + rows
+                np.dot(own.T, own, out=added[arm])
+        self.products = self.products + added
         return self
 
-    @cached_property
+    @property
     def models(self) -> list[BayesianLinearRegression]:
         """Each arm's posterior."""
-        if not self.rewards.count.any():
+        if not len(self.origin):
             raise InputError("the bandit has no rewards yet")
-        shared = self.statistics[0]
-        for statistic in self.statistics[1:]:
-            shared = shared.merge(statistic)
-        factor = shared.factor * np.sqrt(_PRIOR_ROWS / shared.count)
-        prior = replace(shared, count=_PRIOR_ROWS, factor=factor)
-        return [
-            BayesianLinearRegression(_ALPHA).fit_statistic(own.merge(prior))
-            for own in self.statistics
-        ]
+        models = []
+        for products in self._with_shared_rows():
+            count, offset = products[0, 0], products[0, 1:] / products[0, 0]
+            scatter = products[1:, 1:] - count * np.outer(offset, offset)
+            norms = np.sqrt(np.maximum(np.diag(scatter), 0))
+            values, vectors = np.linalg.eigh(scatter / np.maximum(np.outer(norms, norms), 1e-300))
+            factor = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T * norms, mode="r")
+            statistic = RegressionStatistic(float(count), self.origin, offset, factor, ())
+            models.append(BayesianLinearRegression(_ALPHA).fit_statistic(statistic))
+        return models
 
-    @cached_property
-    def _lines(self) -> tuple[Floats, ...]:
-        """The posteriors side by side, each as a line through its mean context."""
-        parts = []
-        for model in self.models:
-            mean, factor = model.statistic_.mean, np.zeros((model.n_features_in_,) * 2)
-            factor[:, : model.coef_factor_.shape[1]] = model.coef_factor_
-            error = np.sqrt(model.variance_ / model.statistic_.count)
-            parts.append((mean[:-1], mean[-1], model.coef_, factor, error, model.df_))
-        return tuple(map(np.array, zip(*parts, strict=True)))
+    def _with_shared_rows(self) -> Floats:
+        shared = self.products.sum(axis=0)
+        return self.products + shared * (_PRIOR_ROWS / shared[0, 0])
+
+    def _posterior_products(self) -> Floats:
+        """With the ridge of `models`, which also keeps collinear columns from doing harm."""
+        products = self._with_shared_rows()
+        diagonal, counts = np.einsum("kii->ki", products)[:, 1:], products[:, :1, 0]
+        ridge = (diagonal - products[:, 0, 1:] ** 2 / counts) * (_ALPHA / counts)
+        ridge[:, -1] = 0
+        # A column that has never varied gets a slope of 0.
+        diagonal += np.where(diagonal > 0, ridge + _ROUNDING * diagonal, 1e200)
+        return products
 
     def _rows(self, contexts: ArrayLike) -> Floats:
         X, names = finite(contexts, "contexts"), _names(contexts)
@@ -102,7 +118,7 @@ class LinearThompson(Bandit):
             if sorted(names) != sorted(self.columns):
                 raise InputError(f"contexts need the columns {listing(self.columns)}")
             X = X[:, [names.index(name) for name in self.columns]]
-        if self.statistics and X.shape[1] != (wanted := self.statistics[0].n_inputs):
+        if len(self.origin) and X.shape[1] != (wanted := len(self.origin) - 1):
             raise InputError(f"contexts have {X.shape[1]} columns, and earlier ones had {wanted}")
         return X
 

@@ -1,5 +1,6 @@
 """Three ways to choose among arms with no context."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self
@@ -12,13 +13,16 @@ from minrisk.bounds.checks import whole
 from minrisk.errors import InputError
 from minrisk.families import BetaBernoulli, Conjugate
 from minrisk.families.base import require_positive
-from minrisk.sequential.bandits.base import Bandit, best_of, draws_for, evenly, overall
+from minrisk.sequential.bandits.base import Bandit, draws_for, evenly, overall, shuffled
 from minrisk.sequential.bandits.beliefs import Beliefs, Worth
 
 _FLAT = BetaBernoulli()
+_FEW_BOUNDS = 1500  # to rank so many costs less than to solve for their level
 
 
 class Rule(Bandit, ABC):
+    _tries_all_first = True
+
     def __init__(
         self, arms: int | Iterable[Any], prior: Conjugate | None, worth: Worth | None, seed: int
     ) -> None:
@@ -33,21 +37,22 @@ class Rule(Bandit, ABC):
     def choose(self, size: int = 1) -> Array:
         """The arms to play in the next batch."""
         size, generator = whole(size, "size", 1), self._generator()
-        untried = self.rewards.count == 0
-        if self.beliefs is not None and not self.beliefs.ready:
-            return self.arms[evenly(untried | ~untried.any(), size, generator)]
-        if untried.any() and not isinstance(self, Thompson):
-            return self.arms[evenly(untried, size, generator)]
+        n = self.rewards.count
+        unready = self.beliefs is not None and not self.beliefs.ready
+        if unready or (self._tries_all_first and np.count_nonzero(n) < len(n)):
+            return self.arms[evenly((n == 0) | n.all(), size, generator)]
         return self.arms[self._choose(size, generator)]
 
     def update(self, arms: ArrayLike, rewards: ArrayLike) -> Self:
         """Learn from the arms played and what each paid, whoever chose them."""
         places, values = self._checked(arms, rewards)
+        if not len(values):
+            return self
         if self.beliefs is not None:
             self.beliefs.check(values)
-        played = np.flatnonzero(self._record(places, values))
-        if self.beliefs is not None and len(played):
-            self.beliefs.update(places, values, played, self.rewards)
+        self._record(places, values)
+        if self.beliefs is not None:
+            self.beliefs.update(places, values, self.rewards)
         return self
 
     def _centres(self) -> Floats:
@@ -73,11 +78,10 @@ class EpsilonGreedy(Rule):
 
     def _choose(self, size: int, generator: np.random.Generator) -> Ints:
         centres = self._centres()
-        top = np.flatnonzero(centres >= centres.max() - 1e-9 * np.ptp(centres))
-        chosen = top[generator.integers(len(top), size=size)]
-        exploring = np.flatnonzero(generator.random(size) < self.epsilon)
-        chosen[exploring] = generator.integers(len(self.arms), size=len(exploring))
-        return chosen
+        least, most = centres[centres.argmin()], centres[centres.argmax()]
+        top = centres >= most - 1e-9 * (most - least)
+        chances = top * ((1 - self.epsilon) / np.count_nonzero(top)) + self.epsilon / len(top)
+        return chances[:-1].cumsum().searchsorted(generator.random(size), side="right")
 
 
 class UCB(Rule):
@@ -103,18 +107,18 @@ class UCB(Rule):
         n, centres = self.rewards.count, self._centres()
         if self.beliefs is None:
             # An arm that has only paid 0 so far is not known to be steady.
-            errors = np.sqrt(np.maximum(self.rewards.variance, overall(self.rewards)[1] or 1) / n)
+            variances = np.maximum(self.rewards.scatter / n, overall(self.rewards)[1] or 1)
         else:
-            errors = self.beliefs.draws(256, generator).std(axis=0)
-        bonuses = self.width * errors * np.sqrt(2 * np.log(n.sum()))
-        counts = _filled(centres - centres.max(), bonuses * np.sqrt(n), n, size, generator)
-        return generator.permutation(np.repeat(np.arange(len(n)), counts))
+            variances = n * self.beliefs.draws(256, generator).var(axis=0)
+        scales = np.sqrt(variances * (2 * self.width**2 * math.log(n.sum())))
+        return _highest(centres - centres[0], scales, n, size, generator)
 
 
 class Thompson(Rule):
     """Each arm as often as it is likely to be the best. By default, rewards are 0 or 1."""
 
     beliefs: Beliefs
+    _tries_all_first = False
 
     def __init__(
         self,
@@ -127,23 +131,43 @@ class Thompson(Rule):
         super().__init__(arms, _FLAT if prior is None else prior, worth, seed)
 
     def _choose(self, size: int, generator: np.random.Generator) -> Ints:
-        winners = best_of(self.beliefs.draws(draws_for(size), generator), generator)
-        return winners[generator.permutation(size) % len(winners)]
+        draws = self.beliefs.draws(draws_for(size), generator)
+        order = shuffled(np.arange(len(self.arms)), generator)  # for ties
+        winners = order[draws.take(order, axis=1).argmax(axis=1)]
+        if size == len(winners):
+            return winners
+        return shuffled(winners.repeat(-(-size // len(winners))), generator)[:size]
 
 
-def _filled(
+def _highest(
     means: Floats, scales: Floats, n: Floats, size: int, generator: np.random.Generator
 ) -> Ints:
-    """Share out `size` plays so as to level the bounds, mean + scale / sqrt(n + plays)."""
-    # The plays needed are convex in the level, so Newton's method climbs to it from below.
-    level = np.max(means + scales / np.sqrt(n + size))
+    """The arms of the `size` highest bounds, mean + scale / sqrt(n + plays), in random order."""
+    k = len(n)
+    sure, depth = _sure_plays(means, scales, n, size)
+    order = shuffled(np.arange(k), generator)  # for ties
+    plays = (n + sure)[order] + np.arange(depth)[:, None]
+    bounds = (means[order] + scales[order] / np.sqrt(plays)).ravel()
+    certain = np.arange(k).repeat(sure)
+    rest = np.argpartition(bounds, split := len(bounds) - (size - len(certain)))[split:]
+    return shuffled(np.concatenate([certain, order[rest % k]]), generator)
+
+
+def _sure_plays(means: Floats, scales: Floats, n: Floats, size: int) -> tuple[Any, int]:
+    """Plays that each arm is sure of, and how many more any may get."""
+    if size * len(n) <= _FEW_BOUNDS or size < 20:
+        return 0, size
+    # Newton's method on (Σ needed)^(-1/2), which is concave, climbs to the level from below.
+    level = (means + scales / np.sqrt(n + size)).max()
     for _ in range(100):
-        needed = (scales / (level - means)) ** 2
-        plays = np.maximum(needed - n, 0)
-        if (excess := plays.sum() - size) < 0.5:
+        gaps = np.maximum(level - means, 1e-300)
+        needed = np.maximum((scales / gaps) ** 2, n)
+        plays, active = needed - n, needed * (needed > n)
+        if (excess := plays.sum() - size) < 32:
             break
-        level += excess / (2 * needed / (level - means))[plays > 0].sum()
-    counts = plays.astype(np.intp)
-    for _ in range(size - counts.sum()):
-        counts[best_of(means + scales / np.sqrt(n + counts), generator)] += 1
-    return counts
+        total = active.sum()
+        level += total * (math.sqrt(total / (total - excess)) - 1) / (active / gaps).sum()
+    if excess <= -1:  # the bounds have no width, so the best mean takes all
+        plays, excess = size * (np.arange(len(n)) == means.argmax()), 0
+    slack = int(excess) + min(len(n), 32)  # other arms round up at this one's cost
+    return np.maximum(plays.astype(np.intp) - slack, 0), slack + 2
