@@ -2,7 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Seed
+from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed
+from minrisk.cli.output import progress_bar
 from minrisk.cli.structure import NOTHING, Ignore, Keep, Outputs
 
 
@@ -22,11 +23,17 @@ def cluster(
     seed: Seed = 0,
     json: Json = False,
     outputs: Outputs = NOTHING,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Find groups of similar rows, and say how many there are."""
     from minrisk import structure
 
-    outputs, table = outputs.checked(data, json), reading.table(data)
-    found = structure.cluster(table, k, model=model, ignore=ignore, keep=keep, seed=seed)
-    outputs.write(found, table, json)
+    outputs = outputs.checked(data, json)
+    with progress_bar() as progress, reading.parts(data).running(scheduler, progress) as parts:
+        found = structure.cluster(
+            parts, k, model=model, ignore=ignore, keep=keep, seed=seed, sample=sample
+        )
+        outputs.write(found, parts)
+    outputs.print(found, json)

@@ -8,12 +8,14 @@ from minrisk.cli.options import (
     Data,
     Json,
     Reading,
+    Sample,
+    Scheduler,
     Seed,
     Spec,
     check_output,
     chosen_loss,
 )
-from minrisk.cli.output import notes, print_json, print_table, say
+from minrisk.cli.output import notes, print_json, print_table, progress_bar, say
 from minrisk.errors import InputError, listing
 from minrisk.words import counted, figure
 
@@ -44,6 +46,8 @@ def distribution(
     ] = None,
     seed: Seed = 0,
     json: Json = False,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Rank the distributions that a column may follow, and decide about its next value."""
@@ -53,8 +57,8 @@ def distribution(
     chosen = chosen_loss(costs, loss)
     if chosen is not None and chosen.columns:
         raise InputError(f"these costs read {listing(chosen.columns)}; here they must be numbers")
-    table = reading.table(data)
-    ranking = rank_distributions(table, column, prior=prior, seed=seed)
+    with progress_bar() as progress, reading.parts(data).running(scheduler, progress) as parts:
+        ranking = rank_distributions(parts, column, prior=prior, seed=seed, sample=sample)
     notes(ranking.notes)
     result = {
         **{key: getattr(ranking, key) for key in ("column", "rows", "missing", "support")},
@@ -63,7 +67,7 @@ def distribution(
         "verdict": ranking.verdict,
         "posterior": _posterior(ranking),
         "decision": chosen and _decision(ranking, chosen),
-        "notes": [*table.notes, *ranking.notes],
+        "notes": [*parts.notes, *ranking.notes],
     }
     if plot is not None:
         from minrisk.report.fitted import save_fit

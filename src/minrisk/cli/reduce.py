@@ -2,8 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Seed, check_output
-from minrisk.cli.output import note
+from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed, check_output
+from minrisk.cli.output import note, progress_bar
 from minrisk.cli.structure import NOTHING, Ignore, Keep, Outputs, check_table
 from minrisk.errors import InputError
 
@@ -34,6 +34,8 @@ def reduce(
     seed: Seed = 0,
     json: Json = False,
     outputs: Outputs = NOTHING,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Sum up many columns in a few coordinates."""
@@ -46,11 +48,12 @@ def reduce(
     if loadings is not None:
         check_table(loadings, "loadings")
         check_output(loadings, data, outputs.rows, outputs.save, outputs.plot)
-    table = reading.table(data)
-    found = structure.reduce(
-        table, k, model=model, target=target, ignore=ignore, keep=keep, seed=seed
-    )
-    outputs.write(found, table, json)
+    with progress_bar() as progress, reading.parts(data).running(scheduler, progress) as parts:
+        found = structure.reduce(
+            parts, k, model=model, target=target, ignore=ignore, keep=keep, seed=seed, sample=sample
+        )
+        outputs.write(found, parts)
+    outputs.print(found, json)
     if loadings is not None:
         columns = dict(zip(found.coordinates, found.loadings, strict=True))
         write_table(read_table({"column": found.columns, **columns}), loadings)

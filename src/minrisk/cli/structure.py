@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
@@ -13,7 +14,7 @@ from minrisk.words import counted, figure
 
 if TYPE_CHECKING:
     from minrisk.structure import Clustering, Reduction
-    from minrisk.tables import Table
+    from minrisk.tables import Parts, Table
 
 Ignore = Annotated[Columns, Parameter(help="Columns not to use.")]
 Keep = Annotated[Columns, Parameter(help="Columns to use though they look like codes.")]
@@ -78,16 +79,22 @@ class Outputs:
         check_output(self.plot, data, rows, save)
         return self
 
-    def write(self, found: "Clustering | Reduction", table: "Table", json: bool) -> None:
-        from minrisk.tables import write_table
+    def write(self, found: "Clustering | Reduction", parts: "Parts") -> None:
+        from minrisk.tables import write_blocks, write_table
 
-        placed = found.decided(table)  # even if not written, for its notes on unread cells
-        if self.rows is not None:
-            write_table(placed, self.rows)
+        if found.sampled is None:
+            placed = found.decided(parts.whole())  # even if not written, for its notes on cells
+            if self.rows is not None:
+                write_table(placed, self.rows)
+        elif self.rows is not None:  # the fit has already given those notes
+            blocks = parts.map(partial(found.decided, notes=False), "writing")
+            write_blocks(blocks, self.rows, parts.path)
         if self.plot is not None:
-            _draw(found, table, self.plot)
+            _draw(found, parts, self.plot)
         if self.save is not None:
             found.save(self.save)
+
+    def print(self, found: "Clustering | Reduction", json: bool) -> None:
         if self.rows == "-":
             note(*_heading(found), found.verdict)
         else:
@@ -102,14 +109,14 @@ class Outputs:
 NOTHING = Outputs()
 
 
-def _draw(found: "Clustering | Reduction", table: "Table", path: str) -> None:
+def _draw(found: "Clustering | Reduction", parts: "Parts", path: str) -> None:
     from minrisk.report import clusters, coordinates
     from minrisk.structure import Clustering
 
     if isinstance(found, Clustering):
-        clusters.save_clusters(found, table, path)
+        clusters.save_clusters(found, parts, path)
     else:
-        coordinates.save_coordinates(found, table, path)
+        coordinates.save_coordinates(found, parts, path)
 
 
 def check_table(name: str, what: str) -> None:
@@ -120,7 +127,7 @@ def check_table(name: str, what: str) -> None:
 def print_structure(found: "Clustering | Reduction", json: bool) -> None:
     from minrisk.structure import Clustering
 
-    keys = ["model", "rows", "columns", "left_out", "k", "k_weights", "verdict"]
+    keys = ["model", "rows", "sampled", "columns", "left_out", "k", "k_weights", "verdict"]
     if isinstance(found, Clustering):
         keys += ["form", "log_likelihood", "bic", "clusters"]
         more: dict[str, Any] = {}
@@ -141,11 +148,25 @@ def _heading(found: "Clustering | Reduction") -> list[str]:
     from minrisk.structure.measurements import FEW, HEAPED
 
     lines = [f"{counted(found.rows, 'row')}, measured by {listing(found.columns, 12)}."]
+    if found.sampled is not None:
+        lines.append(_from_the_sample(found))
     if found.left_out:
         hint = " --keep COL uses a column of numbers anyway."
         codes = bool({FEW, HEAPED} & set(found.left_out.values()))
         lines.append(f"Left out: {found.measurements.reasons}.{hint * codes}")
     return lines
+
+
+def _from_the_sample(found: "Clustering | Reduction") -> str:
+    from minrisk.structure import Clustering
+
+    sample = f"A uniform sample of {found.sampled:,} (see --sample)"
+    if not isinstance(found, Clustering):
+        return f"{sample} chose the columns; the loadings are from every row."
+    chosen = "the columns" + " and the number of clusters" * (found.size_weights is not None)
+    if found.model == "agglomerative":
+        return f"{sample} chose {chosen}, and grew the clusters; every row was then counted."
+    return f"{sample} chose {chosen}; the clusters were then fitted to every row."
 
 
 def _print_clusters(found: "Clustering") -> None:
@@ -164,7 +185,8 @@ def _print_clusters(found: "Clustering") -> None:
     say(f"(mean ± standard deviation{shown})", indent="  ")
     if described := [each for each in found.clusters if each.traits]:
         say()
-        say("By categories that the fit never saw (and their share of all rows):")
+        among = "all rows" if found.sampled is None else "the sample"
+        say(f"By categories that the fit never saw (and their share of {among}):")
     for each in described:
         traits = (f"{t.share:.0%} {t.column} = {t.value} ({t.overall:.0%})" for t in each.traits)
         say(f"{each.cluster}: {'; '.join(traits)}", indent="  ")

@@ -17,11 +17,11 @@ from minrisk.report.scatter import (
     draw_weights,
     name_groups,
     panels,
+    rows_to_draw,
     write,
 )
 from minrisk.structure import Clustering
 from minrisk.structure.profiles import contrasts, most_telling, written
-from minrisk.tables import read_table
 from minrisk.words import counted
 
 _MOST_COLUMNS, _MOST_CLUSTERS = 12, 15
@@ -29,7 +29,8 @@ _MOST_COLUMNS, _MOST_CLUSTERS = 12, 15
 
 def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
     """The rows, in the two columns that best part the clusters. A ring holds 90% of a Gaussian."""
-    values = clustering.measurements.read(read_table(data))
+    table, sampled = rows_to_draw(clustering, data)
+    values = clustering.measurements.read(table)
     groups = clustering.place(values)["cluster"] - 1
     pair = _best_pair(clustering, values, groups)
     titles = [label(clustering.columns[j], 40, 1) for j in pair]
@@ -46,6 +47,7 @@ def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
         names = [f"{each.cluster} ({each.rows:,})" for each in clustering.clusters]
         name_groups(ax, "cluster (rows)", names)
     some = f", in 2 of {values.shape[1]:,} columns" * (values.shape[1] > 2)
+    some += f"\n{sampled.strip()}" * bool(sampled)
     if hidden := np.isnan(values[:, pair]).any(axis=1).sum():
         some += f" ({counted(hidden, 'row')} with gaps not drawn)"
     ax.set_title(("The clusters" if clustering.k > 1 else "One cluster") + some, loc="left")

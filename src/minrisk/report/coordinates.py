@@ -15,11 +15,12 @@ from minrisk.report.scatter import (
     draw_weights,
     name_groups,
     panels,
+    rows_to_draw,
     write,
 )
 from minrisk.structure import Reduction
-from minrisk.structure.reduction import classes
-from minrisk.tables import Table, read_table
+from minrisk.structure.targets import classes
+from minrisk.tables import Table
 
 _MOST_COLUMNS, _MOST_COORDINATES = 14, 6
 _TELLING = 0.1  # of the variance in the picture
@@ -27,7 +28,7 @@ _TELLING = 0.1  # of the variance in the picture
 
 def plot_coordinates(reduction: Reduction, data: Any, ax: Axes) -> None:
     """The first two coordinates, coloured by the target or by the most telling category."""
-    table = read_table(data)
+    table, sampled = rows_to_draw(reduction, data)
     values = reduction.measurements.read(table)
     filled = ~np.isnan(values).all(axis=1)
     placed, titles = reduction.place(values), reduction.coordinates[:2]
@@ -43,7 +44,7 @@ def plot_coordinates(reduction: Reduction, data: Any, ax: Axes) -> None:
         groups, names = _commonest(groups, names)
         name_groups(ax, name, names, rest=bool(groups.min() < 0))
     draw_rows(ax, points, groups)
-    ax.set_title(f"The rows, by {reduction.model}", loc="left")
+    ax.set_title(f"The rows, by {reduction.model}{sampled}", loc="left")
 
 
 def plot_loadings(reduction: Reduction, ax: Axes) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -16,6 +17,9 @@ from minrisk.arrays import Floats, Ints
 from minrisk.files import replacing
 from minrisk.report.drawing import BLUE, GREY, INK, PALETTE, calm, label, percent_tick
 from minrisk.report.fitted import picture_format
+from minrisk.structure.base import Structure
+from minrisk.structure.measured import held
+from minrisk.tables import Table, open_table
 
 log = logging.getLogger("minrisk")
 
@@ -32,6 +36,13 @@ def colour(group: int) -> str:
 def _marker(group: int) -> str:
     """Shapes part the groups for those who can't tell the colours, and once colours repeat."""
     return _MARKERS[(group + group // MOST_GROUPS) % len(_MARKERS)]
+
+
+def rows_to_draw(found: Structure, data: Any) -> tuple[Table, str]:
+    """The table or, of a large one, a sample; and the words for a title that say so."""
+    parts = open_table(data)
+    table = held(parts, found.sampled, 0)
+    return table, f" (a sample of {len(table):,} rows)" * (len(table) < len(parts))
 
 
 def draw_rows(ax: Axes, points: Floats, groups: Ints) -> None:

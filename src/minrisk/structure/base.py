@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +23,7 @@ class Structure(ABC):
     model: str
     rows: int
     measurements: Measurements
+    sampled: int | None = field(default=None, kw_only=True)  # rows held, if not all were
 
     @property
     def columns(self) -> list[str]:
@@ -41,10 +42,11 @@ class Structure(ABC):
         """The table, with each row's place and the `log_density` of the cells that it has."""
         return self.decided(read_table(data)).native()
 
-    def decided(self, table: Table) -> Table:
+    def decided(self, table: Table, notes: bool = True) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
         values = self.measurements.read(table)
-        self.measurements.note_gaps(table, values)
+        if notes:
+            self.measurements.note_gaps(table, values)
         with threadpool_limits(1):
             new = self.place(values)
         new["log_density"][np.isnan(values).all(axis=1)] = np.nan

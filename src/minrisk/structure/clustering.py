@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.statistics import Scaling
+from minrisk.passes import Progress
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.components import Components
+from minrisk.structure.measured import Measured, held
 from minrisk.structure.measurements import Measurements, names
 from minrisk.structure.methods import find
-from minrisk.structure.profiles import Profile, profiles
-from minrisk.tables import read_table
+from minrisk.structure.profiles import Census, Profile, profiles
+from minrisk.tables import open_table
 from minrisk.tables.schema import RARE
 from minrisk.words import counted
 
@@ -91,46 +93,59 @@ def cluster(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     seed: int = 0,
+    sample: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
 ) -> Clustering:
-    """Find `k` clusters in a table's measurements; by default, as many as the rows support."""
-    check_choices(model, MODELS, k, seed)
-    table = read_table(data)
-    measurements = Measurements.of(table, names(ignore), names(keep), heaps=False)
-    values = measurements.read(table)
-    filled = ~np.isnan(values).all(axis=1)
-    X = values[filled]
-    scaling = Scaling.of(X, np.ones(len(X)))
-    distinct = len(np.unique(np.nan_to_num(scaling.standardise(X)), axis=0)) if k else 0
-    if k is not None and k > distinct:
-        raise InputError(f"{k} clusters need {k} distinct rows; there are {distinct}")
+    """Find `k` clusters in a table's measurements; by default, as many as the rows support.
 
-    with threadpool_limits(1, "blas"):
-        components, form, weights = find(model, X, scaling, k, seed)
-        components = components.blurred(X, scaling, widen="mixture" in model)
-        sizes = np.bincount(components.labels(X), minlength=len(components.means))
-        components = components.take(np.argsort(-sizes, kind="stable"))
-        logs = components.log_joint(X)
+    In a table of more than `sample` rows, they are found in a sample and then fitted to every
+    row in passes, on a Dask `scheduler` if one is given.
+    """
+    check_choices(model, MODELS, k, seed)
+    with open_table(data).running(scheduler, progress) as parts:
+        table = held(parts, sample, seed)
+        measurements = Measurements.of(table, names(ignore), names(keep), heaps=False)
+        rows = Measured.of(parts, table, measurements)
+        z = np.nan_to_num(rows.scaling.standardise(rows.X))
+        if k is not None and k > (distinct := len(np.unique(z, axis=0))):
+            where = " in the sample" * (rows.parts is not None)
+            raise InputError(f"{k} clusters need {k} distinct rows; there are {distinct}{where}")
+        with threadpool_limits(1, "blas"):
+            components, form, weights = find(model, rows, k, seed)
+            components, census = _counted(rows, components, widen="mixture" in model)
+    sizes, total = census.sizes, census.log_likelihood
     if k is not None and len(sizes) < k:
         log.info("the rows fill only %d of the %d clusters asked for", len(sizes), k)
     if small := int(np.sum((sizes > 0) & (sizes < RARE))):
         message = "%s with under %d rows: kept only roughly, so that the model holds no row"
         log.info(message, counted(small, "cluster"), RARE)
-    total = float(special.logsumexp(logs, axis=1).sum())
-    free = _parameters(len(sizes), X.shape[1], form, shares="mixture" in model)
+    free = _parameters(len(sizes), z.shape[1], form, shares="mixture" in model)
     return Clustering(
         model=model,
-        rows=len(table),
+        rows=len(parts),
+        sampled=None if rows.parts is None else len(table),
         measurements=measurements,
         form=form,
         components=components,
-        clusters=profiles(table.take(filled), measurements, X, logs.argmax(axis=1), components),
+        clusters=profiles(rows, components, census),
         size_weights=None
         if k
         else np.array([weights.get(j, 0.0) for j in range(max(weights) + 1)]),
         log_likelihood=total,
-        bic=float(free * np.log(len(X)) - 2 * total),
-        clear=float(np.mean(special.softmax(logs, axis=1).max(axis=1) >= 0.9)),
+        bic=float(free * np.log(rows.count) - 2 * total),
+        clear=census.clear / rows.count,
     )
+
+
+def _counted(rows: Measured, components: Components, widen: bool) -> tuple[Components, Census]:
+    """The clusters as they are kept, largest first, and their rows."""
+    census = rows.gather(partial(Census.of, components), "describing")
+    if (few := np.array([each.count < RARE for each in census.moments])).any():
+        components = components.blurred(few, rows.scaling, widen)
+        census = rows.gather(partial(Census.of, components), "describing")
+    order = np.argsort(-census.sizes, kind="stable")
+    return components.take(order), census.take(order)
 
 
 def _parameters(k: int, d: int, form: str, shares: bool) -> int:

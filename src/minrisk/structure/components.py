@@ -8,7 +8,6 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.models.mixture.gaussians import Gaussians
 from minrisk.statistics import Scaling
-from minrisk.tables.schema import RARE
 
 _BLUR = 0.2  # standard deviations
 
@@ -53,13 +52,11 @@ class Components:
         matrices = own[:, :, columns] if own.ndim == 3 else own[:, :, None] * np.eye(len(columns))
         return type(self)(self.weights, self.means[:, columns], matrices)
 
-    def blurred(self, values: Floats, scaling: Scaling, widen: bool) -> Self:
-        """A mean of one or two cells would give them away, so it moves to a coarse grid."""
-        labels, seen = self.labels(values), ~np.isnan(values)
-        few = np.array([seen[labels == j].sum(axis=0) < RARE for j in range(len(self.means))])
+    def blurred(self, few: Mask, scaling: Scaling, widen: bool) -> Self:
+        """A mean of `few` cells would give them away, so it moves to a coarse grid."""
         cells = np.floor(scaling.standardise(self.means) / _BLUR + 0.25) + 0.25
         means = np.where(few, scaling.restore(_BLUR * cells), self.means)
         extra = widen * few * (_BLUR * scaling.scale / 2) ** 2
         if self.covariances.ndim == 3:
-            extra = extra[:, :, None] * np.eye(values.shape[1])
+            extra = extra[:, :, None] * np.eye(few.shape[1])
         return replace(self, means=means, covariances=self.covariances + extra)

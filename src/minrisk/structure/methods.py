@@ -13,12 +13,14 @@ from minrisk.models import (
     ProbabilisticPCA,
 )
 from minrisk.models.mixture.choice import select_mixture
-from minrisk.statistics import Scaling
 from minrisk.structure.components import Components
+from minrisk.structure.measured import Measured
+from minrisk.structure.refining import by_em, by_lloyd
 from minrisk.tables.schema import RARE
 
 _MOST_CORRELATED = 100  # columns; a matrix for more costs too much time and too many rows
 _MOST_BAYESIAN, _PATIENCE = 20, 2  # components; and sizes tried beyond the best
+_ALPHA = 1.0  # of the Dirichlet on the weights
 
 
 class Found(NamedTuple):
@@ -27,24 +29,29 @@ class Found(NamedTuple):
     k_weights: dict[int, float]
 
 
-def find(model: str, X: Floats, scaling: Scaling, k: int | None, seed: int) -> Found:
-    if model == "mixture":
-        return _mixture(X, k, seed)
-    if model == "bayesian-mixture":
-        return _bayesian(X, k, seed)
+def find(model: str, rows: Measured, k: int | None, seed: int) -> Found:
+    """The search is among the rows in memory. All but Ward's clusters then move to fit the rest."""
+    X, scaling, large = rows.X, rows.scaling, rows.parts is not None
+    if "mixture" in model:
+        found, alpha = (
+            (_mixture(X, k, seed), None) if model == "mixture" else (_bayesian(X, k, seed), _ALPHA)
+        )
+        start, form, _ = found
+        return found._replace(components=by_em(rows, start, form, alpha)) if large else found
     weights: dict[int, float] = {}
     if k is None:  # a rule has no likelihood of its own to count clusters by
         mixture, _, weights = _mixture(X, None, seed)
         k = len(mixture.means)
-    z = scaling.standardise(X)
-    if np.isnan(z).any():
-        z = ProbabilisticPCA().fit(z).impute(z)
+    z, density = scaling.standardise(X), None
+    if rows.cells < rows.count * X.shape[1]:
+        density = ProbabilisticPCA().fit(z).factors()
+        z = density.impute(z)
     rule = KMeans if model == "k-means" else AgglomerativeClustering
     fitted = rule(k, random_state=seed).fit(z)
-    variance = fitted.inertia_ / z.size
-    return Found(
-        Components.of_centres(fitted.cluster_centers_, variance, scaling), "round", weights
-    )
+    centres, variance = fitted.cluster_centers_, fitted.inertia_ / z.size
+    if large and model == "k-means":
+        centres, variance = by_lloyd(rows, centres, density)
+    return Found(Components.of_centres(centres, variance, scaling), "round", weights)
 
 
 def _mixture(X: Floats, k: int | None, seed: int) -> Found:
@@ -61,7 +68,7 @@ def _bayesian(X: Floats, k: int | None, seed: int) -> Found:
     for form in ("diag",) if _wide(X) else ("full", "tied", "diag"):
         best, since = -np.inf, 0
         for size in [k] if k else range(1, min(len(X) // RARE, _MOST_BAYESIAN) + 1):
-            fit = BayesianGaussianMixture(size, form, weight_concentration_prior=1.0)
+            fit = BayesianGaussianMixture(size, form, weight_concentration_prior=_ALPHA)
             fit.set_params(random_state=seed).fit(X)
             filled = fit.weight_concentration_ > 1.5
             score = fit.lower_bound_ + np.log(size - np.arange(filled.sum())).sum()

@@ -1,14 +1,15 @@
 """Each cluster described: by the columns that made it, and by the categories that did not."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.statistics import Moments
 from minrisk.structure.components import Components
-from minrisk.structure.measurements import Measurements
-from minrisk.tables import Table
+from minrisk.structure.measured import Measured
 from minrisk.tables.schema import RARE
 from minrisk.words import figure
 
@@ -37,14 +38,33 @@ class Profile:
     traits: tuple[Trait, ...]
 
 
-def profiles(
-    table: Table, measurements: Measurements, values: Floats, labels: Ints, components: Components
-) -> tuple[Profile, ...]:
-    categories = {name: table.labels(name) for name in measurements.categories}
+class Census(NamedTuple):
+    """Of rows placed in their likeliest clusters. `clear` counts memberships of 0.9 or more."""
+
+    sizes: Ints
+    moments: list[Moments]
+    log_likelihood: float
+    clear: int
+
+    @classmethod
+    def of(cls, components: Components, X: Floats) -> "Census":
+        logs, k = components.log_joint(X), len(components.means)
+        labels, densities = logs.argmax(axis=1), special.logsumexp(logs, axis=1)
+        moments = [Moments.of(X[labels == j], diagonal=True) for j in range(k)]
+        clear = int(np.sum(np.exp(logs.max(axis=1) - densities) >= 0.9))
+        return cls(np.bincount(labels, minlength=k), moments, float(densities.sum()), clear)
+
+    def take(self, order: Ints) -> "Census":
+        return self._replace(sizes=self.sizes[order], moments=[self.moments[j] for j in order])
+
+
+def profiles(rows: Measured, components: Components, census: Census) -> tuple[Profile, ...]:
+    """The traits are those of the rows in memory."""
+    measurements, labels = rows.measurements, components.labels(rows.X)
+    categories = {name: rows.table.labels(name) for name in measurements.categories}
     found = []
     for j, centre in enumerate(components.means):
-        inside = labels == j
-        moments = Moments.of(values[inside], diagonal=True)
+        inside, moments = labels == j, census.moments[j]
         enough = moments.count >= RARE
         mean = np.where(enough, moments.mean, centre)
         sd = np.where(enough, np.sqrt(moments.variance), np.array(None))
@@ -55,7 +75,7 @@ def profiles(
                 traits.append(Trait(name, str(column.values[telling[0]]), *telling[1:]))
         traits.sort(key=lambda trait: trait.overall - trait.share)
         means, sds = (dict(zip(measurements.names, x.tolist(), strict=True)) for x in (mean, sd))
-        found.append(Profile(j + 1, int(inside.sum()), means, sds, tuple(traits[:_MOST_TRAITS])))
+        found.append(Profile(j + 1, int(census.sizes[j]), means, sds, tuple(traits[:_MOST_TRAITS])))
     return tuple(found)
 
 

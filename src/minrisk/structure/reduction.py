@@ -10,19 +10,21 @@ from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError, listing
-from minrisk.models import FisherProjection, ProbabilisticPCA, RandomProjection
+from minrisk.models import RandomProjection
 from minrisk.models.reduction.evidence import log_evidences_by_column
 from minrisk.models.reduction.factors import Factors
 from minrisk.models.reduction.spectrum import spectrum
+from minrisk.passes import Progress
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
+from minrisk.structure.measured import Measured, held
 from minrisk.structure.measurements import Measurements, names
-from minrisk.tables import Table, infer_column, read_table
-from minrisk.tables.values import quantities
-from minrisk.words import counted, figure
+from minrisk.structure.spread import Spread
+from minrisk.structure.targets import fisher
+from minrisk.tables import Table, open_table
+from minrisk.words import counted
 
 MODELS = ("pca", "probabilistic-pca", "fisher", "random")
-_MOST_VALUES, _BANDS = 10, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,78 +88,65 @@ def reduce(
     ignore: Iterable[str] = (),
     keep: Iterable[str] = (),
     seed: int = 0,
+    sample: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
 ) -> Reduction:
     """Project a table's measurements onto `k` directions: by PCA, or with a target, Fisher's way.
 
     By default k is the dimension with the most evidence, and 2 at least where the model allows.
+    A table of more than `sample` rows is read in passes, on a Dask `scheduler` if one is given.
     """
     model = model or ("pca" if target is None else "fisher")
     check_choices(model, MODELS, k, seed)
     if model == "fisher" and target is None:
         raise InputError("Fisher's projection needs a target")
-    table, aside = read_table(data), [] if target is None else [target]
-    measurements = Measurements.of(table, names(ignore) + aside, names(keep), heaps=True)
+    with open_table(data).running(scheduler, progress) as parts:
+        table = held(parts, sample, seed)
+        rows = Measured.of(parts, table, _measurements(table, target, names(ignore), names(keep)))
+        n, d = rows.count, rows.X.shape[1]
+        most = min(d - (model == "probabilistic-pca"), n - 2)
+        if model != "fisher":
+            _check_k(k, most, model)
+        with threadpool_limits(1):
+            spread = Spread.of(rows)
+            if model == "fisher" and target is not None:
+                parted = fisher(rows, table, target, spread.density)
+                _check_k(k, most := min(most, parted.n_components_), model)
+            density, (variances, axes) = spread.density, spectrum(spread.moments, k or 2)
+            # A covariance needs two cells, and is known as well as the rows that have both allow.
+            count = max(n * (rows.cells / (n * d)) ** 2, min(n, d + 1))
+            root = np.sqrt(variances)[:, None] * axes
+            weights = special.softmax(log_evidences_by_column(root, count))
+            k = k or (most if model == "fisher" else min(max(2, int(weights.argmax())), most))
+            loadings, explained = axes[:k], variances[:k] / variances.sum()
+            if model == "probabilistic-pca":  # E[z | x] = (WᵀW + noise I)⁻¹ Wᵀ (x - mean)
+                density = spread.with_dimension(rows, k)
+                own = np.sum(density.W**2, axis=0) + density.noise
+                loadings = density.W.T / own[:, None]
+                explained = own / (own.sum() + (d - k) * density.noise)
+            elif model == "random":
+                loadings, explained = RandomProjection(k, seed).fit(root).components_, None
+            elif model == "fisher":
+                loadings, explained = parted.components_[:k], parted.explained_variance_ratio_[:k]
+    fitted = rows.measurements, target, rows.scaling, density, weights, loadings, explained
+    return Reduction(model, len(parts), *fitted, sampled=None if rows.parts is None else len(table))
+
+
+def _measurements(
+    table: Table, target: str | None, ignore: list[str], keep: list[str]
+) -> Measurements:
+    aside = [] if target is None else [target]
+    measurements = Measurements.of(table, ignore + aside, keep, heaps=True)
     left_out = measurements.left_out | dict.fromkeys(aside, "the target")
     measurements = replace(measurements, left_out=left_out)
-    if (d := len(measurements.columns)) < 2:
+    if len(measurements.columns) < 2:
         only = listing(measurements.names)
         others = f"; left out: {measurements.reasons}" * bool(left_out)
         raise InputError(f"there is only one column to reduce, {only}{others}")
-    values = measurements.read(table)
-    filled = ~np.isnan(values).all(axis=1)
-    scaling = Scaling.of(values, np.ones(len(values)))
-    z = scaling.standardise(values[filled])
-    most = min(d - (model == "probabilistic-pca"), len(z) - 2)
-    if model == "fisher" and target is not None:
-        codes = classes(table, target)[0][filled]
-        most = min(most, _count_classes(target, codes) - 1)
+    return measurements
+
+
+def _check_k(k: int | None, most: int, model: str) -> None:
     if k is not None and k > most:
         raise InputError(f"k can be at most {most} for {model} on this table")
-
-    with threadpool_limits(1):
-        density = ProbabilisticPCA().fit(z).factors()
-        variances, axes = spectrum(density.expected(z), k or 2)
-        # A covariance needs two cells, and is known only as well as the rows that have both allow.
-        count = max(len(z) * np.mean(~np.isnan(z)) ** 2, min(len(z), d + 1))
-        weights = special.softmax(
-            log_evidences_by_column(np.sqrt(variances)[:, None] * axes, count)
-        )
-        k = k or (most if model == "fisher" else min(max(2, int(weights.argmax())), most))
-        loadings, explained = axes[:k], variances[:k] / variances.sum()
-        if model == "probabilistic-pca":  # E[z | x] = (WᵀW + noise I)⁻¹ Wᵀ (x - mean)
-            fit = ProbabilisticPCA(k).fit(z)
-            density, explained = fit.factors(), fit.explained_variance_ratio_
-            loadings = density.W.T / fit.explained_variance_[:, None]
-        elif model == "random":
-            loadings, explained = RandomProjection(k, seed).fit(density.impute(z)).components_, None
-        elif model == "fisher":
-            known = codes >= 0
-            fisher = FisherProjection(k).fit(density.impute(z[known]), codes[known])
-            loadings, explained = fisher.components_, fisher.explained_variance_ratio_
-    return Reduction(
-        model, len(table), measurements, target, scaling, density, weights, loadings, explained
-    )
-
-
-def _count_classes(target: str, codes: Ints) -> int:
-    count = len(np.unique(codes[codes >= 0]))
-    if count < 2:
-        raise InputError(f"the target {listing([target])} needs at least two values")
-    if count > np.sum(codes >= 0) / 2:
-        raise InputError(f"the target {listing([target])} has too few rows for each of its values")
-    return count
-
-
-def classes(table: Table, name: str) -> tuple[Ints, list[str]]:
-    """Each row's class, or -1, and the classes' names. Many numbers are cut into five bands."""
-    column = infer_column(table, name)
-    if column.kind == "number":
-        values = quantities(table, column).values
-        known = values[~np.isnan(values)]
-        if len(np.unique(known)) > _MOST_VALUES:
-            cuts = np.quantile(known, np.arange(1, _BANDS) / _BANDS, method="lower")
-            cuts = np.unique(np.minimum(cuts, known[known < known.max()].max()))
-            bands = [*(f"up to {figure(cut)}" for cut in cuts), f"over {figure(cuts[-1])}"]
-            return np.where(np.isnan(values), -1, np.searchsorted(cuts, values)), bands
-    labels = table.labels(name)
-    return labels.codes, [str(value) for value in labels.values]

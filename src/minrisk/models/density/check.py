@@ -1,9 +1,9 @@
 """Whether rows could have come from a fit, allowing for its fitted parameters and for ties.
 
-The line is cut into cells, never through a rounded value. The rows, and many samples simulated
-from the fit, are each refitted by one scoring step. Each is then measured against its own refit
-in three ways: Anderson and Darling's, which sees a wrong shape; the likelihood ratio of all the
-cells; and that of the one worst run of cells, which sees a gap or a second peak. The p-value is
+The line is cut into cells, never through a rounded value or a bin. The rows, and many samples
+simulated from the fit, are each refitted by one scoring step. Each is then measured against its own
+refit in three ways: Anderson and Darling's, which sees a wrong shape; the likelihood ratio of all
+the cells; and that of the one worst run of cells, which sees a gap or a second peak. The p-value is
 the share of samples whose worst measure is as extreme.
 """
 
@@ -30,8 +30,9 @@ def check(
     """The p-value, or None with too few cells for one; and the greatest gap between the cdfs."""
     n, values, half = round(sample.rows), sample.tally.values, sample.step / 2
     through = np.append(0, np.cumsum(sample.tally.counts))
-    starts = np.where((values == 0) & (sample.support == "counts"), -np.inf, values - half)
-    misses = through[1:] / n - fit.cdf(values + half), through[:-1] / n - fit.cdf(starts)
+    lows, highs = sample.ends
+    starts = np.where((lows == 0) & (sample.support == "counts"), -np.inf, lows - half)
+    misses = through[1:] / n - fit.cdf(highs + half), through[:-1] / n - fit.cdf(starts)
     gap = float(np.abs(misses).max())
 
     edges = _edges(sample, fit)
@@ -65,6 +66,10 @@ def _edges(sample: Sample, fit: Distribution) -> Floats:
     if sample.step:
         places = np.round((edges - sample.low) / sample.step)
         edges = sample.low + sample.step * (np.append(places, places.min() - 1) + 0.5)
+    if (bins := sample.bins) is not None:  # an edge within a bin moves to just past it
+        within = np.searchsorted(bins.lows, edges) - 1
+        past = np.nextafter(bins.highs[within] + sample.step / 2, np.inf)
+        edges = np.where((within >= 0) & (edges <= bins.highs[within]), past, edges)
     edges = np.unique(edges[edges > 0] if sample.support == "counts" else edges)
     level = fit.cdf(edges)
     return edges[(np.diff(level, prepend=0) > 1e-11) & (level < 1 - 1e-11)]

@@ -15,12 +15,14 @@ from minrisk.losses import Squared, UnderOver, as_loss
 from minrisk.losses.base import Decision
 from minrisk.losses.spec import LossLike
 from minrisk.models.density.candidates import FAMILIES, Candidate, candidate, suits_mixtures
-from minrisk.models.density.column import read_column
+from minrisk.models.density.column import Seen, read_column
 from minrisk.models.density.mixtures import mixture
 from minrisk.models.density.priors import parse_prior
 from minrisk.models.density.sample import Sample
+from minrisk.passes import Progress
 from minrisk.selection import score_weights
 from minrisk.statistics import Tally
+from minrisk.tables import open_table
 from minrisk.words import counted, figure
 
 REJECTED, DOUBTFUL = 0.01, 0.05  # p-values
@@ -98,17 +100,31 @@ def rank_distributions(
     *,
     prior: str | families.Conjugate | None = None,
     seed: int = 0,
+    sample: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
 ) -> Ranking:
     """Fit the families that suit `column` of a table or a file; or, with no column, to values.
 
     The weights come from BIC, and stand for each family's probability if one of them is right.
+    A table of more than `sample` rows is counted in parts, on a Dask `scheduler` if one is given.
     """
     if seed < 0:
         raise InputError("the seed must not be below 0")
     if column is None and isinstance(data, str | Mapping):
         raise InputError("name the column to fit")
     name = "values" if column is None else column
-    seen, numeric, missing, notes = read_column({name: data} if column is None else data, name)
+    with open_table({name: data} if column is None else data).running(scheduler, progress) as parts:
+        seen = read_column(parts, name, parts.sample_size(sample), seed)
+    if parts.progress:
+        parts.progress("fitting", 0, 1)
+    return _ranking(name, seen, len(parts), prior, seed)
+
+
+def _ranking(
+    name: str, column: Seen, cells: int, prior: str | families.Conjugate | None, seed: int
+) -> Ranking:
+    seen, numeric, notes, bins = column
     rows, labels = round(seen.counts.sum()), seen.labels
     binary = numeric and set(labels) <= {0, 1}
     classes = [0, 1] if binary else labels
@@ -123,7 +139,7 @@ def rank_distributions(
         sample, found = None, [_shares(seen, classes)]
         support, empirical = "two values" if len(classes) == 2 else "categories", found[0].fitted
     elif len(labels) > 1:
-        sample = Sample(Tally(np.array(labels, dtype=float), seen.counts))
+        sample = Sample(Tally(np.array(labels, dtype=float), seen.counts), bins)
         found, remarks = _ranked(sample, seed)
         support, empirical = sample.support, Empirical(labels, seen.counts)
         notes += remarks
@@ -132,7 +148,7 @@ def rank_distributions(
         support, empirical = "categories", found[0].fitted
     else:
         raise InputError(f"all values of {listing([name])} are equal, to {figure(labels[0], 12)}")
-    return Ranking(name, rows, missing, support, found, notes, empirical, sample, posterior)
+    return Ranking(name, rows, cells - rows, support, found, notes, empirical, sample, posterior)
 
 
 def _passes(c: Candidate) -> bool:

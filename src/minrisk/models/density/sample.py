@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Rounded
 from minrisk.distributions.base import log
+from minrisk.models.density.bins import Bins
 from minrisk.statistics import Moments, Tally
 
 
@@ -16,6 +17,7 @@ class Sample:
     """Rows with at least two distinct values."""
 
     tally: Tally
+    bins: Bins | None = None
 
     @property
     def low(self) -> float:
@@ -36,21 +38,13 @@ class Sample:
     @cached_property
     def step(self) -> float:
         """The spacing of the grid that the values lie on, or 0 if there is none."""
-        values = self.tally.values
-        gaps, size = np.diff(values), np.abs(values).max()
-        if size < 2**53 and np.all(values % 1 == 0):
-            common = float(np.gcd.reduce(gaps.astype(np.int64)))
-            # A few whole numbers share a factor by chance.
-            return common if common ** len(gaps) >= 1e3 or self.rows >= 20 * len(values) else 1.0
-        offsets = values - self.low
-        for parts in range(1, 101 if len(values) > 2 else 0):  # any two values lie on some grid
-            step = offsets[-1] / np.round(offsets[-1] * parts / gaps.min())
-            slack = 1e-6 * step + 8 * np.spacing(size)
-            if slack > 1e-3 * step:
-                break
-            if np.all(np.abs(offsets - step * np.round(offsets / step)) <= slack):
-                return float(step)
-        return 0.0
+        return grid_step(np.union1d(*self.ends), self.rows)
+
+    @property
+    def ends(self) -> tuple[Floats, Floats]:
+        """The least and the greatest of the rows that each value stands for."""
+        values, bins = self.tally.values, self.bins
+        return (values, values) if bins is None else (bins.lows, bins.highs)
 
     @property
     def support(self) -> str:
@@ -104,3 +98,20 @@ class Sample:
             mass = np.maximum(tail[0] - tail[1], 0)
             logs = np.where(mass > 1e-4 * tail[0], log(mass) - np.log(self.step), logs)
         return self.tally.counts @ logs
+
+
+def grid_step(values: Floats, rows: float) -> float:
+    gaps, size = np.diff(values), np.abs(values).max()
+    if size < 2**53 and np.all(values % 1 == 0):
+        common = float(np.gcd.reduce(gaps.astype(np.int64)))
+        # A few whole numbers share a factor by chance.
+        return common if common ** min(len(gaps), 10) >= 1e3 or rows >= 20 * len(values) else 1.0
+    offsets = values - values[0]
+    for parts in range(1, 101 if len(values) > 2 else 0):  # any two values lie on some grid
+        step = offsets[-1] / np.round(offsets[-1] * parts / gaps.min())
+        slack = 1e-6 * step + 8 * np.spacing(size)
+        if slack > 1e-3 * step:
+            break
+        if np.all(np.abs(offsets - step * np.round(offsets / step)) <= slack):
+            return float(step)
+    return 0.0

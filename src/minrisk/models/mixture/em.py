@@ -51,15 +51,7 @@ def climb(rows: Rows, start: Gaussians, maximise: Maximise, tol: float, most: in
 
 
 def expect(rows: Rows, g: Gaussians) -> Run:
-    complete, *others = rows.parts
-    if rows.compiled:
-        from minrisk.models.mixture import kernel
-
-        sums = [kernel.sums(g, *complete)]
-    else:
-        sums = [g.sums(*complete)]
-    sums += [g.sums(*part) for part in others]
-    total, count, first, second = (sum(x[1:], x[0]) for x in zip(*sums, strict=True))
+    total, count, first, second = rows.sums(g)
     count = np.maximum(count, 1e-100)
     shift = first / count[..., None]
     moments = Moments(count, g.means + shift, second - times(count, outer(shift, g.diagonal)))

@@ -1,16 +1,18 @@
 """Standardised rows, as EM reads them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Mask
 from minrisk.errors import InputError
+from minrisk.models.mixture.gaussians import Gaussians, Sums
+from minrisk.passes import merge
 from minrisk.statistics import Scaling, Tally
 
-_WORTH_COMPILING = 200_000  # cells times components: less takes less time than loading Numba
+WORTH_COMPILING = 200_000  # cells times components: less takes less time than loading Numba
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Rows:
         values /= scale
         least = np.where(_dependent(values), 1e-7, 1e-24)
         floor = np.where(step > 0, np.maximum((step / scale / 2) ** 2, least), 1)
-        compiled = X.size * components >= _WORTH_COMPILING
+        compiled = X.size * components >= WORTH_COMPILING
         return cls(values, weights, Scaling(centre, scale), floor, step > 0, compiled)
 
     def take(self, rows: Mask) -> Self:
@@ -62,6 +64,17 @@ class Rows:
         missing = np.isnan(self.values).sum(axis=1)
         groups = (missing == m for m in np.union1d(missing, 0))
         return [(self.values[group], self.weights[group]) for group in groups]
+
+    def sums(self, g: Gaussians) -> Sums:
+        """The E-step."""
+        complete, *others = self.parts
+        if self.compiled:
+            from minrisk.models.mixture import kernel
+
+            first = kernel.sums(g, *complete)
+        else:
+            first = g.sums(*complete)
+        return reduce(merge, (g.sums(*part) for part in others), first)
 
     def sample(self, most: int, generator: np.random.Generator) -> Self:
         """The distinct rows, or about `most` of them, weighted to be like all.
