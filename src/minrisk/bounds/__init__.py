@@ -1,5 +1,6 @@
 """Finite-sample bounds on an expected loss, from the losses seen and their possible range."""
 
+from minrisk.bounds.alarm import Bets
 from minrisk.bounds.histogram import LossHistogram
 from minrisk.bounds.mean import lower_bound, stream_upper_bound, upper_bound
 from minrisk.bounds.planning import (
@@ -14,6 +15,7 @@ from minrisk.bounds.rules import BestRule, Lead, best_rule
 
 __all__ = [
     "BestRule",
+    "Bets",
     "Lead",
     "LossHistogram",
     "best_rule",

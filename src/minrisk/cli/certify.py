@@ -1,4 +1,5 @@
 import math
+from dataclasses import asdict
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -14,6 +15,7 @@ from minrisk.cli.options import (
     Model,
     Reading,
     Spec,
+    check_output,
     chosen_loss,
 )
 from minrisk.cli.output import print_json, say
@@ -39,6 +41,20 @@ def certify(
     ] = None,
     baseline: Baseline = None,
     independent: Independent = False,
+    watch: Annotated[
+        bool,
+        Parameter(
+            help="Add DATA's new rows to the evidence so far, and exit with status 1 once the cost "
+            "has passed the certified bound, or --at-most.",
+            show_default=False,
+        ),
+    ] = False,
+    state: Annotated[
+        str | None,
+        Parameter(
+            help="Where --watch keeps its evidence. By default, MODEL.watch.", metavar="FILE"
+        ),
+    ] = None,
     json: Json = False,
     reading: Reading = AS_FOUND,
 ) -> int:
@@ -49,6 +65,32 @@ def certify(
     if at_most is not None and math.isnan(at_most):
         raise InputError("--at-most must be a number")
     policy, chosen = as_policy(load_fitted(model, "certify"), "certify"), chosen_loss(costs, loss)
+    if watch:
+        from minrisk.policy import watching
+        from minrisk.tables import ReadOptions
+
+        if baseline is not None:
+            raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        state = f"{model}.watch" if state is None else state
+        check_output(state, model, data, costs)
+        verdict = watching.watch(
+            policy,
+            data,
+            state,
+            chosen,
+            at_most=at_most,
+            confidence=confidence,
+            cap=cap,
+            independent=independent,
+            reading=ReadOptions(**asdict(reading)),
+        )
+        if json:
+            print_json(asdict(verdict) | {"text": str(verdict), "state": state})
+        else:
+            say(*verdict.sentences())
+        return int(verdict.alarm)
+    if state is not None:
+        raise InputError("--state is for --watch")
     certificate = policy.certify(
         reading.table(data),
         chosen,
@@ -63,8 +105,8 @@ def certify(
     else:
         print_certificate(certificate)
         if at_most is not None:
-            verdict = "Certified" if met else "Not certified"
+            word = "Certified" if met else "Not certified"
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
-            say(f"{verdict}: at most {figure(at_most, 12)} per row{capped}{some}.")
+            say(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
     return int(met is False)

@@ -1,0 +1,64 @@
+"""What a watch has found, and the same in plain words."""
+
+from dataclasses import dataclass
+
+from minrisk.words import counted, figure, percent
+
+_LIMITS = {
+    "certificate": "the certified bound",
+    "backtest": "the backtest's bound",
+    "at_most": "your limit",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`alarm` is raised for good once `evidence` has reached 1 / `false_alarm_rate`.
+
+    `basis` says where `limit` is from. `estimate` is the mean cost of all the `rows` so far, and
+    `new_estimate` that of this run's `new_rows`, both as they are counted against the limit.
+    """
+
+    alarm: bool
+    alarm_rows: int | None
+    evidence: float
+    false_alarm_rate: float
+    limit: float
+    basis: str
+    cap: float | None
+    rows: int
+    estimate: float | None
+    new_rows: int
+    new_estimate: float | None
+    assumptions: tuple[str, ...]
+
+    def sentences(self) -> list[str]:
+        capped = "" if self.cap is None else f", counting no row above {figure(self.cap)}"
+        limit = f"{_LIMITS[self.basis]} of {figure(self.limit)} per row{capped}"
+        needed = figure(1 / self.false_alarm_rate)
+        if self.alarm:
+            lines = [
+                f"ALARM: the mean cost has passed {limit}. That showed after "
+                f"{counted(self.alarm_rows or 0, 'row')}, and the alarm stays raised."
+            ]
+        else:
+            lines = [
+                f"No alarm: the mean cost is not shown to have passed {limit}. The evidence is "
+                f"{figure(self.evidence, 3)}, and an alarm takes {needed}."
+            ]
+        counts = "Nothing new was counted."
+        if self.new_estimate is not None:
+            counts = (
+                f"Counted {counted(self.new_rows, 'new row')}, at a mean cost of "
+                f"{figure(self.new_estimate)}."
+            )
+        if self.estimate is not None and self.rows > self.new_rows:
+            counts += f" So far: {counted(self.rows, 'row')}, at {figure(self.estimate)}."
+        rate = (
+            "If the expected cost stays within that, the chance of ever raising an alarm is at "
+            f"most {percent(self.false_alarm_rate)}, however often you look."
+        )
+        return [*lines, counts, rate, *self.assumptions]
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
