@@ -66,7 +66,7 @@ def test_a_fit_is_the_same_with_and_without_the_kernel(groups, form, case, monke
     holes = np.arange({"some missing": 60, "none complete": len(X)}.get(case, 0))
     X[holes, holes % 4] = np.nan
     plain = GaussianMixture(3, form, n_init=2).fit(X)
-    monkeypatch.setattr(rows, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(rows, "WORTH_COMPILING", 0)
     compiled = GaussianMixture(3, form, n_init=2).fit(X)
     assert_allclose(compiled.means_, plain.means_, rtol=1e-9, atol=1e-6)
     assert_allclose(compiled.covariances_, plain.covariances_, atol=1e-6)
