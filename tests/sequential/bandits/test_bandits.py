@@ -68,7 +68,7 @@ def test_epsilon_is_the_share_explored():
     assert shares == pytest.approx([0.05, 0.85, 0.05, 0.05], abs=0.006)
 
 
-@pytest.mark.parametrize("size", [1, 7, 500])
+@pytest.mark.parametrize("size", [1, 7, 500, 3001])
 def test_a_ucb_batch_equals_choices_made_one_by_one(size):
     rng = np.random.default_rng(size)
     arms = rng.integers(5, size=80)
@@ -118,6 +118,7 @@ def test_a_refused_batch_changes_nothing():
         (["a", "c"], [1, 0], "no arm 'c'"),
         (["a", "b"], [1, 2.5], "not 0 or 1"),
         (["a", "b"], [1, np.nan], "finite"),
+        ([["a"], ["a", "b"]], [1, 0], "flat list"),
         (["a", "b"], [1], "one reward for each"),
     ):
         with pytest.raises(mr.InputError, match=cause):
@@ -144,7 +145,7 @@ def test_contexts_are_learned_and_saved(tmp_path):
 def test_contextual_choices_follow_the_posterior_in_any_units():
     rng = np.random.default_rng(0)
     X, arms, y, x = rng.normal(size=(40, 2)), np.arange(40) % 2, rng.normal(size=40), [1.0, -1.0]
-    bandit = LinearThompson(2, width=1).update(arms, y, X)
+    bandit = LinearThompson(2, width=1, coupled=False).update(arms, y, X)
     means = []
     for model in bandit.models:
         new = model.predict_dist([x])[0]
@@ -153,10 +154,30 @@ def test_contextual_choices_follow_the_posterior_in_any_units():
     many = np.tile(x, (100_000, 1))
     chosen = bandit.choose(many)
     assert chosen.mean() == pytest.approx(np.mean(means[1] > means[0]), abs=0.02)
-    moved = LinearThompson(2, width=1).update(arms, 1e-6 * y, X * [1e6, 1] + [0, 1.7e9])
+    moved = LinearThompson(2, width=1, coupled=False).update(
+        arms, 1e-6 * y, X * [1e6, 1] + [0, 1.7e9]
+    )
     assert moved.choose(many * [1e6, 1] + [0, 1.7e9]).mean() == pytest.approx(
         chosen.mean(), abs=0.02
     )
+
+
+def test_coupled_draws_leave_the_best_guess_only_for_a_less_known_arm():
+    rng = np.random.default_rng(0)
+    X, y, rows = rng.normal(size=(200, 1)), rng.normal(size=200), np.zeros((4000, 1))
+    bandit = LinearThompson(2).update([0] * 200, y + 0.02, X).update([1] * 200, y, X)
+    assert not bandit.choose(rows).any()
+    for _ in range(20):
+        bandit.update([0] * 200, y + 0.02, X)
+    assert bandit.choose(rows).mean() > 0.1
+
+
+def test_constant_and_collinear_contexts_and_exact_rewards_do_no_harm():
+    kind = np.arange(600) // 2 % 3
+    X, arms = np.column_stack([np.eye(3)[kind], np.full(600, 0.1)]), np.arange(600) % 2
+    bandit = LinearThompson(2).update(arms, 1.0 * (arms == kind % 2), X)
+    assert np.array_equal(bandit.choose(X), kind % 2)
+    assert bandit.models[1].predict(X) == pytest.approx(kind % 2, abs=0.02)
 
 
 def test_an_arm_is_tried_in_a_context_that_it_has_not_met():

@@ -67,7 +67,9 @@ class Bandit:
             raise InputError(f"give one reward for each arm played: {values.size} for {named.size}")
         try:
             places = np.fromiter(map(self._places.__getitem__, named.tolist()), np.intp, len(named))
-        except (KeyError, TypeError):
+        except TypeError:
+            raise InputError("the arms played must be one flat list of names") from None
+        except KeyError:
             places = positions(named, self.arms)
             if places.min() < 0:
                 raise no_such("arm", named[places.argmin()], self.arms) from None

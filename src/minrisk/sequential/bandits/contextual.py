@@ -23,13 +23,17 @@ class LinearThompson(Bandit):
 
     Each starts from two rows' worth of all the arms' data. That sets its units, and keeps it unsure
     about contexts that only other arms have met. Draws are `width` times as spread as the
-    posterior: varied contexts explore by themselves, so that 1 is usually too much.
+    posterior, and if `coupled` the arms share their luck: a row then leaves the best guess for an
+    arm that is less well known there. Varied contexts explore by themselves, so that independent
+    draws at full width usually explore too much.
     """
 
-    def __init__(self, arms: int | Iterable[Any], *, width: float = 0.5, seed: int = 0) -> None:
+    def __init__(
+        self, arms: int | Iterable[Any], *, width: float = 0.5, coupled: bool = True, seed: int = 0
+    ) -> None:
         super().__init__(arms, seed)
         require_positive(width=width)
-        self.width = width
+        self.width, self.coupled = width, coupled
         # Each arm's Σ z z' for z = (1, x, reward), with x and the reward measured from `origin`.
         self.origin, self.products = np.empty(0), np.empty(0)
         self.columns: list[str] | None = None
@@ -45,8 +49,10 @@ class LinearThompson(Bandit):
         products = self._posterior_products()
         inverses = np.linalg.inv(np.linalg.cholesky(products).swapaxes(1, 2))
         count, freedoms = draws_for(size), products[:, :1, 0] - 1
-        noise = generator.standard_normal((k, p + 2, count))
-        noise *= (self.width / np.sqrt(generator.chisquare(freedoms, (k, count))))[:, None]
+        widths = self.width / np.sqrt(generator.chisquare(freedoms, (k, count)))
+        noise = (
+            generator.standard_normal((1 if self.coupled else k, p + 2, count)) * widths[:, None]
+        )
         noise[:, -1] = -1
         lines = (inverses[:, :-1] / inverses[:, -1:, -1:]) @ noise
         # Row i meets draw i % count.
@@ -91,7 +97,8 @@ class LinearThompson(Bandit):
             scatter = products[1:, 1:] - count * np.outer(offset, offset)
             norms = np.sqrt(np.maximum(np.diag(scatter), 0))
             values, vectors = np.linalg.eigh(scatter / np.maximum(np.outer(norms, norms), 1e-300))
-            factor = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T * norms, mode="r")
+            root = (vectors * np.sqrt(np.maximum(values, 0))).T * norms
+            factor = np.asarray(np.linalg.qr(root, mode="r"))
             statistic = RegressionStatistic(float(count), self.origin, offset, factor, ())
             models.append(BayesianLinearRegression(_ALPHA).fit_statistic(statistic))
         return models

@@ -158,12 +158,13 @@ def _sure_plays(means: Floats, scales: Floats, n: Floats, size: int) -> tuple[An
     if size * len(n) <= _FEW_BOUNDS or size < 20:
         return 0, size
     # Newton's method on (Σ needed)^(-1/2), which is concave, climbs to the level from below.
-    level = (means + scales / np.sqrt(n + size)).max()
+    least = scales / np.sqrt(n + size) + 1e-300
+    level = (means + least).max()
     for _ in range(100):
-        gaps = np.maximum(level - means, 1e-300)
+        gaps = np.maximum(level - means, least)
         needed = np.maximum((scales / gaps) ** 2, n)
         plays, active = needed - n, needed * (needed > n)
-        if (excess := plays.sum() - size) < 32:
+        if (excess := plays.sum() - size) < max(_FEW_BOUNDS / len(n) - 32, 32):
             break
         total = active.sum()
         level += total * (math.sqrt(total / (total - excess)) - 1) / (active / gaps).sum()
