@@ -126,7 +126,7 @@ def test_lower_is_better_mirrors_the_outcome():
 @pytest.mark.parametrize("pool", [False, True])
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9), (-1, 0)])
 def test_units_and_offsets_change_nothing(scale, shift, pool):
-    arms = np.random.default_rng(0).gamma(2, [[1], [1.1], [1.05]], (3, 300))
+    arms = np.random.default_rng(0).gamma(2, [[1], [1.1], [1.05]], (3, 450))
     plain = events(*arms, pool=pool)
     moved = events(*(arms * scale + shift), pool=pool, lower_is_better=scale < 0)
     assert column(moved, "p_best") == pytest.approx(column(plain, "p_best"), abs=1e-5)
@@ -137,7 +137,9 @@ def test_amounts_say_what_range_they_assume():
     arms = np.random.default_rng(0).exponential([[10], [14]], (2, 2000))
     guessed, held = events(*arms), events(*arms, limits=(0, 30))
     assert (guessed.stop, guessed.limits_from_data) == (True, True)
-    assert "read from these rows" in guessed.assumptions[0]
+    assert guessed.limits == (arms.min(), arms.max())
+    assert "held to the range 0.003676 to 122.1" in guessed.verdict
+    assert "held to the range 0 to 30" in held.verdict
     assert (held.stop, held.limits_from_data) == (True, False)
     assert f"{np.sum(arms > 30)} outcomes moved" in held.assumptions[0]
     assert column(held, "observed") == pytest.approx(arms.clip(0, 30).mean(axis=1))
@@ -210,6 +212,34 @@ def test_rows_of_totals_are_units_unless_they_are_shared_days():
     assert compare(days, "arm", "y", trials="n").stop
 
 
+def ramp(shares, rates):
+    """Equal arms, with a split and a rate for each day."""
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(len(rates)), 4000)
+    arm, y = (rng.random(len(day)) < np.take(p, day) for p in (shares, rates))
+    return pl.DataFrame({"date": np.datetime64("2024-03-01") + day, "arm": arm, "y": y})
+
+
+@pytest.mark.parametrize("form", ["rows", "totals", "numbered", "ambiguous"])
+def test_a_ramp_into_better_days_makes_no_false_winner(form):
+    table, options = ramp([0.05, 0.1, 0.5, 0.5], [0.05, 0.06, 0.15, 0.16]), {}
+    if form == "totals":
+        table = table.group_by("date", "arm").agg(pl.col("y").sum(), n=pl.len())
+        options = {"trials": "n", "independent": True}
+    assert compare(table.drop("date"), "arm", "y", **options).stop
+    if form == "numbered":
+        table = table.select("arm", "y", day=pl.col("date").dt.day())
+    if form == "ambiguous":
+        table = table.with_columns(pl.col("date").dt.strftime("%d/%m/%Y"))
+    result = compare(table, "arm", "y", **options)
+    assert (result.stop, result.lead) == (False, None)
+    assert "Both the split and the outcomes change" in result.assumptions[-1]
+
+
+def test_a_ramp_or_a_season_alone_keeps_the_verdict():
+    for table in ramp([0.1, 0.5], [0.1, 0.1]), ramp([0.5, 0.5], [0.05, 0.2]):
+        assert compare(table, "arm", "y").lead < 0
+
+
 def test_missing_outcomes_are_counted_and_can_not_make_a_winner():
     a = np.tile([1.0] + [0] * 4, 400)
     hidden = np.where(np.arange(2000) % 5 > 2, np.nan, a)
@@ -233,6 +263,7 @@ def test_an_arm_with_no_outcomes_is_not_beaten():
         ([5, -1], [10, 20], {}, "whole number"),
         ([5, 1], [10, None], {}, "number of trials"),
         ([5], [10], {}, "1 arm"),
+        ([5, None], [10, 20], {}, "missing in 1 row"),
         ([5, 1], [10, 20], {"kind": "amount"}, "--sd"),
         ([5, 1], [10, 20], {"kind": "rates"}, "nearest"),
         ([5, 1], [10, 20], {"confidence": 95}, "confidence"),

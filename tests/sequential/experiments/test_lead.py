@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from minrisk.sequential import compare
+from minrisk.sequential.experiments.extremes import rows_needed, weight
 from minrisk.sequential.experiments.lead import Bets, PoissonBets, least_lead, log_evidence
 
 
@@ -92,3 +93,39 @@ def test_a_long_tail_makes_no_false_winner(tail, lower):
         tables = ({"arm": ["a", "b"] * n, "y": y[:n].ravel()} for n in (30, 200, 1000, 4000))
         stops += any(compare(t, "arm", "y", lower_is_better=lower).stop for t in tables)
     assert stops <= 1
+
+
+def test_a_jackpot_of_one_in_a_hundred_makes_no_false_winner():
+    stops = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        y = np.column_stack([100 * (rng.random(700) < 0.01), rng.uniform(0.9, 1.1, 700)])
+        tables = ({"arm": ["a", "b"] * n, "y": y[:n].ravel()} for n in (50, 368, 700))
+        stops += any(compare(table, "arm", "y").stop for table in tables)
+    assert stops <= 5
+
+
+def test_too_few_rows_for_a_range_give_no_verdict():
+    table = {"arm": ["a", "b"] * 100, "y": [0, 1.5] * 100}
+    result = compare(table, "arm", "y")
+    assert (result.stop, result.lead, result.limits) == (False, None, None)
+    assert "368 outcomes in each arm" in result.assumptions[0]
+    assert compare(table, "arm", "y", limits=(0, 2)).stop
+
+
+def test_the_records_share_less_than_all_the_risk():
+    needed = rows_needed(2, 0.05)
+    counts = np.arange(needed, 10**6)
+    weights = weight(counts, needed)
+    assert weights[0] + np.sum(weights[1:] / counts[1:]) + 4 * weights[-1] < 0.96
+
+
+def test_a_range_read_from_the_rows_is_paid_for():
+    """Against the true mean of outcomes capped at the greatest, no stake wins on average."""
+    paid = []
+    for x in np.random.default_rng(0).pareto(1, (1500, 8)):
+        cap = x.max()
+        bets = Bets.of(np.ones(8), x / cap, np.zeros(8))
+        mean = np.log1p(cap) / cap
+        paid.append(np.exp(bets.holding(1).below(mean)))
+    assert 0.99 < np.mean(paid, axis=0).max() <= 1

@@ -10,7 +10,9 @@ from minrisk.errors import InputError, listing
 from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments import units, verdict
 from minrisk.sequential.experiments.chances import chances_and_losses
+from minrisk.sequential.experiments.drift import find_drift
 from minrisk.sequential.experiments.experiment import Arm, Experiment, range_words
+from minrisk.sequential.experiments.extremes import Extremes, rows_needed
 from minrisk.sequential.experiments.outcomes import Outcomes, read_outcomes
 from minrisk.sequential.experiments.posteriors import posteriors, wants_pooling
 from minrisk.tables import Table, read_table
@@ -45,6 +47,7 @@ def compare(
     used = [name for name in (arm, outcome, trials, sd, group) if name is not None]
     _check(table, used, group is not None and independent, limits)
     labels = table.labels(arm)
+    inferred = kind is None and success is None and trials is None
     every, kind = read_outcomes(table, labels.codes, outcome, trials, sd, kind, success)
     if limits is not None and kind == "rate" and trials is None:
         kind = "count"  # which has been only 0 or 1 so far
@@ -59,6 +62,8 @@ def compare(
         raise InputError(
             f"column {listing([arm])} has {counted(len(names), 'arm')} with outcomes; "
             f"a comparison takes from 2 to {_MOST_ARMS:,}"
+            + f". {listing([outcome])} is missing in {counted(absent.sum(), 'row')}"
+            * bool(absent.any())
         )
     rows = replace(every.take(kept), arms=places)
     if trials is None and kind != "rate" and len(places) == len(names):
@@ -72,10 +77,12 @@ def compare(
             notes.append(f"left out {counted(gone.sum(), 'row')} with no {listing([column])}")
 
     rows, clipped = _held(rows, limits, single=trials is None)
-    others = [] if independent else [name for name in table.names if name not in used]
+    unused = [name for name in table.names if name not in used]
+    others = [] if independent else unused
     table, lumps = table.take(kept), False
     if group is None and (group := units.find_group(table, rows, others)):
         notes.append(f"{listing([group])} repeats, so it is taken as --group; see --independent")
+    drift = find_drift(table, rows, unused, group, poisson=kind == "count" and trials is not None)
     if group is not None:
         rows = units.grouped(rows, group_codes(table, group), group, notes)
         assumptions.append(
@@ -100,20 +107,34 @@ def compare(
     order = np.argsort(-sign * means.mean(), kind="stable")
 
     uneven = verdict.unevenly_missing(seen, missing)
-    from_data = limits is None and kind != "rate" and not totals
-    if from_data:
-        low, high = verdict.guessed_limits(rows.means, len(names))
-        limits = 0.0 if kind == "count" else low, high
+    span: verdict.Limits | Extremes | None = limits
+    needed, wants_range = rows_needed(len(names), alpha), kind != "rate" and not totals
     if kind == "rate":
-        limits = 0.0, 1.0
+        span = limits = 0.0, 1.0
+        if inferred and not set(table.labels(outcome).keys) - {"0", "1"}:
+            assumptions.append("The outcome is taken as 0 or 1. If it can be more: --kind count.")
     elif limits is not None:
-        assumptions.append(range_words(limits, from_data, clipped))
+        assumptions.append(range_words(limits, False, clipped))
+    elif wants_range and arms.count.min() >= needed and np.ptp(rows.means):
+        span = Extremes.of(rows, needed)
+        assumptions.append(range_words(limits := span.limits, True, 0))
     lead = None
     if empty := sorted(set(map(str, labels.values)) - set(names)):
         assumptions.append(f"There are no outcomes yet for {listing(empty)}.")
-    elif limits is not None:
+    elif drift is not None:
+        assumptions.append(
+            f"Both the split and the outcomes change with {listing([drift])}, so an arm may only "
+            "have had better days. Compare the rows from a time with one split."
+        )
+    elif span is not None:
         lost = uneven * missing * arms.count / seen
-        lead = verdict.bounded_lead(rows, limits, lost, order, sign, alpha)
+        lead = verdict.bounded_lead(rows, span, lost, order, sign, alpha)
+    elif wants_range:
+        assumptions.append(
+            f"To read a range from the rows takes {needed:,} outcomes in each arm, not all equal, "
+            f"since fewer can hide a rare large one; {listing([names[arms.count.argmin()]])} has "
+            f"{arms.count.min():,.0f}. For a verdict sooner, fix --limits LOW HIGH."
+        )
     elif kind == "amount":
         assumptions.append("A verdict on totals of amounts needs --limits LOW HIGH.")
     elif not uneven:
@@ -141,7 +162,7 @@ def compare(
         pooled=pool,
         group=group,
         limits=limits,
-        limits_from_data=from_data,
+        limits_from_data=isinstance(span, Extremes),
         missing_rows=int(np.sum(absent | (every.arms < 0))),
         assumptions=tuple(assumptions),
         notes=tuple(notes),

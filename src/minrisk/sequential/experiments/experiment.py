@@ -1,5 +1,6 @@
 """The result of a comparison, and its verdict in words."""
 
+import math
 from dataclasses import dataclass
 
 from minrisk.errors import listing
@@ -26,7 +27,8 @@ class Experiment:
     """`best` has the least expected loss, and `stop` says that it is proven best.
 
     `lead` is the least by which it beats every other arm, below 0 while it may be behind. It holds
-    at every look at once, with chance `confidence`, given `assumptions`.
+    at every look at once, with chance `confidence`, given `assumptions`. Both are about the means
+    of outcomes held to `limits`.
     """
 
     arms: tuple[Arm, ...]
@@ -51,29 +53,35 @@ class Experiment:
         if self.lead is None:
             return f"No verdict. {best} is the best guess, but it is not proven best."
         holds = f"at {level} confidence, however often you look"
-        if self.limits_from_data:
-            holds += ", if the assumed range is right"
+        held = ""
+        if self.limits is not None and self.kind != "rate":
+            held = f" for outcomes held to the range {_span(self.limits)}"
         if self.stop:
             side = "lower" if self.lower_is_better else "higher"
             others = [arm.name for arm in self.arms if arm.name != self.best]
             rivals = f"that of {listing(others)}" if len(others) == 1 else "every other arm's"
             return (
-                f"Stop: {best} is best. Its mean is {side} than {rivals} "
+                f"Stop: {best} is best{held}. Its mean is {side} than {rivals} "
                 f"by at least {at_least(self.lead)}, {holds}."
             )
         return (
             f"No winner yet. {best} is the best guess if you must choose now, "
-            f"but it may be worse than another arm by up to {at_most(-self.lead)}, {holds}."
+            f"but it may be worse than another arm by up to {at_most(-self.lead)}{held}, {holds}."
         )
 
 
 def range_words(limits: tuple[float, float], from_data: bool, clipped: int) -> str:
-    span = f"{figure(limits[0])} to {figure(limits[1])}"
     if from_data:
         return (
-            f"The verdict assumes a range of {span}. That is read from these rows, with room for "
-            "a longer tail, so a rare outcome beyond it could overturn the verdict. "
-            "For a strict guarantee, and usually a sooner one, fix --limits LOW HIGH beforehand."
+            f"The rows run from {_span(limits)}, and the confidence allows for reading that range "
+            "from them. An outcome beyond it, too rare to have shown yet, counts only as far as "
+            "the limit. For a range of your own, and a sooner verdict, fix --limits LOW HIGH."
         )
     moved = f" ({counted(clipped, 'outcome')} moved to a limit)" if clipped else ""
-    return f"All figures are for outcomes held to the range {span}{moved}."
+    return f"All figures are for outcomes held to the range {_span(limits)}{moved}."
+
+
+def _span(limits: tuple[float, float]) -> str:
+    """With digits enough to tell the ends apart."""
+    digits = 4 + max(0, math.floor(math.log10(max(map(abs, limits)) / (limits[1] - limits[0]))))
+    return " to ".join(figure(end, digits) for end in limits)

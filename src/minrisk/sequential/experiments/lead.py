@@ -44,6 +44,11 @@ class Bets:
         """With more rows, each of which goes against whichever bet is made."""
         return replace(self, count=self.count + rows)
 
+    def holding(self, ends: float) -> Self:
+        """After paying for the ends of the range that were read from this arm's outcomes."""
+        fee = ends * np.log1p(_STAKES)
+        return replace(self, up=self.up - fee, down=self.down - fee)
+
     def above(self, mean: float) -> Floats:
         """Each stake's log wealth from betting that the arm's mean is above `mean`."""
         return self.up - self.count * np.log1p(_STAKES * mean)

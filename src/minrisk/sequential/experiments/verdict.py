@@ -4,34 +4,12 @@ import numpy as np
 from scipy import stats
 
 from minrisk.arrays import Floats, Ints
+from minrisk.sequential.experiments.extremes import Extremes
 from minrisk.sequential.experiments.lead import Bets, Game, PoissonBets, least_lead
 from minrisk.sequential.experiments.outcomes import Outcomes
 from minrisk.statistics import Moments
 
 Limits = tuple[float, float]
-
-
-def guessed_limits(values: Floats, arms: int) -> Limits:
-    """Where the values might reach in a much longer run, on each side of their median.
-
-    Few rows may not have shown their tail at all, so they get more room.
-    """
-    middle, ordered = float(np.median(values)), np.sort(values)
-    room = 1 + 50 * arms / len(values)
-    low, high = _reach(middle - ordered), _reach(ordered[::-1] - middle)
-    return middle - room * low, middle + room * high
-
-
-def _reach(gaps: Floats) -> float:
-    """From distances in falling order: twice the furthest, and more if the tail is heavy.
-
-    A tail with a variance grows at most about threefold for ten times the rows.
-    """
-    first, tenth = gaps[0], gaps[min(9, len(gaps) // 4)]
-    growth = first / tenth if tenth > 0 else np.inf
-    if len(gaps) >= 400 and gaps[99] > 0:  # steadier, as the furthest can fall short by luck
-        growth = max(growth, tenth / gaps[99])
-    return float(first * np.clip(growth**2 / 2, 2, 50))
 
 
 def unevenly_missing(seen: Floats, missing: Floats) -> bool:
@@ -40,15 +18,18 @@ def unevenly_missing(seen: Floats, missing: Floats) -> bool:
 
 
 def bounded_lead(
-    rows: Outcomes, limits: Limits, lost: Floats, order: Ints, sign: int, alpha: float
+    rows: Outcomes, limits: Limits | Extremes, lost: Floats, order: Ints, sign: int, alpha: float
 ) -> float:
     """The least lead of arm `order[0]`. Each arm's `lost` rows count against that lead."""
-    low, width = limits[0], (limits[1] - limits[0]) or 1.0
+    held = np.zeros(len(order), np.intp)
+    if isinstance(limits, Extremes):
+        held, alpha, limits = limits.held, alpha * limits.share, limits.limits
+    low, width = limits[0], limits[1] - limits[0]
     means, variances = np.clip((rows.means - low) / width, 0, 1), rows.variances / width**2
     members = np.split(np.argsort(rows.arms), np.cumsum(np.bincount(rows.arms))[:-1])
     games: list[Game] = [
-        Bets.of(rows.counts[own], means[own], variances[own]).with_lost(gone)
-        for own, gone in zip(members, lost, strict=True)
+        Bets.of(rows.counts[own], means[own], variances[own]).with_lost(gone).holding(ends)
+        for own, gone, ends in zip(members, lost, held.tolist(), strict=True)
     ]
     return width * _lead(games, order, sign, alpha)
 
