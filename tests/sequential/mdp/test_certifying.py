@@ -84,3 +84,15 @@ def test_a_range_is_never_guessed():
         certify(policy, doubled, reward_range=(-np.inf, np.inf))
     with pytest.raises(mr.InputError, match="stops at 100 steps"):
         certify(policy, env, horizon=101)
+
+
+def test_an_inherited_table_is_not_trusted_for_a_new_step():
+    lake = type(gymnasium.make("FrozenLake-v1").unwrapped)
+
+    class Thin(lake):
+        def step(self, action):
+            state, reward, *rest = super().step(action)
+            return state, reward - 1e6 * (self.np_random.random() < 1e-5), *rest
+
+    with pytest.raises(mr.InputError, match="give reward_range"):
+        certify(lambda state: 1, Thin(), horizon=20, episodes=20)

@@ -68,6 +68,8 @@ class Environment:
         layer = next((e for e in self._layers() if type(e).__name__ not in _TRANSPARENT), None)
         if name == "P" and getattr(layer, "fickle_passenger", False):
             return None  # this Taxi makes moves that its table leaves out
+        if _steps_differently(layer):
+            return None
         if hasattr(layer, "env") and name not in {*vars(layer), *dir(type(layer))}:
             return None  # the wrapper would only pass on what it wraps
         return getattr(layer, name, None)
@@ -92,6 +94,14 @@ class Environment:
                 "P[state][action] must list (chance, next state, reward, terminated)"
             ) from None
         return pairs.astype(np.intp), chances, afters.astype(np.intp), rewards
+
+
+def _steps_differently(layer: Any) -> bool:
+    """Whether a subclass replaces the `step` of the Gymnasium environment that it inherits from."""
+    for depth, kind in enumerate(kinds := type(layer).__mro__):
+        if kind.__module__.startswith("gymnasium.envs."):
+            return any("step" in vars(each) for each in kinds[:depth])
+    return False
 
 
 def seeds(seed: int, count: int, *, training: bool) -> list[int]:
