@@ -18,6 +18,7 @@ def dask_cluster():
     """Two real worker processes, on loopback and with no dashboard."""
     from distributed import LocalCluster
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    settings["scheduler_kwargs"] = {"dashboard": False}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster:
         yield cluster

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from minrisk.errors import InputError
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.opening import load
-    from minrisk.policy import Certificate, Policy, adopt, fit
+    from minrisk.policy import Certificate, Policy, adopt, audit, fit, watch
     from minrisk.structure import cluster, reduce
     from minrisk.tables import ReadOptions, read_table
 
@@ -25,11 +25,13 @@ __all__ = [
     "UnderOver",
     "ZeroOne",
     "adopt",
+    "audit",
     "cluster",
     "fit",
     "load",
     "read_table",
     "reduce",
+    "watch",
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.

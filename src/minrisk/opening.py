@@ -9,7 +9,7 @@ from minrisk.structure.base import Structure
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model file: a policy, a clustering, a reduction or a bandit."""
+    """Open a model file: a policy, a clustering, a reduction, a bandit or a tabular policy."""
     try:
         return policy.load(path)
     except InputError as error:

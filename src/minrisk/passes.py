@@ -5,7 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from minrisk.errors import InputError
 
@@ -20,6 +23,23 @@ _PATIENCE = 30  # seconds
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_limited = ContextVar("limited", default=False)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """One thread to each sum, so that no result depends on the machine. It is free to nest."""
+    if _limited.get():
+        yield
+        return
+    token = _limited.set(True)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        _limited.reset(token)
 
 
 def each(work: Callable[[Any], T], items: Iterable[Any], client: Any = None) -> Iterator[T]:

@@ -56,6 +56,10 @@ def test_every_model_comes_back_whole(task, tmp_path):
         assert loaded.holds_rows == (
             name == "neighbours" or (name, task) == ("constant", "regression")
         )
+        cells = policy.encoder.encode(mr.read_table(table)).compact
+        cells = np.append(cells[cells % 1 != 0], table["y"] if task == "regression" else [])
+        held = [np.isin(array, cells).any() for array in contents(tmp_path / "m")[1]]
+        assert loaded.holds_rows or not any(held), name
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

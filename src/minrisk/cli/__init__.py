@@ -26,6 +26,7 @@ COMMANDS = (
     "reduce",
     "diagnose",
     "suggest",
+    "update",
     "compare",
 )
 

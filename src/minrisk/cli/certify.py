@@ -14,11 +14,13 @@ from minrisk.cli.options import (
     Json,
     Model,
     Reading,
+    Sample,
+    Scheduler,
     Spec,
     check_output,
     chosen_loss,
 )
-from minrisk.cli.output import print_json, say
+from minrisk.cli.output import print_json, progress_bar, say
 from minrisk.cli.summary import certificate_json, print_certificate
 from minrisk.errors import InputError
 from minrisk.words import figure
@@ -56,6 +58,8 @@ def certify(
         ),
     ] = None,
     json: Json = False,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
@@ -71,6 +75,8 @@ def certify(
 
         if baseline is not None:
             raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        if sample is not None or scheduler is not None:
+            raise InputError("--watch reads each batch whole; leave out --sample and --scheduler")
         state = f"{model}.watch" if state is None else state
         check_output(state, model, data, costs)
         verdict = watching.watch(
@@ -91,14 +97,18 @@ def certify(
         return int(verdict.alarm)
     if state is not None:
         raise InputError("--state is for --watch")
-    certificate = policy.certify(
-        reading.table(data),
-        chosen,
-        confidence=confidence,
-        cap=cap,
-        baseline=baseline,
-        independent=independent,
-    )
+    with progress_bar() as progress:
+        certificate = policy.certify(
+            reading.parts(data),
+            chosen,
+            confidence=confidence,
+            cap=cap,
+            baseline=baseline,
+            independent=independent,
+            sample=sample,
+            scheduler=scheduler,
+            progress=progress,
+        )
     met = None if at_most is None else certificate.proves(at_most)
     if json:
         print_json(certificate_json(certificate) | {"at_most": at_most, "certified": met})

@@ -1,4 +1,8 @@
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from minrisk.cli.options import (
     AS_FOUND,
@@ -7,14 +11,18 @@ from minrisk.cli.options import (
     Json,
     Model,
     Reading,
+    Sample,
+    Scheduler,
     Spec,
     TableOutput,
     check_output,
     chosen_loss,
 )
-from minrisk.cli.output import note, print_json
-from minrisk.cli.structure import decide_structure
+from minrisk.cli.output import note, print_json, progress_bar
 from minrisk.words import counted, figure
+
+if TYPE_CHECKING:
+    from minrisk.tables import Table
 
 
 def decide(
@@ -26,37 +34,83 @@ def decide(
     costs: Costs = None,
     loss: Spec = None,
     json: Json = False,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Write each row with its decision and expected loss, or its cluster or coordinates."""
-    import minrisk
     from minrisk.opening import load_fitted
-    from minrisk.policy.policy import as_policy
-    from minrisk.tables import write_table
+    from minrisk.policy.policy import Policy, as_policy
+    from minrisk.tables import write_blocks, write_table
 
     check_output(output, model, data, costs)
-    policy = load_fitted(model, "decide")
+    fitted = load_fitted(model, "decide")
     if costs is not None or loss is not None:
-        as_policy(policy, "--loss" if costs is None else "--costs")
-    if not isinstance(policy, minrisk.Policy):
-        return decide_structure(policy, reading.table(data), output, json)
-    chosen = chosen_loss(costs, loss)
-    table = policy.decided(reading.table(data), chosen)
-    if output is not None or not json:
-        write_table(table, output)
-    new = {name: table.series(name) for name in table.added}
-    decisions, expected = new[table.added[0]].drop_nulls(), new[table.added[1]].drop_nans()
-    counts = dict(Counter(decisions).most_common()) if policy.target.has_classes else None
-    mean = float(expected.to_numpy().mean())
+        as_policy(fitted, "--loss" if costs is None else "--costs")
+    chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
+    work = partial(fitted.decided, loss=chosen) if is_policy else fitted.decided
+    seen = _Seen(
+        is_policy, is_policy and fitted.target.has_classes, {} if json and not output else None
+    )
+    with (
+        progress_bar(shown=output is not None) as progress,
+        reading.parts(data).running(scheduler, progress) as parts,
+    ):
+        large = len(parts) > parts.sample_size(sample)
+        tables = seen.through(parts.map(work, "deciding") if large else iter([work(parts.whole())]))
+        if output is None and json:
+            for _ in tables:
+                pass
+        elif large:
+            write_blocks(tables, output, parts.path)
+        else:
+            write_table(next(tables), output)
+
+    summary = {"actions": seen.counts, "expected_loss": seen.mean} if is_policy else {}
     if json:
-        listed = None if output else {name: series.to_list() for name, series in new.items()}
-        summary = {"rows": len(table), "actions": counts, "expected_loss": mean}
-        print_json(summary | {"output": output, "columns": listed})
-    else:
-        each = ", ".join(f"{count:,} {action}" for action, count in (counts or {}).items())
+        print_json({"rows": seen.rows, **summary, "output": output, "columns": seen.columns})
+    elif is_policy:
+        each = ", ".join(f"{count:,} {action}" for action, count in (seen.counts or {}).items())
         note(
-            f"Decided {counted(len(decisions), 'row')}{each and ': ' + each}. "
-            f"The model expects a cost of {figure(mean)} per row."
+            f"Decided {counted(seen.decided, 'row')}{each and ': ' + each}. "
+            f"The model expects a cost of {figure(seen.mean)} per row."
         )
-    if chosen is not None and policy.target.settle(chosen) != policy.loss:
+    else:
+        note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
+    if chosen is not None and fitted.target.settle(chosen) != fitted.loss and fitted.certificate:
         note("The model's certificate is for its own costs; `minrisk certify` gives one for these.")
+
+
+@dataclass
+class _Seen:
+    """A summary of the blocks that pass through. `columns`, if given, collects the new ones."""
+
+    has_decisions: bool
+    has_classes: bool
+    columns: dict[str, list[Any]] | None
+    rows: int = 0
+    decided: int = 0
+    total: float = 0.0
+    actions: Counter[Any] = field(default_factory=Counter)
+
+    def through(self, tables: Iterator["Table"]) -> Iterator["Table"]:
+        for table in tables:
+            self.rows += len(table)
+            if self.columns is not None:
+                for name in table.added:
+                    self.columns.setdefault(name, []).extend(table.series(name).to_list())
+            if self.has_decisions:
+                decisions = table.series(table.added[0]).drop_nulls()
+                self.decided += len(decisions)
+                self.total += float(table.series(table.added[1]).drop_nans().sum())
+                if self.has_classes:
+                    self.actions.update(decisions.to_list())
+            yield table
+
+    @property
+    def counts(self) -> dict[Any, int] | None:
+        return dict(self.actions.most_common()) if self.has_classes else None
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.decided

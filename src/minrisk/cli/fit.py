@@ -15,6 +15,8 @@ from minrisk.cli.options import (
     Json,
     Reading,
     Report,
+    Sample,
+    Scheduler,
     Seed,
     Spec,
     Target,
@@ -71,6 +73,8 @@ def fit(
     transfer_from: Annotated[
         str | None, _MODELS, Parameter(help="Start from a related task's model.", metavar="MODEL")
     ] = None,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
     using: Using = AS_THEY_COME,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -82,7 +86,7 @@ def fit(
 
         chosen = chosen_loss(costs, loss)
         policy = minrisk.fit(
-            reading.table(data),
+            reading.parts(data),
             target,
             chosen,
             holdout=holdout,
@@ -96,6 +100,8 @@ def fit(
             average=average,
             effort=effort,
             transfer_from=transfer_from,
+            sample=sample,
+            scheduler=scheduler,
             progress=progress,
             **asdict(using),
         )

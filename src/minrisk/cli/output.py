@@ -101,16 +101,21 @@ def plain(value: Any) -> Any:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def progress_bar(shown: bool = True) -> Iterator[Callable[[str, int, int], None]]:
     """Yield `report(step, done, total)`, which draws a bar when standard error is a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     step = TextColumn("{task.description}", markup=False)
-    quiet = not sys.stderr.isatty()
+    quiet = not (shown and sys.stderr.isatty())
     with Progress(
-        *columns, step, console=Console(stderr=True), transient=True, disable=quiet
+        *columns,
+        step,
+        console=Console(stderr=True),
+        transient=True,
+        disable=quiet,
+        redirect_stdout=False,
     ) as bar:
         task = bar.add_task("reading", total=None)
         yield lambda name, done, total: bar.update(

@@ -14,7 +14,7 @@ from minrisk.words import counted, figure
 
 if TYPE_CHECKING:
     from minrisk.structure import Clustering, Reduction
-    from minrisk.tables import Parts, Table
+    from minrisk.tables import Parts
 
 Ignore = Annotated[Columns, Parameter(help="Columns not to use.")]
 Keep = Annotated[Columns, Parameter(help="Columns to use though they look like codes.")]
@@ -224,18 +224,3 @@ def _print_loadings(found: "Reduction") -> None:
         of = "separation" if found.model == "fisher" else "variance"
         rows.append([f"share of {of}", *(f"{x:6.1%}" for x in found.explained[across])])
     print_table(["", *(f"{name:>6}" for name in found.coordinates[across])], rows)
-
-
-def decide_structure(
-    found: "Clustering | Reduction", table: "Table", output: str | None, json: bool
-) -> None:
-    from minrisk.tables import write_table
-
-    placed = found.decided(table)
-    if output is not None or not json:
-        write_table(placed, output)
-    if json:
-        new = None if output else {name: placed.series(name).to_list() for name in placed.added}
-        print_json({"rows": len(placed), "output": output, "columns": new})
-    else:
-        note(f"Placed {counted(len(placed), 'row')}. The lower its log density, the odder a row.")

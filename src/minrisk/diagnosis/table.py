@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Floats
 from minrisk.bounds.checks import whole as whole_number
@@ -21,6 +20,7 @@ from minrisk.diagnosis.variance import Resampling
 from minrisk.diagnosis.verdict import Diagnosis
 from minrisk.errors import InputError, listing
 from minrisk.losses import LossLike, as_loss
+from minrisk.passes import one_thread
 from minrisk.policy.candidates import Candidate
 from minrisk.policy.preparing import Plan, Request, prepare
 from minrisk.policy.problem import Problem
@@ -72,7 +72,7 @@ def diagnose(
         independent=independent,
     )
     report = progress or (lambda step, done, total: None)
-    with threadpool_limits(1):
+    with one_thread():
         plan = _planned(data, request)
         problem = _refolded(plan.problem)
         # Choosing takes about a third of the time.

@@ -21,12 +21,21 @@ class StudentT(Parametric):
     scale: Any = 1.0
     positive = ("df", "scale")
 
+    @property
+    def _shared_df(self) -> Floats:
+        """One number if every row has the same, which saves a slow function a call for each."""
+        return self.df.flat[0] if self.df.size and np.ptp(self.df) == 0 else self.df
+
     def _z(self, y: ArrayLike) -> Floats:
         return (np.asarray(y, dtype=float) - self.loc) / self.scale
 
     def logpdf(self, y: ArrayLike) -> Floats:
         log_kernel = -(self.df + 1) * np.log(np.hypot(1, self._z(y) / np.sqrt(self.df)))
-        return log_kernel - special.betaln(self.df / 2, 0.5) - np.log(self.scale * self.df**0.5)
+        return (
+            log_kernel
+            - special.betaln(self._shared_df / 2, 0.5)
+            - np.log(self.scale * self.df**0.5)
+        )
 
     def cdf(self, y: ArrayLike) -> Floats:
         return special.stdtr(self.df, self._z(y))
@@ -35,7 +44,7 @@ class StudentT(Parametric):
         return special.stdtr(self.df, -self._z(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.loc + self.scale * np.copysign(special.stdtrit(self.df, q), q - 0.5)
+        return self.loc + self.scale * np.copysign(special.stdtrit(self._shared_df, q), q - 0.5)
 
     def mean(self) -> Floats:
         if np.any(self.df <= 1):

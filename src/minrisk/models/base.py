@@ -1,7 +1,7 @@
 """What the estimators share: input checks, and predictions read off a distribution."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,13 @@ from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError
 
 
+def _sound(values: Any, dimensions: int) -> TypeGuard[Floats]:
+    """Finite floats need none of scikit-learn's checks, which take longer than a linear fit."""
+    if type(values) is not np.ndarray or values.dtype != np.float64 or values.ndim != dimensions:
+        return False
+    return bool(values.size and np.isfinite(values).all())
+
+
 class Estimator(BaseEstimator):
     def _finite(self) -> bool | str:
         return "allow-nan" if get_tags(self).input_tags.allow_nan else True
@@ -23,16 +30,20 @@ class Estimator(BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
     ) -> tuple[Floats, Array, Floats]:
         """Checked inputs, targets and weights, without the rows of weight 0."""
-        inputs, targets = validate_data(
-            self,
-            X,
-            y,
-            reset=reset,
-            dtype=np.float64,
-            ensure_all_finite=self._finite(),
-            multi_output=get_tags(self).target_tags.multi_output,
-            y_numeric=isinstance(self, RegressorMixin),
-        )
+        if reset and _sound(X, 2) and _sound(y, 1) and len(X) == len(y):
+            self.__dict__.pop("feature_names_in_", None)
+            inputs, targets, self.n_features_in_ = X, y, X.shape[1]
+        else:
+            inputs, targets = validate_data(
+                self,
+                X,
+                y,
+                reset=reset,
+                dtype=np.float64,
+                ensure_all_finite=self._finite(),
+                multi_output=get_tags(self).target_tags.multi_output,
+                y_numeric=isinstance(self, RegressorMixin),
+            )
         if isinstance(self, RegressorMixin):
             targets = np.asarray(targets, dtype=float)
         if sample_weight is None:
@@ -45,10 +56,17 @@ class Estimator(BaseEstimator):
         if not weights.any():
             raise InputError("every sample weight is zero")
         kept = weights > 0
+        if kept.all():
+            inputs = inputs.view()
+            inputs.flags.writeable = False  # it is the caller's, and too large to copy lightly
+            return inputs, targets.copy(), weights.copy()
         return inputs[kept], targets[kept], weights[kept]
 
     def _new_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
+        named = hasattr(self, "feature_names_in_")
+        if not named and _sound(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):
+            return X
         return validate_data(
             self, X, reset=False, dtype=np.float64, ensure_all_finite=self._finite()
         )

@@ -55,7 +55,7 @@ def batches(data: Any, options: ReadOptions, done: Collection[str]) -> Iterator[
 def _names(folder: Path) -> list[str]:
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     found = [name for name in found if not any(part[0] in "._~" for part in name.parts)]
-    names = {str(name): files._TABLE.fullmatch(name.name) for name in found}
+    names = {str(name): files.TABLE_NAME.fullmatch(name.name) for name in found}
     own = (".minrisk", ".watch")
     if others := [name for name, table in names.items() if not (table or name.endswith(own))]:
         log.info("left out %s, which are no tables by their names", listing(others))

@@ -43,6 +43,7 @@ class Candidate:
     member: Member
     suits: bool = True
     holds_rows: bool = False
+    by_fold: list[Member] | None = None  # if it has been fitted already, as `member` then is
 
     @property
     def semi_supervised(self) -> bool:

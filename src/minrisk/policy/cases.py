@@ -53,7 +53,10 @@ class Cases:
     has_baseline: Mask
 
     @classmethod
-    def read(cls, table: Table, target: Target, loss: Loss, baseline: str | None) -> Self:
+    def read(
+        cls, table: Table, target: Target, loss: Loss, baseline: str | None, part: bool = False
+    ) -> Self:
+        """A `part` of a table may lack what the whole must have."""
         outcomes, labelled = target.outcomes(table)
         columns = cost_columns(table, loss)
         if (undefined := uncosted(loss, columns, len(table))).any():
@@ -61,7 +64,7 @@ class Cases:
         if baseline is None:
             return cls(table, outcomes, labelled, columns, None, np.zeros(len(table), bool))
         actions, present = target.outcomes(table, baseline)
-        if not present.any():
+        if not (part or present.any()):
             raise InputError(f"the baseline {listing([baseline])} is empty")
         if target.has_classes:
             allowed = loss.actions([*target.classes, *set(outcomes[labelled].tolist())])

@@ -1,6 +1,6 @@
 """From decisions on rows that the model never saw, to a certificate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from minrisk.errors import listing
 from minrisk.labels import label_array, positions
 from minrisk.losses import CostMatrix, Loss
 from minrisk.losses.custom import Tabulated
+from minrisk.policy.amounts import Totals
 from minrisk.policy.cases import Cases
 from minrisk.policy.certificate import Certificate, Groups, Saving
+from minrisk.policy.findings import Findings, Rivalry, find
 from minrisk.policy.layout import Layout, Units
-from minrisk.policy.marks import marked
 from minrisk.policy.ratio import Evidence
 from minrisk.policy.target import Target
 from minrisk.policy.yardstick import Range
@@ -38,119 +39,95 @@ class Terms:
 
     def issue(self, table: Cases, rows: Mask, actions: Array, units: Units) -> Certificate:
         """Certify `actions`, taken on `rows` of the table. `units` is for the whole table."""
-        every, all_units = table.take(rows), units.take(rows)
-        known = every.labelled
-        cases, units = every.take(known), all_units.take(known)
-        low, high, confidence = self.range.low, self.range.high, self.confidence
-        losses = cases.cost(self.loss, actions[known])
-        counted_losses = np.clip(losses, low, high)
-        evidence = self._evidence(counted_losses, units)
+        findings = find(self, table, rows, actions, units, large=False)
+        return self.conclude(findings, labels_follow_actions(table))
 
-        worst_case = None
-        if not table.labelled.all():
-            costs = np.clip(self._worst(every, actions), low, high)
-            costs[known] = counted_losses
-            worst_case = self._evidence(costs, all_units).upper(low, high, confidence)
-        groups = None
-        if self.layout.grouped:
+    def conclude(self, found: Findings, selective: bool) -> Certificate:
+        """`selective` says that having a target depends on the baseline's action."""
+        assert found.cost is not None and found.worst is not None and found.sums is not None
+        low, high, confidence = self.range.low, self.range.high, self.confidence
+        evidence = found.cost.evidence(low, high, self.heaviest)
+        worst_case = groups = withheld = None
+        if found.unlabelled:
+            worst_case = found.worst.evidence(low, high, self.heaviest).upper(low, high, confidence)
+        if self.layout.grouped and isinstance(evidence, Evidence):
             upper = upper_bound(evidence.values, low, high, confidence)
             groups = Groups(
-                self.layout.group_names, units.count, float(evidence.values.mean()), upper
+                self.layout.group_names, len(evidence), float(evidence.values.mean()), upper
             )
-        withheld = self._why_no_saving(table, cases)
+        if selective or not found.rivals:
+            withheld = (
+                f"whether a row has an outcome depends on its {listing([self.baseline])}, "
+                "so the labelled rows can't show what other actions would have cost"
+            )
         return Certificate(
-            estimate=self._evidence(np.minimum(losses, high), units).mean,
+            estimate=float(found.sums[0] / found.sums[2]),
             upper=evidence.upper(low, high, confidence),
             hoeffding_upper=evidence.upper(low, high, confidence, "hoeffding"),
             confidence=confidence,
-            rows=len(cases),
+            rows=found.rows,
             method="gaffke" if self.layout.time is None else "backtest",
             cap=high if self.range.capped else None,
             loss=str(self.loss),
             own_cap=self.range.own_cap,
-            uncapped_estimate=self._evidence(losses, units).mean,
-            rows_over_cap=int(np.sum(losses > high)),
-            floor=low if low > self.loss.limits()[0] and (low or losses.min() < 0) else None,
-            unlabelled_rows=int(np.sum(~table.labelled)),
+            uncapped_estimate=float(found.sums[1] / found.sums[2]),
+            rows_over_cap=found.over_cap,
+            floor=low if low > self.loss.limits()[0] and (low or found.gains) else None,
+            unlabelled_rows=found.unlabelled,
             worst_case_upper=worst_case,
-            saving=None if withheld else self._saving(cases, losses, units),
+            saving=None if withheld else self._saving(found.rivals or {}),
             saving_withheld=withheld,
             groups=groups,
             time=None if self.layout.time is None else self.layout.time.name,
             size_limit=self._size_limit,
-            assumptions=self._assumptions(table, units),
+            assumptions=self._assumptions(found),
         )
 
-    def _evidence(self, values: Floats, units: Units) -> Evidence:
-        return Evidence.of(values, units, self.heaviest)
-
-    def _worst(self, cases: Cases, actions: Array) -> Floats:
-        """The most that each row's action could have cost."""
+    def worst(self, cases: Cases, actions: Array) -> Floats:
+        """The most that each row's action could have been counted as costing."""
         if not isinstance(self.loss, CostMatrix) or isinstance(self.loss, Tabulated):
             return np.full(len(cases), self.range.high)
         outcomes = label_array(self.loss.outcomes)[:, None]
-        return self.loss(actions, outcomes, cases.cost_columns).max(axis=0)
+        costs = self.loss(actions, outcomes, cases.cost_columns).max(axis=0)
+        return np.clip(costs, self.range.low, self.range.high)
 
-    def _why_no_saving(self, table: Cases, cases: Cases) -> str | None:
-        if self.baseline is None:
-            return None
-        if not cases.has_baseline.any() or _labels_follow_actions(table):
-            return (
-                f"whether a row has an outcome depends on its {listing([self.baseline])}, "
-                "so the labelled rows can't show what other actions would have cost"
-            )
-        return None
+    @property
+    def rivals(self) -> list[Any]:
+        """The constant actions to compare with, or None for the baseline's."""
+        if self.baseline is not None:
+            return [None]
+        classes = self.target.classes
+        return self.loss.actions(classes).tolist() if classes else [self.constant]
 
-    def _saving(self, cases: Cases, losses: Floats, units: Units) -> Saving:
-        if cases.baseline is not None:
-            rows = cases.has_baseline
-            rival = cases.take(rows).cost(self.loss, cases.baseline[rows])
-            return self._against(None, rival, losses[rows], units.take(rows))
-        if not self.target.has_classes:
-            return self._against(self.constant, cases.cost(self.loss, self.constant), losses, units)
+    def _saving(self, rivals: dict[int, Rivalry]) -> Saving:
         # Whichever constant action is truly best, its bound holds, and the least is no higher.
-        rivals = self.loss.actions(self.target.classes).tolist()
-        each = [
-            self._against(a, cases.cost(self.loss, label_array([a])), losses, units) for a in rivals
-        ]
+        each = [self._against(action, rivals[k]) for k, action in enumerate(self.rivals)]
         best, weakest = min(each, key=lambda s: s.estimate), min(each, key=lambda s: s.lower)
         needs = [s.rows_needed for s in each if not s.proven]
         needed = None if None in needs or not needs else max(filter(None, needs))
-        return Saving(
-            None,
-            best.action,
-            best.estimate,
-            weakest.lower,
-            weakest.proven,
-            best.rows,
-            needed,
-            best.cap,
-        )
+        return replace(best, lower=weakest.lower, proven=weakest.proven, rows_needed=needed)
 
-    def _against(self, action: Any, rival: Floats, losses: Floats, units: Units) -> Saving:
-        low, high = self.range.low, self.range.saving_high
-        saved = np.clip(rival, low, high) - np.clip(losses, low, high)
-        least, most = self._saving_limits(action)
-        evidence = self._evidence(np.clip(saved, least, most), units)
+    def _against(self, action: Any, rivalry: Rivalry) -> Saving:
+        least, most = self.saving_limits(action)
+        evidence = rivalry.saved.evidence(least, most, self.heaviest)
         # The floor must not pass off gains that the rival made beyond it as a saving.
-        real = self._evidence(np.minimum(rival, high) - np.minimum(losses, high), units).mean
-        lost = max(evidence.mean - real, 0.0) if rival.min() < low else 0.0
+        real = float(rivalry.real[0] / rivalry.real[1])
+        lost = max(evidence.mean - real, 0.0) if rivalry.floored else 0.0
         lower, needed = evidence.lower(least, most, self.confidence) - lost, None
         if lower <= 0 < real:
-            shifted = Evidence(evidence.values - lost, evidence.sizes)
-            needed = shifted.units_to_prove(least - lost, most, self.confidence)
+            needed = evidence.units_to_prove(least, most, self.confidence, lost)
         return Saving(
             column=self.baseline,
             action=action,
             estimate=real,
             lower=lower,
             proven=lower > 0 and self.layout.time is None,
-            rows=len(saved),
-            rows_needed=needed and round(needed * len(saved) / units.count),
-            cap=high if self.range.capped else None,
+            rows=rivalry.rows,
+            rows_needed=needed and round(needed * rivalry.rows / len(evidence)),
+            cap=self.range.saving_high if self.range.capped else None,
         )
 
-    def _saving_limits(self, action: Any) -> tuple[float, float]:
+    def saving_limits(self, action: Any) -> tuple[float, float]:
         """The least and greatest saving on one row. Both actions meet the same outcome."""
         low, high = self.range.low, self.range.saving_high
         if not isinstance(self.loss, CostMatrix) or isinstance(self.loss, Tabulated):
@@ -168,7 +145,7 @@ class Terms:
         most = counted(self.heaviest, "row")
         return f"no group for more than {most}" if self.layout.grouped else None
 
-    def _assumptions(self, table: Cases, units: Units) -> tuple[str, ...]:
+    def _assumptions(self, found: Findings) -> tuple[str, ...]:
         layout, noun = self.layout, "group" if self.layout.grouped else "row"
         if layout.time:
             lines = [
@@ -183,12 +160,13 @@ class Terms:
             ]
         if layout.weight:
             lines.append(f"Means are weighted by {listing([layout.weight])}.")
-        if self._size_limit and (over := np.sum(units.totals() > self.heaviest * (1 + 1e-9))):
+        sizes = found.cost.weights if isinstance(found.cost, Totals) else np.zeros(0)
+        if self._size_limit and (over := np.sum(sizes > self.heaviest * (1 + 1e-9))):
             lines.append(
                 f"{counted(int(over), noun)} here passed that limit on size. The mean counts them "
                 "in full, and the bound is the higher of those with and without the limit."
             )
-        if picked := int(np.sum(marked(table.table) & table.labelled)):
+        if picked := found.picked:
             lines.append(
                 f"It leaves out {counted(picked, 'row')} picked by `suggest`, and holds if the "
                 "other labelled rows are a random sample, not what was left after the picking."
@@ -196,9 +174,10 @@ class Terms:
         return (*lines, *self.caveats)
 
 
-def _labels_follow_actions(table: Cases) -> bool:
+def labels_follow_actions(table: Cases) -> bool:
     """Whether having an outcome depends on the baseline's action, as a declined loan has none."""
-    assert table.baseline is not None
+    if table.baseline is None:
+        return False
     actions, labelled = table.baseline[table.has_baseline], table.labelled[table.has_baseline]
     if labelled.all():
         return False

@@ -9,20 +9,21 @@ import numpy as np
 
 from minrisk.errors import listing
 from minrisk.policy.candidates import SEMI_SUPERVISED
-from minrisk.policy.ledger import Ledger
 from minrisk.policy.policy import as_policy, load
 from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.preparing import Plan
+from minrisk.policy.record import Record
 from minrisk.policy.related import Related
 from minrisk.words import counted
 
 
-def with_source(plan: Plan, source: Any) -> tuple[Plan, tuple[Ledger, ...]]:
+def with_source(plan: Plan, source: Any) -> tuple[Plan, tuple[Record, ...]]:
     """The plan with a related model, and the ledgers of all that went into that."""
     model = load(source) if isinstance(source, str | os.PathLike) else source
     policy = as_policy(model, "--transfer-from")
     related = Related.of(policy, plan.problem.target, list(plan.schema.kinds))
-    ledgers = () if (own := policy.ledger) is None else (replace(own, sources=()), *own.sources)
+    own: Any = policy.ledger
+    ledgers = () if own is None else (replace(own, sources=()), *own.sources)
     for ledger in ledgers:
         ledger.check_unseen(plan.cases.table)
     notes = plan.notes
@@ -33,7 +34,7 @@ def with_source(plan: Plan, source: Any) -> tuple[Plan, tuple[Ledger, ...]]:
 
 def few_label_notes(plan: Plan, predictor: Stack | Rule) -> Iterator[str]:
     """What became of the rows with no target, and of the related model."""
-    members = predictor.members if isinstance(predictor, Stack) else {}
+    members = predictor.members
     if unlabelled := int(np.sum(~plan.cases.labelled)):
         users = [name for name in members if name in SEMI_SUPERVISED]
         fate = f"their inputs help {', '.join(users)}" if users else "not learned from"

@@ -1,6 +1,5 @@
 """`fit`: from a table and a loss to a certified policy."""
 
-import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,26 +9,21 @@ from typing import Any
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from minrisk.bounds.checks import risk
-from minrisk.errors import InputError, listing
+from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
-from minrisk.policy.borrowed import Borrowed, was_fitted
-from minrisk.policy.candidates import SEMI_SUPERVISED, Choices, choose
-from minrisk.policy.few_labels import few_label_notes, with_source
+from minrisk.passes import one_thread
+from minrisk.policy.assembling import Options, assemble, chosen_for, sourced
+from minrisk.policy.candidates import SEMI_SUPERVISED, Choices
 from minrisk.policy.insights import gather
+from minrisk.policy.large.fitting import fit_large
 from minrisk.policy.ledger import Ledger
 from minrisk.policy.policy import Policy
-from minrisk.policy.predictor import Stack
 from minrisk.policy.preparing import Request, prepare
-from minrisk.policy.screening import giveaways
-from minrisk.policy.shipping import check_selection, ship
-from minrisk.policy.trials import Progress, run_trials
-from minrisk.policy.yardstick import Experience, Yardstick, check_cap
-from minrisk.tables import read_table
-
-log = logging.getLogger("minrisk")
+from minrisk.policy.shipping import check_selection
+from minrisk.policy.trials import Progress
+from minrisk.tables import Table, open_table
 
 
 def fit(
@@ -55,12 +49,14 @@ def fit(
     time: str | None = None,
     independent: bool = False,
     transfer_from: Policy | str | os.PathLike[str] | None = None,
+    sample: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
 ) -> Policy:
     """Learn the decisions with the least expected loss, and certify what they will cost.
 
     Args:
-        data: A path, or a pandas, Polars or Arrow table.
+        data: A file, a folder of files, or a pandas, Polars or Arrow table.
         target: The column that holds the outcome.
         loss: A loss, its name, a table of costs or a function of guess and outcome. By default
             zero-one for classes and squared for numbers.
@@ -84,6 +80,8 @@ def fit(
         time: A column to validate forward along. The certificate becomes a backtest.
         independent: Don't look for groups or drift.
         transfer_from: A related task's policy or model file, to start from.
+        sample: The most rows to hold in memory, by default 200,000. A larger table is streamed.
+        scheduler: A Dask client, or a scheduler's address, for the passes over the table.
         progress: Called with each finished step's name, the steps done and the steps in all.
     """
     risk(confidence)
@@ -108,73 +106,34 @@ def fit(
         time=time,
         independent=independent,
     )
-    # One thread to each sum, so that no result depends on the machine. Models run side by side.
-    with threadpool_limits(1):
-        plan = prepare(read_table(data), request)
-        plan, sources = (plan, ()) if transfer_from is None else with_source(plan, transfer_from)
-        problem = plan.problem
-        if cap is not None:
-            check_cap(cap, problem.loss)
-        chosen = choose(
-            problem, effort, candidates, model, list(plan.schema.kinds), select != "stack"
-        )
-        trials, failures = run_trials(problem, chosen, model, progress)
-        predictor, shipped, leaderboard = ship(problem, trials, model, select, average)
+    options = Options(model, candidates, select, average, effort, cap, transfer_from)
+    with open_table(data).running(scheduler, progress) as parts, one_thread():
+        if len(parts) > (size := parts.sample_size(sample)):
+            return fit_large(parts, request, options, size)
+        return _fit_whole(parts.whole(), request, options, progress)
 
-    outcomes = problem.target.columns(problem.cases.outcomes)
-    caveats = [
-        f"The column {listing([name])} gives the target away. Unless it is known when the decision "
-        "is made, none of this holds: leave it out with --ignore."
-        for name in giveaways(problem.inputs.encoded, outcomes, problem.target.has_classes)
-    ]
-    estimators = [candidate.member.estimator for candidate in chosen]
-    if any(isinstance(each, Borrowed) and was_fitted(each.estimator) for each in estimators):
-        caveats.append("It holds only if your fitted estimator never saw any of these rows.")
-    members = predictor.members if isinstance(predictor, Stack) else {}
-    if "transfer" in members and problem.related:
-        caveats.append("It holds only if the model transferred from never saw any of these rows.")
+
+def _fit_whole(
+    table: Table, request: Request, options: Options, progress: Progress | None
+) -> Policy:
+    plan, sources = sourced(prepare(table, request), options)
+    policy, shipped = assemble(plan, request, options, chosen_for(plan, options), progress)
     ledger = Ledger.of(
         plan.cases.table,
         plan.identity,
         plan.held,
         plan.cases.labelled,
         copies=bool(plan.layout.copies),
-        learned_unlabelled=not SEMI_SUPERVISED.keys().isdisjoint(members),
-        sources=sources if "transfer" in members else (),
+        learned_unlabelled=not SEMI_SUPERVISED.keys().isdisjoint(policy.predictor.members),
+        sources=sources if policy.transfers else (),
     )
-    policy = Policy(
-        target=problem.target,
-        loss=problem.loss,
-        columns=plan.schema.kinds,
-        rows=len(plan.cases),
-        fitted_rows=len(problem),
-        leaderboard=leaderboard,
-        certificate=None,
-        why_no_certificate=plan.why_no_certificate,
-        notes=(*plan.notes, *failures, *few_label_notes(plan, predictor)),
-        holds_rows=model is not None and shipped.holds_rows,
-        encoder=plan.encoder,
-        predictor=predictor,
-        layout=plan.layout,
-        ledger=ledger,
-        yardstick=Yardstick.of(problem, shipped),
-        experience=Experience.of(problem, shipped),
-        heaviest=float(plan.units.take(~plan.held).totals().max()),
-        baseline=baseline,
-        cap=None if cap is None else float(cap),
-        confidence=float(confidence),
-        caveats=tuple(caveats),
-    )
-    for note in policy.notes:
-        log.info("%s", note)
-    certified = None
+    certified, loss = None, plan.problem.loss
     if not plan.why_no_certificate:
-        actions = policy.act(plan.cases.take(plan.held), problem.loss)
-        terms = policy.terms(problem.loss, confidence, cap, baseline)
+        actions = policy.act(plan.cases.take(plan.held), loss)
+        terms = policy.terms(loss, request.confidence, options.cap, request.baseline)
         certified = terms.issue(plan.cases, plan.held, actions, plan.units), actions
-        policy = replace(policy, certificate=certified[0])
-    insights = gather(plan, predictor, shipped, policy.yardstick.constant, certified)
-    return replace(policy, insights=insights)
+    insights = gather(plan, policy.predictor, shipped, policy.yardstick.constant, certified)
+    return replace(policy, ledger=ledger, certificate=certified and certified[0], insights=insights)
 
 
 def adopt(

@@ -33,14 +33,14 @@ class Layout:
     def group_names(self) -> str:
         return listing(self.groups) if self.groups else "identical rows"
 
-    def weighed(self, table: Table) -> Table:
+    def weighed(self, table: Table, part: bool = False) -> Table:
         """The table without its rows of weight 0, which are as good as absent."""
         if self.weight is None:
             return table
         name = table.find(self.weight)
         weights = table.numbers(name)
         table.refuse(name, ~(weights >= 0), "is not a weight, which is a number from 0 up")
-        if not weights.any():
+        if not (part or weights.any()):
             raise InputError(f"every weight in {listing([name])} is 0")
         return table.take(weights > 0)
 

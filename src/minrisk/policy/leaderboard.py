@@ -16,7 +16,7 @@ class Entry:
     """`cv_loss` is under the user's loss; `log_loss` is the mean negative log-likelihood.
 
     `weight` is its share of the shipped predictive. `score` is its AIC, BIC or log evidence,
-    where one of those chose the model.
+    where one of those chose the model. `rows` is how many it learned from, in a large table.
     """
 
     name: str
@@ -26,6 +26,7 @@ class Entry:
     log_loss: float | None
     weight: float
     score: float | None = None
+    rows: int | None = None
 
     @classmethod
     def of(cls, trial: Trial, problem: Problem, weight: float, score: float | None = None) -> Self:
@@ -61,7 +62,7 @@ class Leaderboard:
     def rows(self) -> tuple[list[str], list[list[Any]]]:
         """A header and a row for each entry, the shipped average first."""
         average = [] if self.shipped.name in [e.name for e in self.entries] else [self.shipped]
-        header = ["model", "approach", "cost", "± s.e.", "log loss", "weight", "score"]
+        header = ["model", "approach", "cost", "± s.e.", "log loss", "weight", "score", "rows"]
         body = [
             [
                 e.name,
@@ -71,15 +72,16 @@ class Leaderboard:
                 e.log_loss,
                 round(e.weight, 2) or None,
                 e.score,
+                e.rows,
             ]
             for e in (*average, *self.entries)
         ]
-        width = 6 + any(entry.score is not None for entry in self.entries)
-        return header[:width], [row[:width] for row in body]
+        shown = [j for j in range(8) if j < 6 or any(row[j] is not None for row in body)]
+        return [header[j] for j in shown], [[row[j] for j in shown] for row in body]
 
     def __repr__(self) -> str:
         header, body = self.rows()
-        cells = [[figure(c) if isinstance(c, float) else c or "" for c in row] for row in body]
+        cells = [[figure(c) if isinstance(c, float) else str(c or "") for c in row] for row in body]
         widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
         return "\n".join(
             "  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *cells)

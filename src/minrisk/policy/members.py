@@ -9,6 +9,7 @@ from sklearn.base import clone
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution, LogNormal
 from minrisk.models import SplineFeatures
+from minrisk.models.regression.linear import GaussianLinearModel
 from minrisk.policy.cases import Inputs
 
 if TYPE_CHECKING:
@@ -28,6 +29,10 @@ class Member:
     @property
     def reads_table(self) -> bool:
         return self.view == "table" or self.related is not None
+
+    @property
+    def is_line(self) -> bool:
+        return isinstance(self.estimator, GaussianLinearModel) and not self.log
 
     def prepared(self, inputs: Inputs) -> Self:
         """With its basis fitted. That sees no target, so all folds can share it."""

@@ -3,10 +3,10 @@
 import logging
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from minrisk import storage
 from minrisk.arrays import Array
@@ -14,6 +14,7 @@ from minrisk.bounds.checks import risk
 from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss, LossLike, UnderOver, ZeroOne, as_loss
+from minrisk.passes import Progress, one_thread
 from minrisk.policy.borrowed import Borrowed
 from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_uncosted
 from minrisk.policy.certificate import Certificate
@@ -21,16 +22,17 @@ from minrisk.policy.certifying import Terms
 from minrisk.policy.insights import Insights
 from minrisk.policy.layout import Layout
 from minrisk.policy.leaderboard import Leaderboard
-from minrisk.policy.ledger import Ledger
 from minrisk.policy.predictor import Rule, Stack
-from minrisk.policy.recertifying import recertify
+from minrisk.policy.recertifying import recertify, recertify_large
+from minrisk.policy.record import Record
 from minrisk.policy.stored import stored_types
 from minrisk.policy.suggesting import suggest
 from minrisk.policy.target import Target
+from minrisk.policy.updating import update
 from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
 from minrisk.structure.base import Structure
 from minrisk.structure.stored import structure_types
-from minrisk.tables import Encoder, Table, read_table
+from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -55,19 +57,31 @@ class Policy:
     encoder: Encoder
     predictor: Stack | Rule
     layout: Layout
-    ledger: Ledger | None  # None once saved without fingerprints
+    ledger: Record | None  # None once saved without fingerprints
     yardstick: Yardstick
     experience: Experience | None
-    heaviest: float
+    heaviest: float  # the greatest total weight of a fitted row or group
+    mean_weight: float
     baseline: str | None
     cap: float | None
     confidence: float
     caveats: tuple[str, ...]
     insights: Insights | None = None  # for the report; None with too few rows
+    updated: tuple[str, ...] = ()  # the members that the last update changed
 
     @property
     def task(self) -> str:
         return self.target.task
+
+    @property
+    def transfers(self) -> bool:
+        return any(member.related for member in self.predictor.members.values())
+
+    @property
+    def unchanged(self) -> tuple[str, ...]:
+        """The parts that the last update left as they were."""
+        names = *self.predictor.members, *getattr(self.predictor, "blends", ())
+        return tuple(name for name in names if name not in self.updated)
 
     def __repr__(self) -> str:
         verdict = self.certificate or f"No certificate: {self.why_no_certificate}."
@@ -82,16 +96,31 @@ class Policy:
 
     def predict_dist(self, data: Any) -> Distribution:
         """The distribution of each row's outcome."""
-        with threadpool_limits(1):
+        with one_thread():
             return self.predictor.predict(self._inputs(read_table(data)))
 
     def decide(self, data: Any, loss: LossLike | None = None) -> Any:
         """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it."""
         return self.decided(read_table(data), loss).native()
 
+    def decide_into(
+        self,
+        data: Any,
+        output: str | os.PathLike[str],
+        loss: LossLike | None = None,
+        *,
+        scheduler: Any = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Write what `decide` gives to a file, a block at a time, whole or not at all."""
+        with open_table(data).running(scheduler, progress) as parts:
+            write_blocks(
+                parts.map(partial(self.decided, loss=loss), "deciding"), output, parts.path
+            )
+
     def decided(self, table: Table, loss: LossLike | None = None) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
-        chosen = self._loss(loss)
+        chosen = self.settled(loss)
         inputs, columns = self._inputs(table), cost_columns(table, chosen)
         blank = uncosted(chosen, columns, len(table))
         if blank.all():
@@ -100,7 +129,7 @@ class Policy:
             first, rows = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
             log.warning("no decision for %s (first on %s): %s", rows, first, why_uncosted(chosen))
             columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
-        with threadpool_limits(1):
+        with one_thread():
             parts = [
                 self._columns(inputs.take(rows), chosen, {k: v[rows] for k, v in columns.items()})
                 for rows in _blocks(len(table))
@@ -144,6 +173,9 @@ class Policy:
         cap: float | None = None,
         baseline: str | None = None,
         independent: bool = False,
+        sample: int | None = None,
+        scheduler: Any = None,
+        progress: Progress | None = None,
     ) -> Certificate:
         """A new certificate, for other rows or other costs. Rows it learned from never count.
 
@@ -153,20 +185,36 @@ class Policy:
         layout = self.layout
         if independent:
             layout = Layout(weight=layout.weight, independent=True)
-        table = layout.weighed(read_table(data))
+
+        def terms_for(names: list[str], seen: Array | None) -> Terms:
+            rival = self.baseline if baseline is None and self.baseline in names else baseline
+            terms = self.terms(self.settled(loss, seen), confidence, cap, rival)
+            if independent and (self.layout.grouped or self.layout.time):
+                word = "The fit saw groups or time; on your word (--independent), these have none."
+                terms = replace(terms, caveats=(*terms.caveats, word))
+            return replace(terms, layout=layout)
+
+        with open_table(data).running(scheduler, progress) as parts:
+            if len(parts) > parts.sample_size(sample):
+                return recertify_large(self, terms_for(parts.names, None), parts)
+            table = layout.weighed(parts.whole())
         outcomes, labelled = self.target.outcomes(table)
         if not labelled.any():
             raise InputError(f"the target {listing([self.target.name])} is empty")
-        chosen = self._loss(loss, outcomes[labelled])
-        if baseline is None and self.baseline in table.names:
-            baseline = self.baseline
-        cases = Cases.read(table, self.target, chosen, baseline)
-        terms = self.terms(chosen, confidence, cap, baseline)
-        if independent and (self.layout.grouped or self.layout.time):
-            word = "The fit saw groups or time; on your word (--independent), these rows have none."
-            terms = replace(terms, caveats=(*terms.caveats, word))
+        terms = terms_for(table.names, outcomes[labelled])
+        return recertify(self, terms, Cases.read(table, self.target, terms.loss, terms.baseline))
 
-        return recertify(self, replace(terms, layout=layout), cases)
+    def update(
+        self,
+        data: Any,
+        *,
+        sample: int | None = None,
+        scheduler: Any = None,
+        progress: Progress | None = None,
+    ) -> "Policy":
+        """A new policy, with no certificate, whose parts on statistics have these rows too."""
+        with open_table(data).running(scheduler, progress) as parts, one_thread():
+            return update(self, parts, sample)
 
     def suggest(
         self, pool: Any, rows: int = 20, loss: LossLike | None = None, *, seed: int = 0
@@ -176,7 +224,7 @@ class Policy:
 
     def suggested(self, pool: Table, rows: int, loss: LossLike | None, seed: int) -> Table:
         """`suggest`, from and to minrisk's own kind of table."""
-        return suggest(self, pool, rows, self._loss(loss), seed)
+        return suggest(self, pool, rows, self.settled(loss), seed)
 
     def terms(
         self, loss: Loss, confidence: float | None, cap: float | None, baseline: str | None
@@ -205,12 +253,12 @@ class Policy:
     def act(self, cases: Cases, loss: Loss) -> Array:
         """Just the decisions."""
         inputs = Inputs.of(cases.table, self.encoder)
-        with threadpool_limits(1):
+        with one_thread():
             parts = [
                 self.predictor.act(inputs.take(rows), loss, cases.take(rows).cost_columns)
                 for rows in _blocks(len(cases))
             ]
-        return np.concatenate(parts)
+        return np.concatenate(parts) if parts else np.zeros(0)
 
     def _inputs(self, table: Table) -> Inputs:
         inputs = Inputs.of(table, self.encoder)
@@ -218,7 +266,7 @@ class Policy:
             log.info("%s", note)
         return inputs
 
-    def _loss(self, loss: LossLike | None, seen: Array | None = None) -> Loss:
+    def settled(self, loss: LossLike | None, seen: Array | None = None) -> Loss:
         if loss is None and self.loss is None:
             raise InputError(
                 "this model's loss was a function, which a file can't hold; pass a loss"
@@ -233,7 +281,7 @@ class Policy:
 
         Without the rows' `fingerprints` it keeps its certificate, and can issue no new one.
         """
-        members = self.predictor.members if isinstance(self.predictor, Stack) else {}
+        members = self.predictor.members
         if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
             raise InputError(
                 f"a model file is plain data, and can't store {listing(borrowed)}, your own; "
@@ -245,8 +293,9 @@ class Policy:
             saved = replace(saved, loss=None)
         if saved.ledger is not None and saved.ledger.legible:
             log.warning(
-                "this table has so few possible rows that its own can be found from their "
-                "fingerprints; to share the file, save it with --no-fingerprints"
+                "the file has fingerprints of the rows, for certify, and with so few possible rows "
+                "they could be read back; to share it, save with --no-fingerprints (in Python, "
+                "fingerprints=False)"
             )
         storage.save(path, saved, stored_types() | {"policy": Policy})
 

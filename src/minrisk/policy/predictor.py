@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.arrays import Array
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError
-from minrisk.losses import Loss, Rows, UnderOver
+from minrisk.losses import Loss, Rows, Squared, UnderOver
 from minrisk.policy.blend import Blend, moments_of
 from minrisk.policy.cases import Inputs
 from minrisk.policy.members import Member
@@ -38,6 +38,11 @@ class Stack:
         return mix(parts, list(self.weights.values()))
 
     def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        plain = self.target.task == "regression" and not (self.target.censored or self.blends)
+        if plain and isinstance(loss, Squared) and all(m.is_line for m in self.members.values()):
+            # The mean is all that is wanted, and is far quicker than the spread.
+            each = ((self.members[name], weight) for name, weight in self.weights.items())
+            return np.sum([w * m.estimator.predict(m.matrix(inputs)) for m, w in each], axis=0)
         return loss.best(self.predict(inputs), rows)
 
 
@@ -48,6 +53,10 @@ class Rule:
     target: Target
     estimator: Any
     usual_loss: float = np.nan
+
+    @property
+    def members(self) -> dict[str, Member]:
+        return {}
 
     def predict(self, inputs: Inputs) -> Distribution:
         raise InputError("a linear rule gives actions, and no distribution; fit another model")

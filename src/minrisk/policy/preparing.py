@@ -13,7 +13,7 @@ from minrisk.policy.layout import Layout, Units
 from minrisk.policy.marks import mark_columns, marked
 from minrisk.policy.problem import Problem
 from minrisk.policy.screening import idle_date_parts
-from minrisk.policy.target import Target
+from minrisk.policy.target import Target, has_target
 from minrisk.tables import Column, Encoder, Schema, Table, infer_column, infer_schema
 from minrisk.words import counted
 
@@ -68,21 +68,32 @@ class Plan:
 
 
 def prepare(table: Table, request: Request) -> Plan:
+    layout = first_layout(table, request)
+    table = layout.weighed(table)
+    plan = plan_rows(table, request, layout)
+    # Only fitting rows are searched. If they show dependence, everything starts again.
+    found, notes = searched(plan, request)
+    if found != layout:
+        plan = plan_rows(table, request, found)
+    return replace(plan, notes=(*plan.notes, *notes))
+
+
+def first_layout(table: Table, request: Request) -> Layout:
     _check_names(table, request)
-    layout = Layout(
+    return Layout(
         groups=() if request.group is None else (request.group,),
         time=None if request.time is None else _clock(table, request.time),
         weight=request.weight,
         independent=request.independent,
     )
-    table = layout.weighed(table)
-    plan = _plan(table, request, layout)
 
-    # Only fitting rows are searched. If they show dependence, everything starts again.
+
+def searched(plan: Plan, request: Request) -> tuple[Layout, list[str]]:
+    """The layout with any groups and time that the fitting rows show, and notes on them."""
     problem = plan.problem
     outcomes = problem.target.columns(problem.cases.outcomes)
-    found, notes = find_dependence(layout, problem.inputs, outcomes, plan.identity)
-    if found.time and not layout.time:
+    found, notes = find_dependence(plan.layout, problem.inputs, outcomes, plan.identity)
+    if found.time and not plan.layout.time:
         drift = f"the data drift along {listing([found.time.name])}"
         if request.holdout:
             notes.append(f"{drift}, so the latest rows are held back, as with --time")
@@ -91,11 +102,7 @@ def prepare(table: Table, request: Request) -> Plan:
             notes.append(
                 f"{drift}, so later rows will cost more than the leaderboard says; see --time"
             )
-    if found != layout:
-        plan = _plan(table, request, found)
-    return replace(
-        plan, notes=(*plan.notes, *(f"{n} (--independent turns this off)" for n in notes))
-    )
+    return found, [f"{note} (--independent turns this off)" for note in notes]
 
 
 def _check_names(table: Table, request: Request) -> None:
@@ -127,11 +134,12 @@ def _clock(table: Table, name: str) -> Column:
     return Column(name, "number")
 
 
-def _plan(table: Table, request: Request, layout: Layout) -> Plan:
+def plan_rows(table: Table, request: Request, layout: Layout) -> Plan:
     units = layout.units(table)
-    labels = table.labels(request.target)
-    held = _hold_back(units, marked(table), labels.codes >= 0, request)
-    why_not = _why_no_certificate(request, layout, units.take(held & (labels.codes >= 0)))
+    known, target_notes = has_target(table, request.target)
+    held = _hold_back(units, marked(table), known, request)
+    counting = units.take(held & known)
+    why_not = too_few(request, layout, len(counting.groups), counting.count)
     if why_not:
         held = np.zeros(len(table), bool)
 
@@ -157,7 +165,7 @@ def _plan(table: Table, request: Request, layout: Layout) -> Plan:
         encoder = encoder.without(idle)
         inputs = Inputs.of(fitting.table, encoder)
 
-    notes = [*labels.notes, *schema.notes]
+    notes = [*target_notes, *schema.notes]
     usable = [c.name for c in schema.columns if c.kind not in ("identifier", "empty")]
     if flat := [name for name in usable if name not in encoder.inputs]:
         notes.append(
@@ -193,11 +201,12 @@ def _hold_back(units: Units, picked: Mask, labelled: Mask, request: Request) -> 
     )
 
 
-def _why_no_certificate(request: Request, layout: Layout, held: Units) -> str | None:
+def too_few(request: Request, layout: Layout, rows: int, groups: int) -> str | None:
+    """Why so many labelled rows and groups held back give no certificate, if they don't."""
     if not request.holdout:
         return "no rows were held back (holdout is 0)"
     noun = "group" if layout.grouped and not layout.time else "row"
-    count = held.count if noun == "group" else len(held.groups)
+    count = groups if noun == "group" else rows
     needed = int(np.ceil(np.log(1 - request.confidence) / np.log(1 - _USELESS[noun])))
     if count >= needed:
         return None

@@ -26,6 +26,7 @@ class Problem:
     seed: int
     unlabelled: Inputs | None = None  # fitting rows with no target
     related: Related | None = None
+    blended: bool = True
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -65,7 +66,7 @@ class Problem:
     @property
     def blends(self) -> dict[str, str]:
         """The blends that this target can have, each with its kind."""
-        if self.target.has_classes or len(self.scored) < 30:
+        if self.target.has_classes or len(self.scored) < 30 or not self.blended:
             return {}
         kinds = {"blend": "plain"} | ({"log-blend": "log"} if self.y.min() > 0 else {})
         return kinds | ({"count-blend": "count"} if self.target.task == "count" else {})

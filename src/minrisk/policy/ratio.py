@@ -27,6 +27,9 @@ class Evidence:
         means = np.clip(units.totals(values) / totals, values.min(), values.max())
         return cls(means, totals / heaviest)
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     @property
     def mean(self) -> float:
         return float(np.average(self.values, weights=self.sizes))
@@ -50,7 +53,7 @@ class Evidence:
     def lower(self, low: float, high: float, confidence: float) -> float:
         return 0.0 - Evidence(-self.values, self.sizes).upper(-high, -low, confidence)
 
-    def units_to_prove(self, low: float, high: float, confidence: float) -> int | None:
-        """About how many units like these would show the mean to be above 0."""
-        terms = self.sizes / max(self.sizes.max(), 1) * self.values
-        return rows_to_prove(terms, min(low, 0), max(high, 0), confidence)
+    def units_to_prove(self, low: float, high: float, confidence: float, less: float) -> int | None:
+        """About how many units like these would show the mean to be above `less`."""
+        terms = self.sizes / max(self.sizes.max(), 1) * (self.values - less)
+        return rows_to_prove(terms, min(low - less, 0), max(high, 0), confidence)

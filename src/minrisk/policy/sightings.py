@@ -8,14 +8,14 @@ import numpy as np
 from minrisk.arrays import Ints, Mask
 from minrisk.errors import InputError
 from minrisk.policy.fingerprints import Prints, chance_of_a_twin, fingerprints
-from minrisk.policy.ledger import (
-    _SURE,
-    _find,
-    _log_chance,
-    _log_odds_of_part,
-    _share_a_run,
-    _tally,
-    _without,
+from minrisk.policy.matching import (
+    SURE,
+    find_run,
+    log_chance,
+    log_odds_of_part,
+    share_a_run,
+    tally,
+    without,
 )
 from minrisk.policy.sketch import more_than_twins
 from minrisk.tables import Column, Table
@@ -101,16 +101,16 @@ class Sightings:
     def _by_table(self, sight: Sight, every: Prints) -> Sifted:
         """Where rows repeat by chance, only a whole table can be known again."""
         new, nothing = sight.rows != 0, np.zeros(len(sight.rows), bool)
-        sure = _SURE + np.log(len(self.sums))
+        sure = SURE + np.log(len(self.sums))
         rest = sorted(self.tables, key=lambda old: -len(old.labelled))
 
         def odds(old: Prints) -> float:
             """That the rows still `new` hold these, against being so alike by chance."""
-            had, has, urn = _tally(old, sight.rows[new], every)
-            return _log_chance(has - had, urn) - _log_chance(has, urn)
+            had, has, urn = tally(old, sight.rows[new], every)
+            return log_chance(has - had, urn) - log_chance(has, urn)
 
         def among_new(old: Prints) -> Mask | None:
-            found = ~_without(np.where(new, sight.rows, np.uint64(0)), old)
+            found = ~without(np.where(new, sight.rows, np.uint64(0)), old)
             return found if found.sum() == len(old) else None
 
         again = _sum(sight.rows)[0] in self.sums
@@ -145,7 +145,7 @@ class Sightings:
     def check_apart(self, sight: Sight, rounded: Prints) -> None:
         """Refuse rows that seem new one by one, and yet have too much in common with old ones."""
         matches, rows = int(np.isin(rounded, self.rounded).sum()), sight.labelled
-        shared = any(old.mixed and _share_a_run(old.labelled, rows) for old in self.tables)
+        shared = any(old.mixed and share_a_run(old.labelled, rows) for old in self.tables)
         twins = np.unique(self.rounded, return_counts=True)[1]
         if shared or more_than_twins(twins, matches, len(rounded)):
             raise InputError(
@@ -182,11 +182,14 @@ def _in_order(old: Sight, sight: Sight, new: Mask) -> Mask | None:
     if len(old.labelled) > new.sum() or not old.mixed:
         return None
     places, found = np.flatnonzero(new), np.zeros(len(new), bool)
-    if (start := _find(old.labelled, sight.rows[places])) is not None:
+    if (start := find_run(old.labelled, sight.rows[places])) is not None:
         found[places[start : start + len(old.labelled)]] = True
         return found
     places = np.flatnonzero(new | (sight.rows == 0))
-    if len(places) < len(old.inputs) or (start := _find(old.inputs, sight.inputs[places])) is None:
+    if (
+        len(places) < len(old.inputs)
+        or (start := find_run(old.inputs, sight.inputs[places])) is None
+    ):
         return None
     places = places[start + np.flatnonzero(old.rows)]
     found[places] = True
@@ -197,8 +200,8 @@ def _is_part(sight: Sight, old: Sight, sure: float) -> bool:
     rows, whole = sight.labelled, old.labelled
     if len(rows) > len(whole):
         return False
-    had, has = _tally(whole, rows)
+    had, has = tally(whole, rows)
     if np.any(has > had):
         return False
-    in_order = sight.mixed and _find(rows, whole) is not None
-    return in_order or _log_odds_of_part(had, has, had) > sure
+    in_order = sight.mixed and find_run(rows, whole) is not None
+    return in_order or log_odds_of_part(had, has, had) > sure

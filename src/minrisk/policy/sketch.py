@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from minrisk.arrays import Mask
+from minrisk.arrays import Array, Mask
 from minrisk.policy.fingerprints import Prints, fingerprints
 from minrisk.tables import Column, Table, canonical
 
@@ -45,14 +45,17 @@ class Sketch:
         prints = fingerprints(table, self.columns, self.steps) >> np.uint64(64 - self.bits)
         return np.isin(prints, self.prints)
 
-    def beyond_chance(self, matches: Mask) -> bool:
-        return more_than_twins(self.prints, int(matches.sum()), len(matches))
+    def beyond_chance(self, matches: int, rows: int) -> bool:
+        return more_than_twins(np.unique(self.prints, return_counts=True)[1], matches, rows)
 
 
-def more_than_twins(old: Prints, matches: int, rows: int) -> bool:
-    """A new row repeats an old one about as often as an old one repeats another."""
-    counts = np.unique(old, return_counts=True)[1]
-    twins = int(counts[counts > 1].sum())
+def more_than_twins(counts: Array, matches: int, rows: int) -> bool:
+    """A new row repeats an old one about as often as an old one repeats another.
+
+    `counts` says how many old rows have each print.
+    """
+    twins, alone = int(counts[counts > 1].sum()), int(np.sum(counts == 1))
     # Fisher's exact test. Twins come in pairs, so there is half as much evidence as it seems.
-    table = [[matches, rows - matches], [-(-twins // 2), (len(old) - twins) // 2]]
-    return bool(stats.fisher_exact(table, alternative="greater").pvalue < 1e-4)
+    old = [-(-twins // 2), alone // 2]
+    total = rows + sum(old)
+    return bool(matches and stats.hypergeom.sf(matches - 1, total, matches + old[0], rows) < 1e-4)

@@ -19,11 +19,14 @@ from minrisk.policy import (
     ledger,
     members,
     predictor,
+    record,
     related,
     sketch,
     target,
     yardstick,
 )
+from minrisk.policy.large.draw import Draw
+from minrisk.policy.large.ledger import LargeLedger, Printer
 
 
 def stored_types() -> dict[str, type]:
@@ -43,6 +46,7 @@ def stored_types() -> dict[str, type]:
     types += [certificate.Certificate, certificate.Groups, certificate.Saving, layout.Layout]
     types += [leaderboard.Entry, leaderboard.Leaderboard, ledger.Ledger, target.Target]
     types += [related.Related, sketch.Sketch, Tabulated]
+    types += [record.Ledgers, LargeLedger, Printer, Draw]
     types += [yardstick.Experience, yardstick.Yardstick]
     types += [insights.Bins, insights.Comparison, insights.Coverage, insights.Crosstab]
     types += [insights.Importance, insights.Insights, insights.Sensitivity]

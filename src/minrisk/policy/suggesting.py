@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Floats, Ints
 from minrisk.bounds.checks import whole
 from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
+from minrisk.passes import one_thread
 from minrisk.policy.cases import Inputs, cost_columns, uncosted
 from minrisk.policy.marks import MARK, marked
 from minrisk.tables import Table
@@ -33,7 +33,7 @@ def suggest(policy: "Policy", pool: Table, count: int, loss: Loss, seed: int) ->
         raise InputError("every row of the pool has a target, or has been suggested already")
     pool = pool.take(waiting)
     inputs, values = Inputs.of(pool, policy.encoder), []
-    with threadpool_limits(1):
+    with one_thread():
         for start in range(0, len(pool), _BLOCK):
             block = inputs.take(slice(start, start + _BLOCK))
             dist = policy.predictor.predict(block)

@@ -28,6 +28,9 @@ class Target:
     def infer(cls, table: Table, name: str, loss: Loss | None, task: str | None) -> Self:
         if task is not None and task not in TASKS:
             raise no_such("task", task, TASKS)
+        wants_classes = task == "classification" or isinstance(loss, CostMatrix | ZeroOne)
+        if not wants_classes and _many_numbers(table, name) is not None:
+            return cls._of_numbers(table, name, task)
         column, labels = listing([name]), table.labels(name)
         if not labels.keys:
             raise InputError(f"the target {column} is empty")
@@ -43,6 +46,10 @@ class Target:
                     f"{len(table):,} rows, too many for classes (the most is {MOST_CLASSES})"
                 )
             return cls(name, "classification", tuple(_values(table, labels)))
+        return cls._of_numbers(table, name, task)
+
+    @classmethod
+    def _of_numbers(cls, table: Table, name: str, task: str | None) -> Self:
         y = table.numbers(name)
         not_count = (y < 0) | (np.floor(y) < y)
         if task == "count":
@@ -111,6 +118,24 @@ class Target:
         if isinstance(loss, UnderOver) and label_array(classes).dtype != object:
             return Custom(loss, low=0).over_classes(self.classes, others)
         raise InputError(f"{column} is modelled as classes, and the loss {loss} is for numbers")
+
+
+def has_target(table: Table, name: str) -> tuple[Mask, tuple[str, ...]]:
+    """Before the task is known: which rows have a target, and notes on how it was read."""
+    if (values := _many_numbers(table, name)) is not None:
+        return ~np.isnan(values), ()
+    labels = table.labels(name)
+    return labels.codes >= 0, labels.notes
+
+
+def _many_numbers(table: Table, name: str) -> Floats | None:
+    """The column, if it is plainly numbers, and too many for classes. Labels are slow to read."""
+    table.require(name)
+    parsed = table.select(table.source.numbers(name, ".")[0])
+    some = parsed.values[~np.isnan(parsed.values)][:5000]
+    return (
+        None if parsed.unreadable.any() or len(np.unique(some)) <= MOST_CLASSES else parsed.values
+    )
 
 
 def _has_classes(table: Table, name: str, labels: Labels, loss: Loss | None) -> bool:

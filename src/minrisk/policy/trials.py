@@ -58,11 +58,21 @@ def scored(problem: Problem, dists: list[Distribution]) -> dict[str, Any]:
     }
 
 
-def _try_model(problem: Problem, candidate: Candidate) -> Trial:
+def _fit_folds(
+    problem: Problem, candidate: Candidate
+) -> tuple[list[Distribution], Callable[[], Member]]:
+    """Each fold's predictive, on the model's own scale, and a way to the fit to all rows."""
+    if candidate.by_fold is not None:
+        pairs = zip(candidate.by_fold, problem.folds, strict=True)
+        own = [each.predict(problem.inputs.take(test)) for each, (_, test) in pairs]
+        return own, lambda: candidate.member
     member = candidate.member.prepared(problem.inputs)
     X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.weights
     estimator = member.estimator
-    validates = hasattr(estimator, "fit_folds")
+    if hasattr(estimator, "fit_folds"):
+        estimator = estimator if isinstance(estimator, Borrowed) else clone(estimator)
+        own = estimator.fit_folds(X, y, problem.folds, w)
+        return own, lambda: replace(member, estimator=estimator)
 
     def learned(X: Any, rows: Any) -> Any:
         if not candidate.semi_supervised or problem.unlabelled is None:
@@ -70,18 +80,15 @@ def _try_model(problem: Problem, candidate: Candidate) -> Trial:
         pool = member.matrix(problem.unlabelled)
         return clone(estimator).fit_semi_supervised(X[rows], y[rows], pool, w[rows])
 
-    if validates:
-        estimator = estimator if isinstance(estimator, Borrowed) else clone(estimator)
-        own = estimator.fit_folds(X, y, problem.folds, w)
-    else:
-        own = [learned(X, train).predict_dist(X[test]) for train, test in problem.folds]
-
     @cache
     def fit() -> Member:
-        if validates:
-            return replace(member, estimator=estimator)
         return replace(member, estimator=learned(member.matrix(problem.inputs), slice(None)))
 
+    return [learned(X, train).predict_dist(X[test]) for train, test in problem.folds], fit
+
+
+def _try_model(problem: Problem, candidate: Candidate) -> Trial:
+    member, (own, fit) = candidate.member, _fit_folds(problem, candidate)
     moments = None
     if problem.blends and not candidate.holds_rows:
         means, spreads = zip(*map(moments_of, own), strict=True)

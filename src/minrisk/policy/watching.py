@@ -76,7 +76,7 @@ def watch(
     layout = replace(policy.layout, time=None)
     if independent:
         layout = Layout(weight=layout.weight, independent=True)
-    terms = replace(policy.terms(policy._loss(loss), confidence, cap, None), layout=layout)
+    terms = replace(policy.terms(policy.settled(loss), confidence, cap, None), layout=layout)
     if not (layout.grouped or layout.weight):
         terms = replace(terms, heaviest=1.0)
     limit, basis = _limit(policy, terms, at_most)

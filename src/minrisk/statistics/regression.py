@@ -1,7 +1,7 @@
 """All that a linear model with Gaussian noise needs to know about its rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,9 +77,12 @@ class RegressionStatistic:
                 raise InputError("give one finite weight for each row, none below 0")
             rows = rows[w[rows] > 0]
             w = None if np.all(w[rows] == 1) else w[rows]
-        parts = _in_one_pass(inputs, targets, w, rows) if len(rows) > 4 * _BLOCK else None
+        parts = _in_one_pass(inputs, targets, w, rows) if len(rows) > 2 * _BLOCK else None
         parts = parts or _centred_first(np.column_stack([inputs[rows], targets[rows]]), w)
-        return cls(*parts, targets.shape[1:])
+        # The origin so far is a row's own values, which a saved model must not hold.
+        count, origin, offset, factor = parts
+        mean = origin + offset
+        return cls(count, mean, (origin - mean) + offset, factor, targets.shape[1:])
 
     def merge(self, other: Self) -> Self:
         """The statistic of both sets of rows."""
@@ -92,9 +95,9 @@ class RegressionStatistic:
         gap = (other.origin - self.origin) + (other.offset - self.offset)
         between = np.sqrt(self.count * other.count / count) * gap
         factor = _triangle(np.vstack([self.factor, other.factor, between]))
-        return replace(
-            self, count=count, offset=self.offset + other.count / count * gap, factor=factor
-        )
+        offset = self.offset + other.count / count * gap
+        mean = self.origin + offset
+        return type(self)(count, mean, (self.origin - mean) + offset, factor, self.target_shape)
 
     @property
     def n_inputs(self) -> int:
@@ -167,12 +170,15 @@ def _in_one_pass(X: Floats, y: Floats, weights: Floats | None, rows: Ints) -> _P
     p, y, some = X.shape[1], y.reshape(len(y), -1), rows[:: len(rows) // 31]
     # A median is near the mean, and is one of the column's own values.
     origin = np.sort(np.hstack([X[some], y[some]]), axis=0)[len(some) // 2]
-    buffer = np.ones((_BLOCK, len(origin) + 1))  # the last column collects the sums
+    # The last column collects the sums.
+    buffer = np.ones((_BLOCK, len(origin) + 1), order="F" if X.strides[0] < X.strides[1] else "C")
+    in_order = len(rows) == len(X) and bool(np.all(np.diff(rows) == 1))
     products = np.zeros((len(origin) + 1,) * 2)
     with np.errstate(all="ignore"):
         for start in range(0, len(rows), _BLOCK):
-            taken = rows[start : start + _BLOCK]
+            taken: Any = rows[start : start + _BLOCK]
             block = buffer[: len(taken)]
+            taken = slice(start, start + _BLOCK) if in_order else taken
             np.subtract(X[taken], origin[:p], out=block[:, :p])
             np.subtract(y[taken], origin[p:], out=block[:, p:-1])
             if weights is not None:
@@ -202,4 +208,4 @@ def _cholesky(scatter: Floats) -> Floats | None:
 def _triangle(rows: Floats) -> Floats:
     """The square R of rows = QR."""
     factor = np.linalg.qr(rows, mode="r")
-    return np.pad(factor, ((0, rows.shape[1] - len(factor)), (0, 0)))
+    return np.vstack([factor, np.zeros((rows.shape[1] - len(factor), rows.shape[1]))])

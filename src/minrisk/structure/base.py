@@ -7,11 +7,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from minrisk import storage
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, no_such
+from minrisk.passes import one_thread
 from minrisk.structure.measurements import Measurements
 from minrisk.tables import Table, read_table
 
@@ -47,7 +47,7 @@ class Structure(ABC):
         values = self.measurements.read(table)
         if notes:
             self.measurements.note_gaps(table, values)
-        with threadpool_limits(1):
+        with one_thread():
             new = self.place(values)
         new["log_density"][np.isnan(values).all(axis=1)] = np.nan
         return table.extended(new)

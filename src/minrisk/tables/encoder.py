@@ -48,7 +48,10 @@ class Encoded:
     @cached_property
     def dense(self) -> Floats:
         """For linear models: no NaN, with missing indicators and one-hot categories."""
-        dense, start = np.zeros((len(self), len(self.dense_sources))), 0
+        plain = all(feature.kind == "number" and feature.width == 1 for feature in self.features)
+        if plain and not np.isnan(self.compact.sum()):
+            return self.compact
+        dense, start = np.zeros((len(self), len(self.dense_sources)), order="F"), 0
         for feature, values in zip(self.features, self.compact.T, strict=True):
             feature.fill(values, dense[:, start : start + feature.width])
             start += feature.width
@@ -101,17 +104,17 @@ class Encoder:
         )
 
     def encode(self, table: Table) -> Encoded:
-        compact = np.full((len(table), len(self.features)), np.nan)
+        compact = np.empty((len(table), len(self.features)), order="F")
         positions: dict[str, list[int]] = {}
         for index, feature in enumerate(self.features):
             positions.setdefault(feature.column, []).append(index)
+        for name in positions.keys() - set(self.inputs):  # a column that is not read is missing
+            compact[:, positions[name]] = np.nan
         notes = []
         for column in self.columns:
             indices = positions[column.name]
             encode = _encode_category if column.kind == "category" else _encode_parts
-            compact[:, indices], odd, fate = encode(
-                table, column, [self.features[index] for index in indices]
-            )
+            odd, fate = encode(table, column, [(self.features[j], compact[:, j]) for j in indices])
             if odd.any():
                 cells, where = counted(odd.sum(), "cell"), table.locate(int(odd.argmax()))
                 notes.append(f"column {listing([column.name])}: {cells} {fate} (first on {where})")
@@ -146,26 +149,27 @@ def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature 
 
 
 def _encode_category(
-    table: Table, column: Column, features: list[Feature]
-) -> tuple[Floats, Mask, str]:
-    (feature,) = features
+    table: Table, column: Column, features: list[tuple[Feature, Floats]]
+) -> tuple[Mask, str]:
+    """Write each feature's values into its array. Gives the odd cells, and what became of them."""
+    ((feature, out),) = features
     keys, codes = categories(table, table.find(column.name))
     coded = feature.code(keys)
     unseen = ~(coded < len(feature.keys)) & np.array([key not in ("", "na") for key in keys], bool)
     fate = "pooled with the rare ones" if feature.levels > len(feature.keys) else "read as unknown"
-    return coded[codes, None], unseen[codes], f"with a rare or unseen category, {fate}"
+    out[:] = coded[codes]
+    return unseen[codes], f"with a rare or unseen category, {fate}"
 
 
 def _encode_parts(
-    table: Table, column: Column, features: list[Feature]
-) -> tuple[Floats, Mask, str]:
+    table: Table, column: Column, features: list[tuple[Feature, Floats]]
+) -> tuple[Mask, str]:
     parsed = quantities(table, column)
-    block = []
-    for feature in features:
+    for feature, out in features:
         values = derive(feature.part, parsed.values)
         if feature.kind == "number":
-            block.append(feature.standardise(values))
+            feature.standardise(values, out)
         else:
             keys, codes = as_categories(values)
-            block.append(feature.code(keys)[codes])
-    return np.column_stack(block), parsed.unreadable, f"with no {column.kind}, read as missing"
+            out[:] = feature.code(keys)[codes]
+    return parsed.unreadable, f"with no {column.kind}, read as missing"

@@ -44,13 +44,17 @@ class Feature:
             return 1 + self.has_missing
         return 1 if self.levels == 2 else min(self.levels, MOST_DUMMIES)
 
-    def standardise(self, values: Floats) -> Floats:
+    def standardise(self, values: Floats, out: Floats | None = None) -> Floats:
         with np.errstate(over="ignore"):
-            z = np.clip((values - self.centre) / self.scale, -1e300, 1e300)
-        inside = np.clip(z, self.low, self.high)
-        if self.part != "time":
-            inside += np.sign(z - inside) * np.log1p(np.abs(z - inside))
-        return np.round(inside, 5) + 0.0  # rounded, so that other units give the same input
+            z = np.subtract(values, self.centre, out=out)
+            z /= self.scale
+        if len(z) and not self.low <= z.min() <= z.max() <= self.high:
+            inside = np.clip(z, self.low, self.high)
+            beyond = 0 if self.part == "time" else np.clip(z, -1e300, 1e300) - inside
+            z[:] = inside + np.sign(beyond) * np.log1p(np.abs(beyond))
+        z.round(5, out=z)  # so that other units give the same input
+        z += 0.0
+        return z
 
     def code(self, keys: list[str]) -> Floats:
         position: dict[str, float] = {key: code for code, key in enumerate(self.keys)}

@@ -18,7 +18,7 @@ from minrisk.tables.source import ReadOptions, Source
 PIECE_BYTES = 16 << 20  # of text
 PIECE_CELLS = 10_000_000
 
-_TABLE = re.compile(r".+\.(csv|tsv|txt|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+TABLE_NAME = re.compile(r".+\.(csv|tsv|txt|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
 _HIDDEN = (".", "_", "~$")  # the last is the lock on an open workbook
 
 
@@ -118,7 +118,7 @@ def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list
     """The tables in a folder and below it, by name."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     names = [name for name in names if not any(p.startswith(_HIDDEN) for p in name.parts)]
-    tables = [name for name in names if _TABLE.fullmatch(name.name)]
+    tables = [name for name in names if TABLE_NAME.fullmatch(name.name)]
     if not tables:
         raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
     others = [str(name) for name in names if name not in set(tables)]

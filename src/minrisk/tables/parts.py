@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from minrisk.errors import InputError, listing
-from minrisk.passes import Progress, connected, each, merge_all
+from minrisk.passes import Progress, connected, each, merge_all, one_thread
 from minrisk.tables import files
 from minrisk.tables.read import FROM_THE_FILE, read_one, reading
 from minrisk.tables.source import ReadOptions
@@ -139,7 +139,7 @@ def _run(
     notes: list[tuple[int, str]] = []
     token = _kept.set(notes)
     try:
-        with threadpool_limits(1):
+        with one_thread():
             return work(_table(*item, names)), notes
     finally:
         _kept.reset(token)

@@ -69,7 +69,7 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
         return Column(name, "date"), ""
     if name in table.source.categorical:
         return _text(table, name)
-    if series.dtype.is_numeric():
+    if series.dtype.is_numeric() or table.source.plain_numbers(series):
         return _number(table, name)
 
     cells = Cells.of(series)

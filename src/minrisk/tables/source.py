@@ -105,7 +105,7 @@ class Source:
             series = series.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
         if series.dtype.is_numeric() or series.dtype == pl.Boolean:
             return Parsed(series.cast(pl.Float64).to_numpy(), np.zeros(len(series), bool)), None
-        if (plain := self._plain_numbers(series)) is not None and not unit:
+        if (plain := self.plain_numbers(series)) is not None and not unit:
             return plain
         cells = Cells.of(series)
         missing = cells.missing(self.options.markers)
@@ -114,7 +114,7 @@ class Source:
         values = np.where(missing, np.nan, readings.values(decimal))
         return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), decimal
 
-    def _plain_numbers(self, series: pl.Series) -> tuple[Parsed, str | None] | None:
+    def plain_numbers(self, series: pl.Series) -> tuple[Parsed, str | None] | None:
         """The usual long column, at once: bare numbers whose point can't be for thousands."""
         if series.dtype != pl.String or self.options.missing or self.options.decimal == ",":
             return None

@@ -124,7 +124,7 @@ class Table:
             return parsed
         strays = parsed.unreadable[self.rows] if parsed.unreadable.any() else None
         return Parsed(
-            parsed.values[self.rows], np.zeros(len(self), bool) if strays is None else strays
+            parsed.values.take(self.rows), np.zeros(len(self), bool) if strays is None else strays
         )
 
     def refuse(self, name: str, bad: Mask, fault: str) -> None:
@@ -177,8 +177,8 @@ def joined(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
     frames = [source.frame for source in sources]
-    for name in frames[0].columns:
-        types = {frame.schema[name] for frame in frames}
+    for name, *each in zip(frames[0].columns, *(frame.dtypes for frame in frames), strict=True):
+        types = set(each)
         if len(types) > 1 and not all(kind.is_numeric() for kind in types):
             frames = [frame.with_columns(as_text(frame[name])) for frame in frames]
     one_file = all(s.lines is not None and s.file == sources[0].file for s in sources)

@@ -97,8 +97,8 @@ def test_more_columns_than_rows_and_a_class_of_one_row(model):
 
 def rebuilt(value):
     """A copy through plain data alone, as a model file makes."""
-    if isinstance(value, list):
-        return [rebuilt(item) for item in value]
+    if isinstance(value, list | tuple):
+        return type(value)(rebuilt(item) for item in value)
     if value is None or isinstance(value, bool | int | float | str | np.ndarray):
         return value
     assert type(value).__module__.startswith("minrisk.")

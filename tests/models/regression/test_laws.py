@@ -96,7 +96,7 @@ def test_fits_to_different_columns_do_not_merge(table):
     X, y, _ = table
     ab, ba = (LeastSquares().fit(pd.DataFrame(X[:, :2], columns=list(c)), y) for c in ("ab", "ba"))
     assert list(ab.merge(ab).feature_names_in_) == ["a", "b"]
-    with pytest.raises(InputError, match="can't merge"):
+    with pytest.raises(InputError, match="same columns"):
         ab.merge(ba)
 
 

@@ -48,6 +48,18 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         self.coef_, self.intercept_ = self.design_.restore(problem.Q @ mean)
         return self
 
+    def objective(self, X: Floats, codes: Ints, weights: Floats) -> tuple[Design, Softmax, Floats]:
+        """Once fitted: the design, the likelihood of these rows, and the prior's precision."""
+        problem = Softmax.of(self.design_(X), one_hot(codes, weights))
+        return self.design_, problem, prior_precision(problem, self.C_)
+
+    def move_to(self, design: Design, Q: Floats, B: Floats, hessian: Floats, value: float) -> Self:
+        """Take the mode found on more rows than were fitted: so many that it is the mean."""
+        self.contrasts_, self.sigma_ = Q, np.linalg.inv(hessian)[None]
+        self.coef_, self.intercept_ = design.restore(Q @ B)
+        del self.log_evidence_  # which was of the fitted rows
+        return self
+
     def _posterior_mean(self, X: Floats, problem: Softmax, mode: Floats) -> Floats:
         """The centre at which the log posterior's expected gradient is 0, as it is for the truth.
 

@@ -1,6 +1,5 @@
 """What the generative classifiers share: a fit that is a function of one statistic a class."""
 
-import copy
 from abc import abstractmethod
 from typing import Any, Self
 
@@ -8,24 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.classification.checks import positive
+from minrisk.models.merging import Mergeable
+from minrisk.passes import merge
 
 FLAT = 1e-10  # a standardised variance below this is rounding error
 _MOST_STEPS = 50
 
+_Summary = tuple[Array, Floats, list[Any]]  # the classes, and the weight and statistic of each
 
-class GenerativeClassifier(ProbabilisticClassifier):
+
+class GenerativeClassifier(ProbabilisticClassifier, Mergeable):
     """p(class | x) ∝ p(class) p(x | class). `statistics_` holds each class's statistic."""
 
     priors: ArrayLike | None
     posterior: bool
-    statistics_: list[Any]
-    class_count_: Floats
+
+    @property
+    def statistics_(self) -> list[Any]:
+        return self.summary_[2]
 
     @abstractmethod
     def _statistic(self, X: Floats, weights: Floats) -> Any:
@@ -39,11 +43,38 @@ class GenerativeClassifier(ProbabilisticClassifier):
     def _log_densities(self, X: Floats) -> Floats:
         """log p(x | class), up to a constant for each row."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        self.__dict__.pop("statistics_", None)
-        return self.partial_fit(X, y, sample_weight=sample_weight)
+    def _summary(
+        self,
+        X: ArrayLike,
+        y: Any,
+        sample_weight: ArrayLike | None,
+        reset: bool,
+        classes: Any = None,
+    ) -> _Summary:
+        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
+        check_classification_targets(targets)
+        labels = np.unique(targets) if classes is None else unique_labels(targets, classes)
+        members = [targets == label for label in labels]
+        statistics = [self._statistic(inputs[rows], weights[rows]) for rows in members]
+        return labels, np.array([weights[rows].sum() for rows in members]), statistics
 
-    def partial_fit(
+    def _joined(self, first: _Summary, second: _Summary) -> _Summary:
+        labels = unique_labels(first[0], second[0])
+        held = merge(
+            *(
+                dict(zip(s[0].tolist(), zip(*s[1:], strict=True), strict=True))
+                for s in (first, second)
+            )
+        )
+        counts, statistics = zip(*(held[label] for label in labels.tolist()), strict=True)
+        return labels, np.array(counts), list(statistics)
+
+    def _solve(self, summary: _Summary) -> None:
+        self.priors_ = self._priors(*summary[:2])
+        self.summary_, self.classes_, self.class_count_ = summary, summary[0], summary[1]
+        self._estimate()
+
+    def partial_fit(  # type: ignore[override]
         self,
         X: ArrayLike,
         y: ArrayLike,
@@ -51,12 +82,9 @@ class GenerativeClassifier(ProbabilisticClassifier):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Add rows, of new classes too. Any of `classes` with no rows yet has probability 0."""
-        inputs, targets, weights = self._rows(X, y, sample_weight, not hasattr(self, "statistics_"))
-        check_classification_targets(targets)
-        labels = np.unique(targets) if classes is None else unique_labels(targets, classes)
-        members = [targets == label for label in labels]
-        statistics = [self._statistic(inputs[rows], weights[rows]) for rows in members]
-        return self._absorb(labels, np.array([weights[rows].sum() for rows in members]), statistics)
+        first = not hasattr(self, "summary_")
+        added = self._summary(X, y, sample_weight, first, classes)
+        return self._adopt(added if first else self._joined(self.summary_, added))
 
     def fit_semi_supervised(
         self,
@@ -66,45 +94,14 @@ class GenerativeClassifier(ProbabilisticClassifier):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Fit by EM: each `unlabelled` row is shared among the classes by their probabilities."""
-        self.fit(X, y, sample_weight)
-        pool, counts, statistics = self._new_rows(unlabelled), self.class_count_, self.statistics_
-        shares = np.zeros((len(pool), len(counts)))
+        labelled, pool = self.fit(X, y, sample_weight).summary_, self._new_rows(unlabelled)
+        shares = np.zeros((len(pool), len(self.classes_)))
         for _ in range(_MOST_STEPS):
             last, shares = shares, special.softmax(self._logits(pool), axis=1)
             if np.abs(shares - last).max() < 1e-3:
                 break
-            del self.statistics_
-            pairs = zip(statistics, shares.T, strict=True)
-            merged = [own.merge(self._statistic(pool, share)) for own, share in pairs]
-            self._absorb(self.classes_, counts + shares.sum(axis=0), merged)
-        return self
-
-    def merge(self, other: Self) -> Self:
-        """A new model, as if fitted on the rows of both, with this one's parameters."""
-        check_is_fitted(self)
-        check_is_fitted(other)
-        if type(other) is not type(self) or self._columns() != other._columns():
-            raise InputError("only models of one kind, fitted on the same columns, can merge")
-        return copy.copy(self)._absorb(other.classes_, other.class_count_, other.statistics_)
-
-    def _columns(self) -> list[object]:
-        return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
-
-    def _absorb(self, labels: Array, counts: Floats, statistics: list[Any]) -> Self:
-        held = dict(zip(labels.tolist(), zip(counts, statistics, strict=True), strict=True))
-        if hasattr(self, "statistics_"):
-            labels = unique_labels(self.classes_, labels)
-            for label, count, statistic in zip(
-                self.classes_.tolist(), self.class_count_, self.statistics_, strict=True
-            ):
-                if label in held:
-                    count, statistic = count + held[label][0], statistic.merge(held[label][1])
-                held[label] = count, statistic
-        counts = np.array([held[label][0] for label in labels.tolist()])
-        self.priors_ = self._priors(labels, counts)
-        self.classes_, self.class_count_ = labels, counts
-        self.statistics_ = [held[label][1] for label in labels.tolist()]
-        self._estimate()
+            statistics = [self._statistic(pool, share) for share in shares.T]
+            self._solve(self._joined(labelled, (self.classes_, shares.sum(axis=0), statistics)))
         return self
 
     def _priors(self, labels: Array, counts: Floats) -> Floats:

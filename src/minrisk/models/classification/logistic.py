@@ -25,13 +25,11 @@ class LogisticRegression(ProbabilisticClassifier):
         self.C = C
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        strength = 0.0 if np.inf == self.C else 1 / positive("C", self.C)
         inputs, codes, weights = self._labelled(X, y, sample_weight)
-        design = Design.of(inputs, Scaling.of(inputs, weights))
-        problem = Softmax.of(design(inputs), one_hot(codes, weights))
-        B = problem.minimise(problem.precision(0, strength))
+        design, problem, precision = self.objective(inputs, codes, weights)
+        B = problem.minimise(precision)
         # Separation drives some row's expected count to 0; only then is the slow search needed.
-        if not strength and np.any(
+        if np.inf == self.C and np.any(
             np.exp(problem.log_probabilities(B)) * weights < 1e-9 * sum(weights)
         ):
             self._refuse_separation(design.scaling.standardise(inputs), codes)
@@ -41,6 +39,19 @@ class LogisticRegression(ProbabilisticClassifier):
         Z = design(inputs)
         rank = int(np.linalg.matrix_rank(Z.T @ Z, hermitian=True))
         self.n_parameters_ = (len(self.classes_) - 1) * rank
+        return self
+
+    def objective(self, X: Floats, codes: Ints, weights: Floats) -> tuple[Design, Softmax, Floats]:
+        """The design, the likelihood of these rows, and the prior's precision."""
+        strength = 0.0 if np.inf == self.C else 1 / positive("C", self.C)
+        design = Design.of(X, Scaling.of(X, weights))
+        problem = Softmax.of(design(X), one_hot(codes, weights))
+        return design, problem, problem.precision(0, strength)
+
+    def move_to(self, design: Design, Q: Floats, B: Floats, hessian: Floats, value: float) -> Self:
+        """Take the weights found on more rows than were fitted."""
+        self.coef_, self.intercept_ = design.restore(Q @ B)
+        self.log_likelihood_ = float(np.sum(B[:, 1:] ** 2) / (2 * self.C) - value)
         return self
 
     def _refuse_separation(self, Z: Floats, codes: Ints) -> None:

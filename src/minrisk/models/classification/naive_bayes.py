@@ -22,10 +22,13 @@ class ColumnStatistics:
 
     numbers: Moments
     categories: list[Tally]
+    categorical: Mask
 
     def merge(self, other: Self) -> Self:
+        if not np.array_equal(self.categorical, other.categorical):
+            raise InputError("models merge only with the same columns as categories")
         categories = list(map(Tally.merge, self.categories, other.categories))
-        return type(self)(self.numbers.merge(other.numbers), categories)
+        return type(self)(self.numbers.merge(other.numbers), categories, self.categorical)
 
 
 class NaiveBayes(GenerativeClassifier):
@@ -68,13 +71,10 @@ class NaiveBayes(GenerativeClassifier):
                 ) from None
         return mask
 
-    def _columns(self) -> list[object]:
-        return list(zip(super()._columns(), self.is_categorical_, strict=True))
-
     def _statistic(self, X: Floats, weights: Floats) -> ColumnStatistics:
         mask = self._categorical()
         categories = [Tally.of(column, weights) for column in X[:, mask].T]
-        return ColumnStatistics(Moments.of(X[:, ~mask], weights, diagonal=True), categories)
+        return ColumnStatistics(Moments.of(X[:, ~mask], weights, diagonal=True), categories, mask)
 
     def _estimate(self) -> None:
         # At alpha = 0, take the limit: a row may be impossible under every class.

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from minrisk.arrays import Floats, Ints
 
-_MOST_JOINT = 512  # with more weights than this, the Hessian is kept in one block a contrast
+MOST_JOINT = 512  # with more weights than this, the Hessian is kept in one block a contrast
 _MOST_STEPS = 200
 
 
@@ -53,7 +53,7 @@ class Softmax:
     def hessian(self, P: Floats, precision: Floats) -> Floats:
         """Σ w Qᵀ(diag p - p pᵀ)Q ⊗ z zᵀ + diag(precision), as a stack of diagonal blocks."""
         contrasts, columns = self.Q.shape[1], self.Z.shape[1]
-        size = contrasts if 0 < contrasts * columns <= _MOST_JOINT else 1
+        size = contrasts if 0 < contrasts * columns <= MOST_JOINT else 1
         blocks = np.empty((contrasts // size, size, columns, size, columns))
         mean = self.Q.T @ P
         for block, first in zip(blocks, range(0, contrasts, size), strict=True):

@@ -1,65 +1,39 @@
 """What the linear models share: fitting from a statistic, and a well-conditioned design."""
 
-from abc import abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.merging import Mergeable
 from minrisk.statistics.regression import RegressionStatistic
 
 
-class GaussianLinearModel(ProbabilisticRegressor):
-    """A model that sees its rows only through a `RegressionStatistic`, kept as `statistic_`."""
+class GaussianLinearModel(ProbabilisticRegressor, Mergeable):
+    """A model that sees its rows only through a `RegressionStatistic`."""
 
-    statistic_: RegressionStatistic
     coef_: Floats
     intercept_: Floats | float
 
-    @abstractmethod
-    def _solve(self, statistic: RegressionStatistic) -> None:
-        """Set the fitted attributes."""
+    @property
+    def statistic_(self) -> RegressionStatistic:
+        return self.summary_
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        return self._adopt(RegressionStatistic.of(*self._rows(X, y, sample_weight)))
-
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Add rows. The result is that of one fit to all the rows so far."""
-        if not hasattr(self, "statistic_"):
-            return self.fit(X, y, sample_weight)
-        added = RegressionStatistic.of(*self._rows(X, y, sample_weight, reset=False))
-        return self._adopt(self.statistic_.merge(added))
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> RegressionStatistic:
+        return RegressionStatistic.of(*self._rows(X, y, sample_weight, reset))
 
     def fit_statistic(self, statistic: RegressionStatistic) -> Self:
         """Fit to the rows that a statistic sums up."""
         self.__dict__.pop("feature_names_in_", None)
+        self.n_features_in_ = statistic.n_inputs
         return self._adopt(statistic)
-
-    def merge(self, other: "GaussianLinearModel") -> Self:
-        """A new model, with this one's parameters, fitted to the rows of both."""
-        check_is_fitted(self)
-        check_is_fitted(other)
-        ours, theirs = (list(getattr(model, "feature_names_in_", [])) for model in (self, other))
-        if ours and theirs and ours != theirs:
-            raise InputError(f"can't merge a fit to {listing(ours)} with one to {listing(theirs)}")
-        merged = clone(self).fit_statistic(self.statistic_.merge(other.statistic_))
-        if ours or theirs:
-            merged.feature_names_in_ = np.array(ours or theirs, dtype=object)
-        return merged
-
-    def _adopt(self, statistic: RegressionStatistic) -> Self:
-        self._solve(statistic)
-        self.statistic_, self.n_features_in_ = statistic, statistic.n_inputs
-        return self
 
     def _line(self, X: Floats) -> Floats:
         return X @ self.coef_.T + self.intercept_

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array
 from minrisk.labels import label_array, positions
+from minrisk.passes import one_thread
 from minrisk.policy.certificate import Certificate
 from minrisk.policy.insights.bins import FEWEST_ROWS, Bins
 from minrisk.policy.insights.importance import Importance
@@ -49,7 +49,7 @@ def gather(
     """`certified` is the certificate, and the actions on its rows. Nothing here alters either."""
     problem, classes = plan.problem, plan.problem.target.classes
     rng = np.random.default_rng([problem.seed, 3])
-    with threadpool_limits(1):
+    with one_thread():
         if certified:
             sample = Sample.held_back(plan, predictor, certified[1])
             fair = certified[0].saving is not None

@@ -1,0 +1,1 @@
+"""Tables too large for memory: a sample makes the choices, and passes do the rest."""
