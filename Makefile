@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint packaging
 
 demo: .venv/installed
 	$(BIN)/minrisk demo demo
@@ -14,6 +14,9 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+packaging:
+	.ci/packaging $(PYTHONS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -43,6 +43,7 @@ def build() -> App:
     )
     for place, name in enumerate(COMMANDS):
         app.command(getattr(import_module(f"minrisk.cli.{name}"), name), sort_key=place)
+    app.register_install_completion_command(help="Set up completion in your shell.")
     return app
 
 
