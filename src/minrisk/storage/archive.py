@@ -62,7 +62,7 @@ def load(path: str | os.PathLike[str], types: Types) -> Any:
 def _members(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
     if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
         raise InputError(f"{name} unpacks to more than a model file's {MOST_BYTES >> 30} GB")
-    header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
+    header = json.loads(_read(archive, _HEADER)) if _HEADER in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != "minrisk":
         raise InputError(f"{name} is not a minrisk model file, or it is damaged")
     if header["version"] > FORMAT_VERSION:
@@ -70,11 +70,17 @@ def _members(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
             f"{name} was saved by a newer minrisk, in format version {header['version']}; "
             f"this one reads up to version {FORMAT_VERSION}, so upgrade it"
         )
-    members = {each: archive.read(each) for each in archive.namelist() if each != _HEADER}
+    members = {each: _read(archive, each) for each in archive.namelist() if each != _HEADER}
     # The certificate inside is about these very bytes.
     if header["sha256"] != _digest(members):
         raise InputError(f"the model file {name} is damaged: it has changed since it was saved")
     return members
+
+
+def _read(archive: zipfile.ZipFile, member: str) -> bytes:
+    """No more than its stated size, where `archive.read` would first unpack all that is there."""
+    with archive.open(member) as stream:
+        return stream.read(archive.getinfo(member).file_size)
 
 
 def _digest(members: Mapping[str, bytes]) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 
 from minrisk.errors import InputError, listing
 from minrisk.tables.frames import from_frame
+from minrisk.tables.limits import check_columns
 from minrisk.tables.ranges import cut
 from minrisk.tables.read import from_file, reading
 from minrisk.tables.source import ReadOptions, Source
@@ -109,8 +110,9 @@ def pieces(path: Path, options: ReadOptions) -> tuple[list[Piece], list[str]] | 
     if not _is_parquet(path):
         found = cut(path, options, PIECE_BYTES)
         return None if found is None else (list(found[0]), found[1])
+    check_columns(width := len(_scan(path).collect_schema()))
     rows = _scan(path).select(pl.len()).collect().item()
-    step = max(PIECE_CELLS // max(len(_scan(path).collect_schema()), 1), 1)
+    step = max(PIECE_CELLS // max(width, 1), 1)
     return [_Slice(path, options, at, min(step, rows - at)) for at in range(0, rows, step)], []
 
 

@@ -11,10 +11,12 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.errors import InputError, listing
+from minrisk.tables.limits import check_columns, check_frame
 from minrisk.tables.source import ReadOptions, Source
 
 
 def check_names(names: Sequence[str]) -> None:
+    check_columns(len(names))
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(f"more than one column is named {listing(repeated)}")
@@ -49,7 +51,8 @@ def from_frame(data: Any, options: ReadOptions) -> Source:
         s.name: s.cast(pl.String) if s.dtype in (pl.Categorical, pl.Enum, pl.Null) else s
         for s in columns
     }
-    return Source(pl.DataFrame(plain), options, native=native, categorical=frozenset(declared))
+    check_frame(whole := pl.DataFrame(plain))
+    return Source(whole, options, native=native, categorical=frozenset(declared))
 
 
 def to_series(name: str, values: Any) -> pl.Series:

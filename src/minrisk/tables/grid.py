@@ -10,6 +10,7 @@ import polars as pl
 from minrisk.errors import InputError, listing
 from minrisk.tables.cells import MARKERS, WORDS
 from minrisk.tables.frames import check_names
+from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import tidy
@@ -41,6 +42,7 @@ def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) 
     }
     check_names(list(kept.values()))
     frame = pl.DataFrame({name: frame[column] for column, name in kept.items()})
+    check_frame(frame)
     if len(names) == 1 and (empty := (frame.to_series().str.strip_chars() == "").sum()):
         notes.append(f"read {counted(int(empty), 'blank line')} as missing cells")
     if not lines:

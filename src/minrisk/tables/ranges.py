@@ -15,7 +15,7 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.errors import InputError, listing
-from minrisk.tables import grid, regular, text
+from minrisk.tables import grid, limits, regular, text
 from minrisk.tables.frames import check_names
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.words import counted
@@ -194,9 +194,10 @@ def _chunk(stream: BinaryIO, size: int, end: int) -> bytes:
     """Whole lines, and a few more if those would close a quote."""
     start = stream.tell()
     stop = stream.seek(min(start + size, end))
-    stop += len(stream.readline(end - stop))
+    stop += len(stream.readline(min(end - stop, limits.MOST_LINE_BYTES + 1)))
     stream.seek(start)
     parts = [stream.read(stop - start)]
+    limits.check_lines(parts[0])
     quotes = b'"' in parts[0] and _count(parts[0], b'"')
     while quotes % 2 and len(parts) < _QUOTED:
         parts.append(stream.readline(end - stream.tell()))

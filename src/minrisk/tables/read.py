@@ -15,12 +15,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from minrisk.errors import InputError, listing, no_such
+from minrisk.errors import InputError
+from minrisk.tables import limits
 from minrisk.tables.frames import from_frame
 from minrisk.tables.grid import from_rows
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import Table
 from minrisk.tables.text import decode, find_separator, is_json, is_padded, split
+from minrisk.tables.workbook import from_workbook
 
 FROM_THE_FILE = ReadOptions()
 
@@ -50,11 +52,14 @@ def reading(name: str) -> Iterator[None]:
 def from_file(path: Path | None, options: ReadOptions) -> Source:
     data = path.read_bytes() if path else sys.stdin.buffer.read()
     if data.startswith(b"\x1f\x8b"):
+        limits.check_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
         data = gzip.decompress(data)
     if data.startswith(b"PAR1") and b"\0" in data:
+        limits.check_columns(len(pl.read_parquet_schema(data)))
         return replace(from_frame(pl.read_parquet(data), options), native=None)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_workbook(data, options)
+        return from_workbook(data, options)
+    limits.check_lines(data)
     text, notes = decode(data, options.encoding)
     source = _from_json(text, options) if is_json(text) else _from_text(text, options)
     return replace(source, notes=(*notes, *source.notes))
@@ -78,34 +83,6 @@ def _from_json(text: str, options: ReadOptions) -> Source:
             if not isinstance(records[line], dict):
                 raise InputError(f"line {line} is not one JSON object, as JSON Lines requires")
     names = dict.fromkeys(name for record in records.values() for name in record)
+    limits.check_span(len(records), len(names))
     columns = {name: [record.get(name) for record in records.values()] for name in names}
     return replace(from_frame(columns, options), lines=np.array(list(records)))
-
-
-def _from_workbook(data: bytes, options: ReadOptions) -> Source:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(data)
-        name = book.sheet_names[0] if options.sheet is None else options.sheet
-        if name not in book.sheet_names:
-            raise no_such("sheet", name, book.sheet_names)
-        texts, numbers = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-            for kind in ("string", "float")
-        )
-    except fastexcel.FastExcelError as error:
-        raise InputError("it is not a workbook, or it is damaged or locked") from error
-    cells = pl.DataFrame([_sheet_column(*pair) for pair in zip(texts, numbers, strict=True)])
-    source = from_rows(enumerate(map(list, cells.iter_rows()), 1), options, None)
-    if options.sheet is None and len(book.sheet_names) > 1:
-        note = f"read the first of the sheets {listing(book.sheet_names)}; see --sheet"
-        return replace(source, notes=(note, *source.notes))
-    return source
-
-
-def _sheet_column(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """A sheet's column as text, with the digits that the library's own text rounds away."""
-    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    exact = numbers.cast(pl.String).zip_with(rounded, texts)
-    return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}").fill_null("")

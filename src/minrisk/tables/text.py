@@ -10,6 +10,7 @@ import numpy as np
 
 from minrisk.errors import InputError, listing
 from minrisk.tables.grid import Row
+from minrisk.tables.limits import MOST_CHARACTERS, MOST_COLUMNS, check_columns
 from minrisk.tables.source import ReadOptions
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -67,7 +68,11 @@ def split(lines: Iterable[str], separator: str, padded: bool, first: int = 1) ->
     line = first
     try:
         for cells in reader:
+            if len(cells) > MOST_COLUMNS:
+                check_columns(len(cells), f"line {line}")
             yield line, cells
             line = first + reader.line_num
     except csv.Error as error:
-        raise InputError(f"line {line} has a stray quote or an overlong cell ({error})") from error
+        long = f"or an overlong cell (the most is {MOST_CHARACTERS:,} characters)"
+        cause = long if "field limit" in str(error) else f"({error})"
+        raise InputError(f"line {line} has a stray quote {cause}") from error
