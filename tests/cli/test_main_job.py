@@ -100,7 +100,7 @@ def test_a_cost_file_as_people_save_it(run, fitted, text):
         ("t.csv", "x,risk\n" + "1,good\n2,bad\n" * 50 + "3,ugly\n", "lack the outcome 'ugly'"),
         ("t.csv", "x,risk\n" + "1,good\n2,bad\n" * 50 + "inf,bad\n", "line 102: 'inf' is infinite"),
         ("c.csv", "outcome,approve,decline\ngood,0,1\nbad,5,0\n", "header cell 'action'"),
-        ("c.csv", "action,good,bad\napprove,0,\n", "no cost for the outcome 'bad'"),
+        ("c.csv", "action,good,bad\napprove,0,\n", "line 2, column 'bad': there is no cost"),
         ("c.csv", "action,good,bad\napprove,0,amont*2\n", "nearest: 'amount'"),
         ("c.csv", "action,good,bad\napprove,0,open('x')\n", "can't read the cost"),
         ("c.csv", "action,good,bad\napprove,0,1\napprove,1,0\n", "twice"),

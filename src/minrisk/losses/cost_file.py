@@ -1,38 +1,107 @@
-"""Reading a cost table from a file."""
+"""Reading a cost table from a file. No reading option reaches it, so no message names one."""
 
+import logging
 import os
 import re
 
+import numpy as np
+import polars as pl
+
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_key
+from minrisk.losses import expression
+from minrisk.losses.cost_cells import Style
 from minrisk.tables import ReadOptions, Table, read_table
+from minrisk.tables.grid import unnamed
+from minrisk.tables.numbers import Readings
+
+log = logging.getLogger("minrisk")
+
+_REMARKS = re.compile(r"(comment|note|remark|description|reason|explanation)s?|why|unnamed: \d+")
+_ADVICE = {
+    "cells but the header": 'a cost with a comma in it needs quotes, as in "min(amount, 500)"',
+    "--encoding": "save it as UTF-8",
+}
 
 
 def read_costs(path: str | os.PathLike[str]) -> dict[str, dict[str, float | str]]:
-    table = read_table(path, ReadOptions(totals="keep"))
+    table, where = _read(path), f"the cost file {os.fspath(path)!r}"
+    if any("--sheet" in note for note in table.notes):
+        log.info("%s has several sheets, and the costs are read from the first", where)
+        where = f"the first sheet of {where}"
     corner, *outcomes = table.names
-    where = f"the cost file {os.fspath(path)!r}"
+    actions = [text.strip() for text in table.texts(corner)]
+    if corner == unnamed(0):
+        raise InputError(
+            f"{where} has an empty top left cell; write 'action' there if {listing(actions, 3)} "
+            "are your actions, and if they are outcomes, swap the rows and columns too"
+        )
     if label_key(corner) != "action":
         raise InputError(
             f"{where} must start with the header cell 'action', not {listing([corner])}: "
             "it has a row for each action and a column for each outcome"
         )
-    actions = [text.strip() for text in table.texts(corner)]
     for row, action in enumerate(actions):
         if not action or action in actions[:row]:
             fault = f"the action {listing([action])} twice" if action else "an action with no name"
             raise InputError(f"{where} lists {fault} ({table.locate(row)})")
-    return {
-        action: {outcome: _cell(table.take([row]), outcome) for outcome in outcomes}
-        for row, action in enumerate(actions)
-    }
+
+    cells = {name: [text.strip() for text in table.texts(name)] for name in outcomes}
+    style = Style.of([text for texts in cells.values() for text in texts], table.source.separator)
+    costs: dict[str, dict[str, float | str]] = {action: {} for action in actions}
+    for outcome, texts in cells.items():
+        if _are_remarks(outcome, texts):
+            raise InputError(
+                f"{where} has words and no costs in the column {listing([outcome])}; every column "
+                "after 'action' is an outcome, so take any comments out of the file"
+            )
+        for row, text in enumerate(texts):
+            try:
+                costs[actions[row]][outcome] = _cost(text, style)
+            except InputError as error:
+                place = f"{table.locate(row)}, column {listing([outcome])}"
+                raise InputError(f"{where}, {place}: {error}") from None
+    return costs
 
 
-def _cell(row: Table, outcome: str) -> float | str:
-    text = row.texts(outcome)[0].strip().removeprefix("=")
-    if not re.search(r"[^\W\d]|[*/]|\d\s*[-+]", text) and re.search(r"\d", text):
-        # A lone number is read as the table's numbers are, with thousands and currency.
-        return float(row.numbers(outcome)[0])
-    if row.decimal == "," or row.source.separator == ";":
-        return re.sub(r"(?<![\w.])(\d+),(?=\d)", r"\1.", text)
+def _read(path: str | os.PathLike[str]) -> Table:
+    try:
+        return read_table(path, ReadOptions(totals="keep"))
+    except InputError as error:
+        message = str(error).replace("can't read ", "can't read the cost file ", 1)
+        advice = [hint for sign, hint in _ADVICE.items() if sign in message]
+        cause = re.sub(r";[^;]* --\w[^;]*$", "", message)
+        raise InputError("; ".join([cause, *advice])) from None
+
+
+def _are_remarks(name: str, texts: list[str]) -> bool:
+    if not any(texts) or Readings.of(pl.Series(texts)).readable.any():
+        return False
+    prose = (re.fullmatch(r"[^\W\d]+( [^\W\d]+)+\.?", text) for text in texts if text)
+    return bool(_REMARKS.fullmatch(label_key(name))) or all(prose)
+
+
+def _cost(cell: str, style: Style) -> float | str:
+    if not cell.strip("-\u2013\u2014"):
+        raise InputError("there is no cost; write 0 if it is nothing")
+    text = style.plain(cell.removeprefix("=").strip())
+    # A lone number is read as a table's numbers are, with currency and (12) for minus twelve.
+    if np.isfinite(number := Readings.of(pl.Series([text])).point[0]):
+        return float(number)
+    node = expression.parse(text)
+    if _in_brackets(text):
+        raise InputError(
+            f"the brackets in {listing([cell])} may mark a gain, as they do in accounts; "
+            "write a gain with a minus sign, and a cost without those brackets"
+        )
+    if not expression.names(node) and not np.isfinite(expression.evaluate(node, {})):
+        raise InputError("a cost must be finite")
     return text
+
+
+def _in_brackets(formula: str) -> bool:
+    """Whether brackets that arithmetic has no use for enclose all of it, or a bare number."""
+    bare = re.sub(r"\[[^\]]*\]|`[^`]*`", "x", formula).strip("$€£¥ ")
+    depths = np.cumsum([(c == "(") - (c == ")") for c in bare])
+    whole = bare.startswith("(") and depths[:-1].all()
+    return bool(whole or re.search(r"\([\s$€£¥]*[\d.]+[\s$€£¥%]*\)", bare))

@@ -3,7 +3,7 @@
 sum     = product {("+" | "-") product}
 product = factor {("*" | "/") factor}
 factor  = ("+" | "-") factor | number ["%"] | column | "(" sum ")"
-        | ("min" | "max") "(" sum {"," sum} ")"
+        | ("min" | "max") "(" sum "," sum {"," sum} ")"
 column  = name | "[" any text "]" | "`" any text "`"
 """
 
@@ -89,9 +89,11 @@ class _Parser:
         if kind == "number":
             return float(word) / 100 if self.accept("%") else float(word)
         if kind == "name" and word.lower() in ("min", "max") and self.accept("("):
-            node = self.sum()
+            node = first = self.sum()
             while self.accept(","):
                 node = (word.lower(), node, self.sum())
+            if node is first and self.accept(")"):  # as when its comma was read as a decimal mark
+                self.fail(f"{word} needs two values, with a comma and a space between them")
             return self.closed(node)
         if kind == "name" and word.lower() in ("inf", "infinity", "nan"):
             self.fail("a cost must be finite")

@@ -137,15 +137,19 @@ class CostMatrix(Loss):
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected cost of every action, on the last axis."""
         if isinstance(dist, Categorical):
-            self.require(dist.classes)
-            chance = np.stack([dist.pdf(label_array([o]).reshape(())) for o in self.outcomes], -1)
+            own = dict(zip(self.require(dist.classes).tolist(), dist.classes, strict=True))
+            labels = [label_array([own.get(k, o)]) for k, o in enumerate(self.outcomes)]
+            chance = np.stack([dist.pdf(label.reshape(())) for label in labels], -1)
         elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
             chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)
         else:
             raise InputError("a cost table needs a distribution over its outcomes")
         if np.any(chance.sum(axis=-1) < 1 - 1e-9):
             raise InputError(f"outcomes other than the costs' {listing(self.outcomes)} can happen")
-        return np.sum(self._defined(rows) * chance[..., None, :], axis=-1)
+        table = self._defined(rows)
+        # Chances add up to 1 only roughly, and a flat cost of 50 must come out as 50.
+        mean = np.sum(table * chance[..., None, :], axis=-1)
+        return np.clip(mean, table.min(axis=-1), table.max(axis=-1))
 
     def best(self, dist: Distribution, rows: Rows | None = None) -> Array:
         return self.actions()[cheapest(self.expected_by_action(dist, rows))]
@@ -154,6 +158,7 @@ class CostMatrix(Loss):
         return pick(self.expected_by_action(dist, rows), _find(action, self.choices, "action"))
 
 
+_TRUTHS = {"0": "false", "1": "true", "false": "0", "true": "1"}
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
 
 
@@ -166,6 +171,9 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
 
 def _find(values: ArrayLike, labels: list[Any], what: str) -> Ints:
     places = positions(values, labels)
+    if np.any(places < 0):
+        twins = [_TRUTHS.get(label_key(label), label) for label in labels]
+        places = np.where(places < 0, positions(values, twins), places)
     if np.any(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
         raise InputError(

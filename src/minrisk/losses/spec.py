@@ -1,5 +1,6 @@
 """Every way of naming a loss."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -24,8 +25,8 @@ def as_loss(loss: LossLike) -> Loss:
     """A loss from itself, a name such as `under=4,over=1`, a table of costs or a function."""
     if isinstance(loss, Loss):
         return loss
-    if isinstance(loss, str):
-        return _from_text(loss)
+    if isinstance(loss, str | os.PathLike):
+        return _from_text(os.fspath(loss))
     if isinstance(loss, Mapping):
         return CostMatrix(loss)
     if isinstance(loss, type):
@@ -41,6 +42,11 @@ def _from_text(text: str) -> Loss:
         return _NAMED[spec]()
     if (match := re.fullmatch(f"{_PART},{_PART}", spec)) and match[1] != match[3]:
         return UnderOver(**{match[1]: float(match[2]), match[3]: float(match[4])})
+    if os.path.isfile(text) or re.search(r"\.(csv|tsv|txt|xlsx)$", spec):
+        raise InputError(
+            f"the loss {listing([text])} looks like a cost file; give it with --costs, or in "
+            "Python as CostMatrix.read(path)"
+        )
     raise InputError(
         f"no loss {listing([text])}; choose zero-one, squared, absolute or, "
         "with your own costs, under=4,over=1"
