@@ -34,3 +34,8 @@ def test_a_bad_plot_name_is_refused_first(run, table):
     run(*table, "--plot", "curves.txt").refused(".png")
     run(*table, "--plot", "t.csv").refused("would replace")
     run(*table, "--plot", "nowhere/curves.png").refused("folder")
+
+
+def test_effort_reaches_the_candidates(run):
+    Path("t.csv").write_text("x,y\n" + "".join(f"{k % 7},{k % 5}.5\n" for k in range(40)))
+    run("diagnose", "t.csv", "--target", "y", "--effort", "most").refused("no effort 'most'")

@@ -60,7 +60,7 @@ def test_an_unbounded_loss_is_capped_and_says_so(sales, quick):
     assert certificate.rows_over_cap == np.sum(losses > certificate.cap) >= 2
     assert certificate.uncapped_estimate == pytest.approx(losses.mean())
     assert certificate.estimate == pytest.approx(np.minimum(losses, certificate.cap).mean())
-    assert "passed the cap" in str(certificate)
+    assert "exceeded the cap" in str(certificate)
     with pytest.raises(mr.InputError, match="--cap"):
         certificate.proves(1000)
     assert policy.certify(new, cap=10).proves(2)

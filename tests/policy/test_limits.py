@@ -48,7 +48,7 @@ def test_groups_larger_than_any_fitted_count_in_full(quick):
         return pl.DataFrame({"who": who, "x": x, "y": np.where((x > 0) ^ contrary, "a", "b")})
 
     policy = quick(customers([2] * 200, 0), "y", group="who")
-    assert "no group for more than 2 rows" in policy.certificate.headline
+    assert "no group counting for more than 2 rows" in policy.certificate.headline
     new = customers([2] * 200 + [200] * 3, 1)
     certificate, errors = policy.certify(new), (policy.decide(new)["decision"] != new["y"]).mean()
     assert certificate.estimate == pytest.approx(errors) and errors > 0.5

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    AtMost,
     Baseline,
     Cap,
     Costs,
@@ -33,13 +34,10 @@ def certify(
     *,
     costs: Costs = None,
     loss: Spec = None,
-    at_most: Annotated[
-        float | None,
-        Parameter(help="Exit with status 1 unless this cost per row is certified.", metavar="COST"),
-    ] = None,
+    at_most: AtMost = None,
     cap: Cap = None,
     confidence: Annotated[
-        float | None, Parameter(help="The chance that the bound holds. By default, the fit's.")
+        float | None, Parameter(help="The chance that a bound holds. By default, the fit's.")
     ] = None,
     baseline: Baseline = None,
     independent: Independent = False,
@@ -47,7 +45,7 @@ def certify(
         bool,
         Parameter(
             help="Add DATA's new rows to the evidence so far, and exit with status 1 once the cost "
-            "has passed the certified bound, or --at-most.",
+            "has exceeded the certified bound, or --at-most.",
             show_default=False,
         ),
     ] = False,

@@ -9,6 +9,7 @@ from minrisk.cli.options import (
     Costs,
     Data,
     Json,
+    Plot,
     Reading,
     Seed,
     Spec,
@@ -37,9 +38,8 @@ def diagnose(
     model: Annotated[
         str | None, Parameter(help="The candidate to study. By default, the best.", metavar="NAME")
     ] = None,
-    plot: Annotated[
-        str | None, Parameter(help="Draw the curves: a .png, .svg or .pdf.", metavar="FILE")
-    ] = None,
+    effort: Annotated[str, Parameter(help="low, normal or high.")] = "normal",
+    plot: Plot = None,
     seed: Seed = 0,
     json: Json = False,
     using: Using = AS_THEY_COME,
@@ -60,6 +60,7 @@ def diagnose(
             target,
             chosen,
             model=model,
+            effort=effort,
             seed=seed,
             progress=progress,
             **asdict(using),

@@ -83,7 +83,10 @@ def fit(
     check_output(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
+        from minrisk.policy.stored import check_replaceable
 
+        if output is not None:
+            check_replaceable(output)
         chosen = chosen_loss(costs, loss)
         policy = minrisk.fit(
             reading.parts(data),

@@ -32,7 +32,7 @@ Spec = Annotated[
 ]
 Confidence = Annotated[float, Parameter(help="The chance that a bound holds.")]
 Cap = Annotated[
-    float | None, Parameter(help="Count no row as costing more than this.", metavar="COST")
+    float | None, Parameter(help="A row that costs more counts as costing this.", metavar="COST")
 ]
 Baseline = Annotated[
     str | None,
@@ -44,6 +44,14 @@ Independent = Annotated[
         help="Take the rows as independent: look for no groups or drift.", show_default=False
     ),
 ]
+GroupBy = Annotated[
+    str | None, Parameter(help="Rows that share this value are one case.", metavar="COL")
+]
+AtMost = Annotated[
+    float | None,
+    Parameter(help="Exit with status 1 unless this cost per row is certified.", metavar="COST"),
+]
+Plot = Annotated[str | None, Parameter(help="Draw to a .png, .svg or .pdf file.", metavar="FILE")]
 Columns = Annotated[
     tuple[str, ...], Parameter(consume_multiple=True, show_default=False, metavar="COL")
 ]
@@ -77,14 +85,12 @@ class Using:
     task: Annotated[
         str | None, Parameter(help="classification, regression or count. By default, inferred.")
     ] = None
-    ignore: Annotated[Columns, Parameter(help="Columns not to use.")] = ()
+    ignore: Annotated[Columns, Parameter(help="Columns not to use: --ignore A B, after DATA.")] = ()
     categorical: Annotated[Columns, Parameter(help="Columns of numbers that are categories.")] = ()
     weight: Annotated[str | None, Parameter(help="How much each row matters.", metavar="COL")] = (
         None
     )
-    group: Annotated[
-        str | None, Parameter(help="Keep rows together that share this value.", metavar="COL")
-    ] = None
+    group: GroupBy = None
     time: Annotated[
         str | None, Parameter(help="Validate forward along this column: a backtest.", metavar="COL")
     ] = None

@@ -52,6 +52,8 @@ def print_policy(policy: "Policy", json: bool) -> None:
     say("Leaderboard: the cost per row in cross-validation")
     print_table(*policy.leaderboard.rows())
     say(f"Decisions come from: {policy.leaderboard.shipped.name}.", indent="  ")
+    if why := policy.leaderboard.why_stack:
+        say(why, indent="  ")
     if policy.holds_rows:
         say("This model holds training rows, and so does its file.", indent="  ")
     say()

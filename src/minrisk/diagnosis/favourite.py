@@ -17,7 +17,7 @@ class _Unblended(Problem):
 
 
 def favourite(
-    problem: Problem, model: str | None, progress: Progress
+    problem: Problem, model: str | None, effort: str, progress: Progress
 ) -> tuple[Candidate, list[str]]:
     """The named candidate or the best one, and a note on each that could not be fitted."""
     if model in ("stack", *problem.blends):
@@ -26,7 +26,7 @@ def favourite(
     folds = problem.units.folds(5 if len(problem) <= 5000 else 3, strata, problem.seed)
     parts = problem.target, problem.loss, problem.cases, problem.inputs, problem.units
     plain = _Unblended(*parts, folds, problem.seed)
-    known = {c.name: c for c in choose(plain, "normal", None, model, [], textbook=False)}
+    known = {c.name: c for c in choose(plain, effort, None, model, [], textbook=False)}
     if model is not None:
         if known[model].approach == RULE:
             raise InputError(f"{listing([model])} gives no distribution; name another to diagnose")

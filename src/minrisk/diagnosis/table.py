@@ -41,6 +41,7 @@ def diagnose(
     loss: LossLike | None = None,
     *,
     model: str | None = None,
+    effort: str = "normal",
     seed: int = 0,
     task: str | None = None,
     ignore: str | Iterable[str] = (),
@@ -77,7 +78,7 @@ def diagnose(
         problem = _refolded(plan.problem)
         # Choosing takes about a third of the time.
         chosen, failures = favourite(
-            plan.problem, model, lambda step, done, total: report(step, done, 3 * total)
+            plan.problem, model, effort, lambda step, done, total: report(step, done, 3 * total)
         )
         found = _measure(
             problem,

@@ -50,8 +50,13 @@ class Borrowed:
     def _take(self, X: Any, rows: Any = slice(None)) -> Any:
         if not isinstance(X, Table):
             return X[rows]
-        places = [X.names.index(X.find(name)) for name in self.columns]
+        found = [X.find(name) for name in self.columns]
+        if levels := [name for name in found if name in X.source.levels]:
+            raise InputError(f"the estimator reads {listing(levels)}; use reset_index() first")
+        places = [X.names.index(name) for name in found]
         frame = nw.from_native(X.take(rows).native(), eager_only=True)[:, places]
+        if respelt := {a: b for a, b in zip(found, self.columns, strict=True) if a != b}:
+            frame = frame.rename(respelt)
         by_place = self.frozen and not hasattr(self.estimator, "feature_names_in_")
         return frame.to_numpy() if by_place else frame.to_native()
 

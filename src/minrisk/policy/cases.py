@@ -12,6 +12,7 @@ from minrisk.labels import positions
 from minrisk.losses import CostMatrix, Loss
 from minrisk.policy.target import Target
 from minrisk.tables import Encoded, Encoder, Table
+from minrisk.words import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,16 @@ class Cases:
         """A `part` of a table may lack what the whole must have."""
         outcomes, labelled = target.outcomes(table)
         columns = cost_columns(table, loss)
+        if table.find(target.name) in map(table.find, loss.columns):
+            column = listing([target.name])
+            raise InputError(f"the costs read the target {column}, which new rows won't have")
         if (undefined := uncosted(loss, columns, len(table))).any():
-            raise InputError(f"{table.locate(int(undefined.argmax()))}: {why_uncosted(loss)}")
+            others = undefined.sum() - 1
+            more = f" (and {counted(others, 'more row')})" if others else ""
+            raise InputError(
+                f"{table.locate(int(undefined.argmax()))}{more}: {why_uncosted(loss)}; a row with "
+                "no cost can't be counted, so fill in the cell or take the row out of the table"
+            )
         if baseline is None:
             return cls(table, outcomes, labelled, columns, None, np.zeros(len(table), bool))
         actions, present = target.outcomes(table, baseline)

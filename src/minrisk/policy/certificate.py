@@ -115,9 +115,10 @@ class Certificate:
 
     @property
     def headline(self) -> str:
-        limits = [] if self.cap is None else [f"no row above {figure(self.cap)}"]
-        limits += [self.size_limit] if self.size_limit and self.guarantee else []
-        capped = f", counting {' and '.join(limits)}" if limits else ""
+        limits = [] if self.cap is None else [f"each row's cost capped at {figure(self.cap)}"]
+        if self.size_limit and self.guarantee:
+            limits.append(self.size_limit.replace(" for more than", " counting for more than"))
+        capped = f", with {' and '.join(limits)}" if limits else ""
         if self.guarantee:
             return (
                 f"With {percent(self.confidence)} confidence, these decisions cost at most "
@@ -132,7 +133,11 @@ class Certificate:
     def saving_sentence(self) -> str:
         if (saving := self.saving) is None:
             return f"No saving is given: {self.saving_withheld}."
-        capped = "" if saving.cap is None else f" (both costs capped at {figure(saving.cap)})"
+        capped = ""
+        if saving.cap is not None:
+            higher = self.cap is not None and figure(saving.cap) != figure(self.cap)
+            why = ", a higher cap that also covers the alternative's costs" if higher else ""
+            capped = f" (both costs capped at {figure(saving.cap)}{why})"
         some = f", on the {counted(saving.rows, 'row')} with one" if saving.rows < self.rows else ""
         start = f"Against {saving.rival}{some}, they "
         if saving.estimate <= 0:
@@ -159,8 +164,9 @@ class Certificate:
         rows = f"{counted(self.rows, 'row')} that the model never learned from"
         if self.guarantee:
             basis = (
-                f"Their mean cost was {figure(self.estimate)} on {rows}. The upper bound is "
-                f"Gaffke's; Hoeffding's is {at_most(self.hoeffding_upper)}."
+                f"Their mean cost was {figure(self.estimate)} on {rows}. The bound adds a margin "
+                "for the luck of the sample, by Gaffke's method; Hoeffding's, the looser textbook "
+                f"one, gives {at_most(self.hoeffding_upper)} as a cross-check."
             )
         else:
             basis = (
@@ -168,11 +174,20 @@ class Certificate:
                 f"would be at most {at_most(self.upper)} ({percent(self.confidence)} confidence)."
             )
         lines = [self.headline, basis]
-        if self.cap is not None:
+        if self.loss == "zero-one" and self.cap is None:
+            bound = f", and the bound is {at_most(100 * self.upper)}% wrong" * self.guarantee
             lines.append(
-                f"{counted(self.rows_over_cap, 'row')} passed the cap; the uncapped mean was "
-                f"{figure(self.uncapped_estimate)}. Nothing is promised of costs beyond the cap."
+                f"A mistake costs 1, so {figure(100 * self.estimate)}% of those decisions were "
+                f"wrong{bound}."
             )
+        if self.cap is not None:
+            over = "No row exceeded the cap"
+            if self.rows_over_cap:
+                over = (
+                    f"{counted(self.rows_over_cap, 'row')} exceeded the cap; the uncapped mean was "
+                    f"{figure(self.uncapped_estimate)}"
+                )
+            lines.append(f"{over}. Nothing is promised of costs beyond the cap.")
         if self.floor is not None:
             lines.append(f"In the bounds, no row's cost is counted below {figure(self.floor)}.")
         if groups := self.groups:

@@ -163,8 +163,8 @@ class Terms:
         sizes = found.cost.weights if isinstance(found.cost, Totals) else np.zeros(0)
         if self._size_limit and (over := np.sum(sizes > self.heaviest * (1 + 1e-9))):
             lines.append(
-                f"{counted(int(over), noun)} here passed that limit on size. The mean counts them "
-                "in full, and the bound is the higher of those with and without the limit."
+                f"{counted(int(over), noun)} here exceeded that limit on size. The mean counts "
+                "them in full, and the bound is the higher of those with and without the limit."
             )
         if picked := found.picked:
             lines.append(

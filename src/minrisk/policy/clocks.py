@@ -10,13 +10,17 @@ from minrisk.policy.cases import Inputs
 from minrisk.policy.layout import Units
 from minrisk.policy.screening import residuals
 from minrisk.tables import Column, Table, canonical
-from minrisk.tables.names import ORIGIN, TIME, name_words
+from minrisk.tables.names import CATEGORY, EVENT, INDEX_LEVEL, MEASURE, ORIGIN, TIME, name_words
+from minrisk.tables.schema import whole
+from minrisk.tables.values import quantities
 
 # Years, years with a quarter, with a month or week, or with a day and hour, and Unix times.
 _CALENDARS = (
     *((1900 * 10.0**digits, 2100 * 10.0**digits) for digits in (0, 1, 2, 4, 6, 8, 10)),
     *((3e8 * 10.0**digits, 4e9 * 10.0**digits) for digits in (0, 3, 6, 9)),
 )
+_DAY_NUMBERS = 25_569, 73_051  # 1970 and 2100, to a spreadsheet
+_LONGEST_GAP = 45  # in days, on average: a row a month, with some held back
 _STAMP = re.compile(r"(.* )?(date|datetime|time ?stamp)")
 _COUNT = re.compile(r"(time|period|day|week|month|quarter|year)( (no|nr|num|number|index|step))?")
 _CYCLES = {"day": 31, "week": 53, "month": 12, "quarter": 4}
@@ -45,6 +49,27 @@ def is_clock(table: Table, column: Column) -> bool:
     steps = np.diff(values)
     in_order = (steps.min() >= 0 or steps.max() <= 0) and np.count_nonzero(steps) >= 8
     return bool(in_order or high > _CYCLES.get(count[1], np.inf))
+
+
+def holds_day_numbers(table: Table, column: Column) -> bool:
+    """Whether these may be a spreadsheet's dates, saved as its count of days.
+
+    Amounts can be of that size too, but they lie far apart, or repeat in no order.
+    """
+    words = name_words(column.name)
+    other = ORIGIN.search(words) or MEASURE.search(words) or CATEGORY.fullmatch(words)
+    if column.kind != "number" or column.unit or other or INDEX_LEVEL.fullmatch(column.name):
+        return False
+    values = quantities(table, column).values
+    values = values[~np.isnan(values)]
+    dated = values[(values >= _DAY_NUMBERS[0]) & (values < _DAY_NUMBERS[1])]
+    if len(dated) < max(20, 0.96 * len(values)) or not whole(dated):
+        return False
+    days, steps = np.unique(dated), np.diff(dated)
+    if len(days) < 10 or np.ptp(days) > _LONGEST_GAP * len(days):
+        return False
+    named = TIME.search(words) or EVENT.fullmatch(words)
+    return bool(len(days) == len(dated) or named or steps.min() >= 0 or steps.max() <= 0)
 
 
 def drifting(inputs: Inputs, target: Floats, clocks: list[Column], units: Units) -> Column | None:

@@ -9,7 +9,7 @@ from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing
 from minrisk.policy.association import ranks
 from minrisk.policy.cases import Inputs
-from minrisk.policy.clocks import drifting, is_clock
+from minrisk.policy.clocks import drifting, holds_day_numbers, is_clock
 from minrisk.policy.copies import count_copies
 from minrisk.policy.entities import Search
 from minrisk.policy.layout import Layout, row_codes
@@ -46,6 +46,8 @@ def search(
     table, ranked, given = inputs.table, ranks(target), layout.groups
     clocks = [column for column in columns if is_clock(table, column)]
     labels = [] if given else [c for c in columns if c.kind != "date" and c not in clocks]
+    # These stay among the labels too, since IDs can be of that size.
+    clocks += [c for c in columns if c not in clocks and holds_day_numbers(table, c)]
 
     rows = Search(inputs, ranked)
     layout = replace(layout, groups=(*given, *(c.name for c in labels if rows.named(c))))

@@ -30,7 +30,9 @@ class Search:
         """Whether the column is named like an ID or holds codes, and predicts the outcome."""
         table, words = self.inputs.table, name_words(column.name)
         sure = ID.fullmatch(words) or PERSON.fullmatch(words)
-        likely = ENTITY.fullmatch(words) or column.kind == "identifier"
+        likely = (
+            ENTITY.fullmatch(words) or column.kind == "identifier" or table.is_index(column.name)
+        )
         if CATEGORY.fullmatch(words) or not (sure or likely or column.kind == "category"):
             return False
         if not (sure or likely):

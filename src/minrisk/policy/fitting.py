@@ -65,8 +65,8 @@ def fit(
         seed: Fixes every random choice.
         task: classification, regression or count. By default it is inferred.
         baseline: A column of today's decisions, to prove a saving against. Never an input.
-        cap: Count no row as costing more. By default an unbounded loss is capped at its
-            greatest out-of-fold value.
+        cap: A row that costs more counts as costing this. By default an unbounded loss is capped
+            at its greatest out-of-fold value.
         model: Ship this one candidate, and not the stack.
         candidates: Names of built-in models, "default" for all that suit the table, and your own
             scikit-learn estimators: a list, or a dict by name.

@@ -54,6 +54,22 @@ class Leaderboard:
         """By place or by name."""
         return {e.name: e for e in self.entries}[key] if isinstance(key, str) else self.entries[key]
 
+    @property
+    def why_stack(self) -> str | None:
+        """Why the stack is shipped, if a single model shows a lower cost."""
+        best, stack = self.entries[0], self.shipped
+        if stack.name != "stack" or figure(best.cv_loss) == figure(stack.cv_loss):
+            return None
+        if (gap := stack.cv_loss - best.cv_loss) < 0:
+            return None
+        reason = "the stack is weighted by log loss, so that it serves any costs"
+        if gap <= max(stack.cv_se, best.cv_se):
+            return f"The lower cost of {best.name} is within the standard error, and {reason}."
+        return (
+            f"The cost of {best.name} is lower by over a standard error, but {reason}; "
+            f"--model {best.name} ships that one."
+        )
+
     def to_polars(self) -> Any:
         import polars as pl
 

@@ -25,9 +25,10 @@ from minrisk.policy.leaderboard import Leaderboard
 from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.recertifying import recertify, recertify_large
 from minrisk.policy.record import Record
-from minrisk.policy.stored import stored_types
+from minrisk.policy.stored import check_replaceable, stored_types
 from minrisk.policy.suggesting import suggest
 from minrisk.policy.target import Target
+from minrisk.policy.unlike import unlike_fitted
 from minrisk.policy.updating import update
 from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
 from minrisk.structure.base import Structure
@@ -186,8 +187,10 @@ class Policy:
         if independent:
             layout = Layout(weight=layout.weight, independent=True)
 
-        def terms_for(names: list[str], seen: Array | None) -> Terms:
-            rival = self.baseline if baseline is None and self.baseline in names else baseline
+        def terms_for(table: Table, seen: Array | None) -> Terms:
+            table.require_apart([*self.encoder.inputs, self.target.name])
+            has_own = baseline is None and self.baseline and table.match(self.baseline)
+            rival = self.baseline if has_own else baseline
             terms = self.terms(self.settled(loss, seen), confidence, cap, rival)
             if independent and (self.layout.grouped or self.layout.time):
                 word = "The fit saw groups or time; on your word (--independent), these have none."
@@ -196,12 +199,12 @@ class Policy:
 
         with open_table(data).running(scheduler, progress) as parts:
             if len(parts) > parts.sample_size(sample):
-                return recertify_large(self, terms_for(parts.names, None), parts)
+                return recertify_large(self, terms_for(parts.first, None), parts)
             table = layout.weighed(parts.whole())
         outcomes, labelled = self.target.outcomes(table)
         if not labelled.any():
             raise InputError(f"the target {listing([self.target.name])} is empty")
-        terms = terms_for(table.names, outcomes[labelled])
+        terms = terms_for(table, outcomes[labelled])
         return recertify(self, terms, Cases.read(table, self.target, terms.loss, terms.baseline))
 
     def update(
@@ -264,6 +267,8 @@ class Policy:
         inputs = Inputs.of(table, self.encoder)
         for note in inputs.encoded.notes:
             log.info("%s", note)
+        for note in unlike_fitted(inputs, self.encoder):
+            log.warning("%s", note)
         return inputs
 
     def settled(self, loss: LossLike | None, seen: Array | None = None) -> Loss:
@@ -281,6 +286,7 @@ class Policy:
 
         Without the rows' `fingerprints` it keeps its certificate, and can issue no new one.
         """
+        check_replaceable(path)
         members = self.predictor.members
         if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
             raise InputError(

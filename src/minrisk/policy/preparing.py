@@ -156,21 +156,22 @@ def plan_rows(table: Table, request: Request, layout: Layout) -> Plan:
     fitting = cases.take(rows)
     unused = {request.target, request.baseline, request.weight, *layout.groups, *request.ignore}
     unused |= set(mark_columns(table))
-    names = [name for name in table.names if name not in unused]
+    names = [name for name in table.names if name not in unused and not table.is_index(name)]
     schema = infer_schema(fitting.table, names, [n for n in request.categorical if n in names])
     encoder = Encoder.fit(fitting.table, schema)
     encoder.encode(table.take(~rows))  # a bad cell is named now, and not after a long fit
     inputs = Inputs.of(fitting.table, encoder)
+    varied = set(encoder.inputs)
     if idle := idle_date_parts(inputs.encoded, target.columns(fitting.outcomes)):
         encoder = encoder.without(idle)
         inputs = Inputs.of(fitting.table, encoder)
 
     notes = [*target_notes, *schema.notes]
     usable = [c.name for c in schema.columns if c.kind not in ("identifier", "empty")]
-    if flat := [name for name in usable if name not in encoder.inputs]:
-        notes.append(
-            f"{listing(flat)}: left out as constant, or as dates with no link to the target"
-        )
+    if flat := [name for name in usable if name not in varied]:
+        notes.append(f"{listing(flat)}: left out as constant, or nearly so")
+    if unlinked := sorted(varied - set(encoder.inputs)):
+        notes.append(f"{listing(unlinked)}: left out, as the dates show no link to the target")
     unlabelled = None
     if target.has_classes and len(spare := np.flatnonzero(~labelled & ~held)):
         spare = np.random.default_rng(request.seed).permutation(spare)[:_MOST_UNLABELLED]

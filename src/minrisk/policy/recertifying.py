@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minrisk.arrays import Mask
+from minrisk.arrays import Floats, Mask
 from minrisk.errors import InputError
 from minrisk.policy.amounts import Totals
 from minrisk.policy.cases import Cases, Inputs
@@ -19,9 +19,11 @@ from minrisk.policy.large.draw import units_of
 from minrisk.policy.layout import Layout
 from minrisk.policy.marks import marked
 from minrisk.policy.record import Counting, Record
+from minrisk.policy.target import Target
+from minrisk.statistics import Tally
 from minrisk.tables import Parts, Table
 from minrisk.tables.sampling import RowSample, needed_share
-from minrisk.words import counted
+from minrisk.words import at_most, counted, figure
 
 if TYPE_CHECKING:
     from minrisk.policy.policy import Policy
@@ -59,7 +61,8 @@ def recertify(policy: "Policy", terms: Terms, cases: Cases) -> Certificate:
         raise InputError(_ALL_LEARNED)
     ledger.check_others(table, readings[0] & labelled)
     certificates = [_certify(policy, terms, cases, rows) for rows in readings]
-    return _covering(certificates, int(np.sum(labelled & ~readings[0] & ~picked)))
+    left_out = int(np.sum(labelled & ~readings[0] & ~picked))
+    return _beside_stored(policy, terms, _covering(certificates, left_out))
 
 
 def _covering(certificates: list[Certificate], left_out: int) -> Certificate:
@@ -68,6 +71,19 @@ def _covering(certificates: list[Certificate], left_out: int) -> Certificate:
     if left_out:
         log.info("left out %s that the model learned from", counted(left_out, "row"))
     return certificates[0]
+
+
+def _beside_stored(policy: "Policy", terms: Terms, new: Certificate) -> Certificate:
+    """Say so if these rows cost more than the model's own certificate allows on average."""
+    old = policy.certificate
+    if not old or terms.loss != policy.loss or new.cap != old.cap or new.estimate <= old.upper:
+        return new
+    warning = (
+        f"The mean cost on these rows, {figure(new.estimate)}, exceeds the bound of "
+        f"{at_most(old.upper)} stored with the model. A small batch can do that by chance, and "
+        "`certify --watch` tests whether it is more. If so, the stored bound no longer applies."
+    )
+    return replace(new, assumptions=(warning, *new.assumptions))
 
 
 def _certify(policy: "Policy", terms: Terms, cases: Cases, rows: Mask) -> Certificate:
@@ -136,6 +152,11 @@ def recertify_large(policy: "Policy", terms: Terms, parts: Parts) -> Certificate
         )
     certificates = []
     for counting in readings:
+        if layout.groups and not layout.time:
+            fitted = parts.gather(
+                partial(_fitted_groups, policy.target, layout, counting), "groups"
+            )
+            counting = partial(_outside, layout, counting, fitted.values)
         work = partial(_find, replace(policy, insights=None, ledger=None), searched, counting)
         found, labelled = parts.gather(work, "certifying")
         if found.rows:
@@ -146,7 +167,18 @@ def recertify_large(policy: "Policy", terms: Terms, parts: Parts) -> Certificate
             certificates.append(final.conclude(found, labels_follow_actions(cases)))
     if not certificates:
         raise InputError(_ALL_LEARNED if labelled else "no row has a target")
-    return _covering(certificates, labelled - found.rows - found.picked)
+    left_out = labelled - found.rows - found.picked
+    return _beside_stored(policy, terms, _covering(certificates, left_out))
+
+
+def _fitted_groups(target: Target, layout: Layout, counting: Counting, table: Table) -> Tally:
+    table = layout.weighed(table, part=True)
+    keys = units_of(table, layout).groups[target.outcomes(table)[1] & ~counting(table)]
+    return Tally.of(keys.astype(float), np.ones(len(keys)))
+
+
+def _outside(layout: Layout, counting: Counting, groups: Floats, table: Table) -> Mask:
+    return counting(table) & ~np.isin(units_of(table, layout).groups.astype(float), groups)
 
 
 def _find(policy: "Policy", terms: Terms, counting: Counting, table: Table) -> tuple[Findings, int]:

@@ -10,7 +10,6 @@ import numpy as np
 from minrisk.arrays import Ints, Mask
 from minrisk.errors import InputError
 from minrisk.tables import Column, Table
-from minrisk.tables.table import tidy
 
 Counting = Callable[[Table], Mask]
 """The rows that may count, in any part of one table."""
@@ -76,8 +75,7 @@ class Record(ABC):
 
     def check_unseen(self, table: Table) -> None:
         """Refuse a table for transfer if, as far as its columns tell, this model has seen it."""
-        names = set(map(tidy, table.names))
-        *inputs, target = (tidy(column.name) in names for column in self.columns)
+        *inputs, target = (table.match(column.name) is not None for column in self.columns)
         if not all(inputs):
             return
         seen = self.knows_inputs(table)

@@ -13,7 +13,7 @@ from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
 from minrisk.passes import one_thread
 from minrisk.policy.cases import Inputs, cost_columns, uncosted
-from minrisk.policy.marks import MARK, marked
+from minrisk.policy.marks import MARK, VALUE, marked
 from minrisk.tables import Table
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _BLOCK = 5000
 def suggest(policy: "Policy", pool: Table, count: int, loss: Loss, seed: int) -> Table:
     count, seed = whole(count, "rows", 1), whole(seed, "seed", 0)
     waiting = ~marked(pool) & ~uncosted(loss, cost_columns(pool, loss), len(pool))
-    if policy.target.name in pool.names:
+    if pool.match(policy.target.name):
         waiting &= ~policy.target.outcomes(pool)[1]
     if not waiting.any():
         raise InputError("every row of the pool has a target, or has been suggested already")
@@ -48,7 +48,7 @@ def suggest(policy: "Policy", pool: Table, count: int, loss: Loss, seed: int) ->
             order = order[: max(_BLOCK, 3 * count)]
         rows = order[_varied(inputs.take(order).view("dense"), value[order], count, seed)]
     rows = rows[np.argsort(-value[rows], kind="stable")]
-    return pool.take(rows).extended({MARK: np.ones(len(rows), bool), "label_value": value[rows]})
+    return pool.take(rows).extended({MARK: np.ones(len(rows), bool), VALUE: value[rows]})
 
 
 def _value(dist: Distribution, loss: Loss, rows: Rows) -> Floats:

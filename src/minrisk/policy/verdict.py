@@ -33,17 +33,17 @@ class Verdict:
     assumptions: tuple[str, ...]
 
     def sentences(self) -> list[str]:
-        capped = "" if self.cap is None else f", counting no row above {figure(self.cap)}"
+        capped = "" if self.cap is None else f", with each row's cost capped at {figure(self.cap)}"
         limit = f"{_LIMITS[self.basis]} of {figure(self.limit)} per row{capped}"
         needed = figure(1 / self.false_alarm_rate)
         if self.alarm:
             lines = [
-                f"ALARM: the mean cost has passed {limit}. That showed after "
+                f"ALARM: the mean cost has exceeded {limit}. That showed after "
                 f"{counted(self.alarm_rows or 0, 'row')}, and the alarm stays raised."
             ]
         else:
             lines = [
-                f"No alarm: the mean cost is not shown to have passed {limit}. The evidence is "
+                f"No alarm: the mean cost is not shown to have exceeded {limit}. The evidence is "
                 f"{figure(self.evidence, 3)}, and an alarm takes {needed}."
             ]
         counts = "Nothing new was counted."

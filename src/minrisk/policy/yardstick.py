@@ -1,5 +1,6 @@
 """What a certificate needs fixed before its rows are seen: a range of costs, and a rival."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from minrisk.losses import CostMatrix, Loss, Squared, UnderOver
 from minrisk.policy.problem import Problem
 from minrisk.policy.trials import Trial
 from minrisk.tables.features import outward
+from minrisk.tables.names import name_key
 
 _LEVELS = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])
 
@@ -101,7 +103,10 @@ def table_yardstick(
     """For new costs over classes, from the ranges that their columns had in the fitting rows."""
     spans = np.array(loss.limits())
     if isinstance(loss, CostMatrix):
-        spans = loss.spans(ranges)[:, loss.require(classes)]
+        keys = Counter(map(name_key, ranges))
+        alike = {name_key(name): span for name, span in ranges.items() if keys[name_key(name)] == 1}
+        respelt = {name: alike[name_key(name)] for name in loss.columns if name_key(name) in alike}
+        spans = loss.spans(ranges | respelt)[:, loss.require(classes)]
     return Yardstick(min(float(spans.min()), 0.0), float(spans.max()), float(spans.max()), None)
 
 

@@ -104,6 +104,7 @@ class Encoder:
         )
 
     def encode(self, table: Table) -> Encoded:
+        table.require_apart(self.inputs)
         compact = np.empty((len(table), len(self.features)), order="F")
         positions: dict[str, list[int]] = {}
         for index, feature in enumerate(self.features):

@@ -11,7 +11,9 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.errors import InputError, listing
+from minrisk.tables.dates import Dates
 from minrisk.tables.limits import check_columns, check_frame
+from minrisk.tables.names import name_key
 from minrisk.tables.source import ReadOptions, Source
 
 
@@ -26,21 +28,28 @@ def check_names(names: Sequence[str]) -> None:
 
 
 def from_frame(data: Any, options: ReadOptions) -> Source:
-    """A dataframe or a dict of columns as a source."""
-    native = None
+    """A dataframe, a dict of columns or a list of records as a source."""
+    native, levels = None, []
+    data = _as_columns(data)
     if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
         check_names([str(name) for name in data])
         columns = [to_series(str(name), values) for name, values in data.items()]
         declared = {str(n) for n, v in data.items() if str(getattr(v, "dtype", "")) == "category"}
-        native = None if isinstance(data, Mapping) else data
+        if not isinstance(data, Mapping):
+            native, levels = data, _index_levels(data)
+            columns += levels
     else:
         check_names(getattr(data, "column_names", []))
         frame = nw.from_native(data, pass_through=True)
+        if isinstance(data, pl.DataFrame | pl.LazyFrame):
+            check_names(data.collect_schema().names())
         if isinstance(frame, nw.LazyFrame):
             frame = frame.collect()
         if not isinstance(frame, nw.DataFrame):
             kind = type(data).__name__
-            raise InputError(f"a table is a path, a dataframe or a dict of columns, not {kind}")
+            raise InputError(
+                f"a table is a path, a dataframe, a dict of columns or a list of dicts, not {kind}"
+            )
         native, columns = frame.to_native(), frame.to_polars().get_columns()
         declared = {s.name for s in columns if s.dtype in (pl.Categorical, pl.Enum)}
     for series in columns:
@@ -52,7 +61,54 @@ def from_frame(data: Any, options: ReadOptions) -> Source:
         for s in columns
     }
     check_frame(whole := pl.DataFrame(plain))
-    return Source(whole, options, native=native, categorical=frozenset(declared))
+    return Source(
+        whole,
+        options,
+        native=native,
+        categorical=frozenset(declared),
+        levels=frozenset(series.name for series in levels),
+    )
+
+
+def _as_columns(data: Any) -> Any:
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return {name: [row.get(name) for row in data] for name in names}
+    arrow = nw.dependencies.get_pyarrow()
+    if arrow is not None and isinstance(data, arrow.RecordBatch):
+        return arrow.Table.from_batches([data])
+    return data
+
+
+def _index_levels(data: Any) -> list[pl.Series]:
+    """A pandas index under the names that `reset_index` gives, unless it only tells rows apart."""
+    index, found = data.index, []
+    taken = {name_key(str(name)) for name in data}
+    for k, given in enumerate(index.names):
+        level = index.get_level_values(k)
+        if hasattr(level, "to_timestamp"):  # periods
+            level = level.to_timestamp()
+        alone = given is None and index.nlevels == 1
+        if alone and level.is_unique and not _holds_dates(level):
+            continue
+        name = str(given) if given is not None else "index" if alone else f"level_{k}"
+        values = to_series(name, level.to_series())
+        if given in data.columns and to_series(name, data[given]).equals(values):
+            continue
+        if name_key(name) in taken:
+            name = f"__index_level_{k}__"
+        if name not in taken:
+            check_names([name])
+            taken.add(name_key(name))
+            found.append(values.alias(name))
+    return found
+
+
+def _holds_dates(level: Any) -> bool:
+    if level.dtype.kind in "iufb":
+        return False
+    texts = pl.Series([str(label) for label in level[:100]], dtype=pl.String)
+    return level.dtype.kind == "M" or 2 * Dates.of(texts).readable.sum() > len(texts)
 
 
 def to_series(name: str, values: Any) -> pl.Series:

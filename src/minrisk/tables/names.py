@@ -1,6 +1,7 @@
 """What a column's name suggests. Each pattern is for the name as `name_words` gives it."""
 
 import re
+import unicodedata
 
 _PEOPLE = (
     "patient|customer|cust|client|user|subject|participant|respondent|person|member|student"
@@ -40,6 +41,15 @@ ORIGIN = re.compile(
     r"birth|\b(dob|yob|born|model|built|build|construct\w*|manufactur\w*|vintage|founded"
     r"|remod\w*|renovat\w*|blt)\b"
 )
+# What happened on a day, as in `opened` or `shipped_on`.
+EVENT = re.compile(r"(.* )?(\w+[^e]ed|sent|paid|sold|due|start|end)( on)?")
+# As Arrow writes a pandas index that has no name. This one is for the name as it stands.
+INDEX_LEVEL = re.compile(r"__index_level_\d+__")
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def name_words(name: str) -> str:

@@ -20,6 +20,7 @@ from minrisk.words import counted
 
 RARE = 3  # text in fewer rows than this is never stored
 
+_BARE = r"^(-?(0|[1-9][0-9]*)(\.[0-9]+)?)?$"
 _EMAIL = r"^[^@\s]+@[^@\s]+\.\w+$"
 
 
@@ -43,7 +44,12 @@ def infer_schema(table: Table, names: Iterable[str], categorical: Iterable[str] 
     forced = set(categorical)
     for name in sorted(forced):
         table.require(name)
-    found = [_infer(table, name, name in forced) for name in names]
+    found = [
+        (Column(name, "identifier"), "left out as the index")
+        if table.is_index(name)
+        else _infer(table, name, name in forced)
+        for name in names
+    ]
     if sum(column.kind not in ("identifier", "empty") for column, _ in found) > 1:
         found = [
             (Column(column.name, "identifier"), "left out as a running row number")
@@ -69,7 +75,7 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
         return Column(name, "date"), ""
     if name in table.source.categorical:
         return _text(table, name)
-    if series.dtype.is_numeric() or table.source.plain_numbers(series):
+    if series.dtype.is_numeric() or table.source.plain_numbers(series) or _bare(table, series):
         return _number(table, name)
 
     cells = Cells.of(series)
@@ -95,6 +101,13 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
         where = table.locate(int((filled & ~numbers).argmax()))
         note = f"read as categories, since some cells aren't numbers (first on {where})"
     return column, note
+
+
+def _bare(table: Table, series: pl.Series) -> bool:
+    """Whether it is plainly numbers, by one call: a wide table's time goes on calls, not cells."""
+    if series.dtype != pl.String or table.source.options.missing:
+        return False
+    return bool(series.str.contains(_BARE).all() and (series != "").any())
 
 
 def _mostly(cells: Cells, readable: Mask, filled: Mask) -> bool:

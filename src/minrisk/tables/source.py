@@ -13,6 +13,7 @@ from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed
 from minrisk.tables.dates import Dates
+from minrisk.tables.names import name_key
 from minrisk.tables.numbers import Readings
 
 
@@ -59,6 +60,18 @@ class Source:
     unit: str = "line"  # what `lines` counts
     file: str | None = None  # within a folder
     places: int | Ints = 0  # each row's position in a larger table, or just the first's
+    column_marks: dict[str, str] | None = (
+        None  # in a part: the decimal marks that the table's top shows
+    )
+    levels: frozenset[str] = frozenset()  # the last columns, which are a pandas index
+
+    @cached_property
+    def spellings(self) -> dict[str, list[str]]:
+        """The columns' names, by what is left of them without case and outer spaces."""
+        found: dict[str, list[str]] = {}
+        for name in self.frame.columns:
+            found.setdefault(name_key(name), []).append(name)
+        return found
 
     def locate(self, row: int) -> str:
         if self.lines is None:
@@ -133,6 +146,12 @@ class Source:
             return self.options.decimal or min(marks)
         if not ambiguous.any():
             return None
+        if (
+            not marks
+            and self.column_marks is not None
+            and (mark := self.column_marks.get(name, usual))
+        ):
+            return mark
         # Between commas, another column's "1,2" may be a list, so it settles nothing here.
         if not marks and self.decimal not in (None, self.separator):
             return self.decimal

@@ -1,6 +1,7 @@
 """Some rows of a source, with any columns added to them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from minrisk.errors import InputError, listing, no_such
 from minrisk.tables.cells import Parsed, as_text
 from minrisk.tables.classes import Labels, read_labels
 from minrisk.tables.frames import to_native, to_series
+from minrisk.tables.names import INDEX_LEVEL, name_key
 from minrisk.tables.numbers import typed
 from minrisk.tables.source import Source
 
@@ -82,16 +84,43 @@ class Table:
 
     def require(self, name: str) -> None:
         if self.source.frame.get_column(name, default=None) is None:
-            raise no_such("column", name, self.names)
+            raise self._lacks(name)
 
-    def find(self, name: str) -> str:
-        """This table's spelling of a stored name: a file's names are trimmed, a frame's aren't."""
+    def _lacks(self, name: str) -> InputError:
+        parts = [part.strip() for part in name.split(",") if part.strip()]
+        if "," in name and any(map(self.match, parts)):
+            return InputError(
+                f"no column {listing([name])}; give several names with spaces between them and no "
+                "commas, or in Python as a list"
+            )
+        return no_such("column", name, self.names)
+
+    def match(self, name: str) -> str | None:
+        """This table's spelling of a name, if just one differs by no more than case and spaces."""
         if self.source.frame.get_column(name, default=None) is not None:
             return name
-        matches = [each for each in self.names if tidy(each) == tidy(name)]
-        if len(matches) != 1:
-            raise no_such("column", name, self.names)
-        return matches[0]
+        matches = self.source.spellings.get(name_key(name), [])
+        if len(matches) > 1:
+            matches = [each for each in matches if tidy(each) == tidy(name)]
+        return matches[0] if len(matches) == 1 else None
+
+    def find(self, name: str) -> str:
+        """As `match`, for a column that must be there."""
+        if (found := self.match(name)) is None:
+            raise self._lacks(name)
+        return found
+
+    def require_apart(self, names: Sequence[str]) -> None:
+        """One column must not stand in for two whose names differ only in case."""
+        found = [self.find(name) for name in names]
+        counts = Counter(found)
+        for name, own in zip(names, found, strict=True):
+            if counts[own] > 1 and own != name:
+                raise self._lacks(name)
+
+    def is_index(self, name: str) -> bool:
+        """Whether the column labels the rows. It may show groups or time, but is no input."""
+        return name in self.source.levels or bool(INDEX_LEVEL.fullmatch(name))
 
     def series(self, name: str) -> pl.Series:
         self.require(name)

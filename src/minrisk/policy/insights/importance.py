@@ -99,7 +99,8 @@ def _copies(
     copies = table.take(plain)
     if isinstance(predictor, Stack) and any(m.reads_table for m in predictor.members.values()):
         frame = nw.from_native(table.native(), eager_only=True)
-        own = dict(zip(table.names, frame.columns, strict=True))  # pandas's need not be text
+        # The names in pandas need not be text, and its index comes after them.
+        own = dict(zip(table.names, frame.columns, strict=False))
         cells = [frame.get_column(own[table.find(n)])[source] for n, source in sources.items()]
         copies = read_table(frame[plain].with_columns(cells).to_native())
     return Inputs(copies, Encoded(compact, encoded.features))
