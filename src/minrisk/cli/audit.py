@@ -6,10 +6,12 @@ from cyclopts import Parameter
 from minrisk import words
 from minrisk.cli.options import (
     AS_FOUND,
+    AtMost,
     Cap,
     Confidence,
     Costs,
     Data,
+    GroupBy,
     Independent,
     Json,
     Reading,
@@ -48,13 +50,8 @@ def audit(
     tried: Tried = 0,
     cap: Cap = None,
     confidence: Confidence = 0.95,
-    at_most: Annotated[
-        float | None,
-        Parameter(help="Exit with 1 unless the best is certified to cost no more.", metavar="COST"),
-    ] = None,
-    group: Annotated[
-        str | None, Parameter(help="Count rows that share this value as one case.", metavar="COL")
-    ] = None,
+    at_most: AtMost = None,
+    group: GroupBy = None,
     independent: Independent = False,
     json: Json = False,
     reading: Reading = AS_FOUND,

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from minrisk.cli.options import AS_FOUND, Confidence, Data, Independent, Json, Reading
+from minrisk.cli.options import AS_FOUND, Confidence, Data, GroupBy, Independent, Json, Reading
 from minrisk.cli.output import notes, plain, print_json, print_table, say
 from minrisk.errors import listing
 from minrisk.words import figure, percent
@@ -46,9 +46,7 @@ def compare(
         bool | None,
         Parameter(negative="--no-pool", help="Partly pool the arms. By default, many small ones."),
     ] = None,
-    group: Annotated[
-        str | None, Parameter(help="Count rows that share this value as one.", metavar="COL")
-    ] = None,
+    group: GroupBy = None,
     independent: Independent = False,
     confidence: Confidence = 0.95,
     json: Json = False,

@@ -7,6 +7,7 @@ from minrisk.cli.options import (
     Costs,
     Data,
     Json,
+    Plot,
     Reading,
     Sample,
     Scheduler,
@@ -41,9 +42,7 @@ def distribution(
     costs: Costs = None,
     loss: Spec = None,
     prior: Prior = None,
-    plot: Annotated[
-        str | None, Parameter(help="Draw the fit to a .png, .svg or .pdf file.", metavar="FILE")
-    ] = None,
+    plot: Plot = None,
     seed: Seed = 0,
     json: Json = False,
     sample: Sample = None,

@@ -24,7 +24,7 @@ def reduce(
         ),
     ] = None,
     target: Annotated[
-        str | None, Parameter(help="The column whose values to tell apart.", metavar="COL")
+        str | None, Parameter(help="The column that holds the outcome.", metavar="COL")
     ] = None,
     ignore: Ignore = (),
     keep: Keep = (),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from minrisk.cli.options import Columns, check_output
+from minrisk.cli.options import Columns, Plot, check_output
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import InputError, listing
 from minrisk.words import counted, figure
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from minrisk.structure import Clustering, Reduction
     from minrisk.tables import Parts
 
-Ignore = Annotated[Columns, Parameter(help="Columns not to use.")]
+Ignore = Annotated[Columns, Parameter(help="Columns not to use: --ignore A B, after DATA.")]
 Keep = Annotated[Columns, Parameter(help="Columns to use though they look like codes.")]
 
 _TABLE = re.compile(r"-|.*\.(csv|tsv|xlsx|parquet|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
@@ -53,9 +53,7 @@ class Outputs:
         ),
     ] = None
     save: Annotated[str | None, Parameter(help="The model file to write.", metavar="MODEL")] = None
-    plot: Annotated[
-        str | None, Parameter(help="Draw to a .png, .svg or .pdf file.", metavar="FILE")
-    ] = None
+    plot: Plot = None
 
     def checked(self, data: str, json: bool) -> "Outputs":
         """With `output` put in its place, and every file known to be fit to write."""
