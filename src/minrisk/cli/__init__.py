@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from minrisk import __version__
 from minrisk.cli.output import logged_as_notes, note
-from minrisk.errors import InputError
+from minrisk.errors import InputError, listing
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -62,4 +62,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note(f"error: {error.strerror or error}{where}")
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if sys.flags.dev_mode or (model := _model_file(arguments)) is None:
+            raise
+        note(
+            f"error: can't use the model file {model!r}: {listing([repr(error)])}. Unless it has "
+            "been edited, this is a fault in minrisk, which `python -X dev -m minrisk` will trace"
+        )
     return 2
+
+
+def _model_file(arguments: Sequence[str] | None) -> str | None:
+    """The one that the command was given to work from, whose fields may hold anything."""
+    _, bound, _ = build().parse_args(arguments, exit_on_error=False, print_error=False)
+    return bound.args[0] if list(bound.signature.parameters)[:1] == ["model"] else None

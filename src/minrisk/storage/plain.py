@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.errors import InputError
+from minrisk.storage.fields import check_fields
 
 Types = Mapping[str, type]
 """The classes that a file may hold, by the names under which it holds them."""
@@ -84,6 +85,7 @@ def unpack(node: Any, members: Mapping[str, bytes], types: Types) -> Any:
             case {"type": str(name), "fields": dict(fields)}:
                 made: object = object.__new__(types[name])
                 vars(made).update(build({"dict": fields}))
+                check_fields(made)
                 return made
             case dict():
                 raise ValueError("an entry of no known kind")
