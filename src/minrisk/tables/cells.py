@@ -14,6 +14,7 @@ MARKERS = frozenset(
 )
 # Missing among numbers and dates, but possibly a real category.
 WORDS = frozenset({"na", "none", "nil", "missing", "unknown", ".", "-", "--", "\u2013", "\u2014"})
+_SHORT = 1000  # rows, which Python tells apart in less time than Polars takes to start
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Cells:
 
     @classmethod
     def of(cls, series: pl.Series) -> "Cells":
+        if len(series) <= _SHORT:
+            seen: dict[str, int] = {}
+            cells = [seen.setdefault(cell or "", len(seen)) for cell in as_text(series).to_list()]
+            texts = pl.Series(series.name, list(seen), pl.String)
+            return cls(texts.str.strip_chars(), np.array(cells, np.intp))
         text = as_text(series).fill_null("")
         distinct = text.unique(maintain_order=True)
         codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)

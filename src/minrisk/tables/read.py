@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ from minrisk.tables.text import decode, find_separator, is_json, is_padded, spli
 from minrisk.tables.workbook import from_workbook
 
 FROM_THE_FILE = ReadOptions()
+_HALF = re.compile(r"[\ud800-\udfff]")
+_FAULTS = OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 
 def read_one(source: Any, options: ReadOptions) -> Table:
@@ -44,7 +47,7 @@ def read_one(source: Any, options: ReadOptions) -> Table:
 def reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (InputError, *_FAULTS) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"can't read {name}: {cause}") from error
 
@@ -82,6 +85,8 @@ def _from_json(text: str, options: ReadOptions) -> Source:
                 records[line] = None
             if not isinstance(records[line], dict):
                 raise InputError(f"line {line} is not one JSON object, as JSON Lines requires")
+            if "\\u" in record and _HALF.search(json.dumps(records[line], ensure_ascii=False)):
+                raise InputError(f"line {line} has half of a character, such as an emoji cut short")
     names = dict.fromkeys(name for record in records.values() for name in record)
     limits.check_span(len(records), len(names))
     columns = {name: [record.get(name) for record in records.values()] for name in names}

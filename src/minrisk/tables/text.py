@@ -54,6 +54,8 @@ def _separator(text: str) -> str | None:
     from clevercsv import Detector
 
     sample = "".join(islice(io.StringIO(text[:200_000].replace("\0", ""), newline=None), 40))
+    # CleverCSV takes time in the square of the length of a cell that isn't ASCII.
+    sample = re.sub(r"""([^,;\t|\n"']{100})[^,;\t|\n"']+""", r"\1", sample)
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
     return dialect.delimiter or None if dialect else None
 
