@@ -112,12 +112,13 @@ def _users(name: str, estimator: Any, problem: Problem, columns: list[str]) -> C
 
 
 def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]:
-    """Larger tables, and more classes, take larger steps."""
-    work = len(problem) * columns * max(1, len(problem.inputs.encoded.features) / 15)
+    """Larger tables, and more classes, take larger steps; very wide tables take fewer."""
+    inputs = len(problem.inputs.encoded.features)
+    work = len(problem) * columns * max(1, inputs / 15)
     rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, 0.2)) * (2.5, 1, 0.4)[effort]
     return problem.tree_options | {
         "learning_rate": min(rate, 0.3),
-        "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3),
+        "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3, min(inputs // 500, 10)),
     }
 
 
@@ -136,7 +137,8 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     some = bool(problem.inputs.encoded.features)
     flexible = some and n >= 30
     # The mean of a class of one or two rows would be those rows.
-    pooled = some and np.bincount(problem.y).min() >= 3
+    tiny = bool(np.bincount(problem.y).min() < 3)
+    pooled = some and not tiny
     budget = (0.25, 1, 10)[effort]
 
     yield Candidate("constant", NO_MODEL, Member(models.ConstantClassifier()))
@@ -144,22 +146,22 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
     yield Candidate("linear-rule", RULE, Member(models.LinearRuleClassifier()), some)
     bayes = Member(models.NaiveBayes(categorical or None), "compact")
-    yield Candidate("naive-bayes", PROBABILISTIC, bayes, pooled)
+    yield Candidate("naive-bayes", PROBABILISTIC, bayes, pooled, tiny)
     lda, qda = (Member(models.GaussianDiscriminant(form)) for form in ("tied", "full"))
-    yield Candidate("lda", PROBABILISTIC, lda, pooled and width <= min(n / 2, 1000))
+    yield Candidate("lda", PROBABILISTIC, lda, pooled and width <= min(n / 2, 1000), tiny)
     roomy = np.bincount(problem.y).min() > 2 * width
     yield Candidate(
-        "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical
+        "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical, tiny
     )
     if problem.unlabelled is not None:
         spare, forms = len(problem.unlabelled), {"lda": "tied", "qda": "full"}
         useful = pooled and spare >= n / 2 and n <= 5000 * budget
-        yield Candidate("em-naive-bayes", PROBABILISTIC, bayes, useful)
+        yield Candidate("em-naive-bayes", PROBABILISTIC, bayes, useful, tiny)
         for name, form in forms.items():
             room = width <= min(100, spare / (10 * classes if form == "full" else 4))
             member = Member(models.GaussianDiscriminant(form, posterior=True))
             suits = useful and room and (form == "tied" or not categorical)
-            yield Candidate(f"em-{name}", PROBABILISTIC, member, suits)
+            yield Candidate(f"em-{name}", PROBABILISTIC, member, suits, tiny)
     mixtures = Member(models.MixtureDiscriminant(random_state=problem.seed))
     plenty = np.bincount(problem.y).min() >= 20 * width
     few_numbers = some and width <= 12 and not categorical and n <= 30_000 * budget
@@ -181,7 +183,9 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
         suits = flexible and n * columns <= most * budget
         yield Candidate(name, PROBABILISTIC, Member(trees, "compact"), suits)
     forest = models.ForestClassifier(n_estimators=(100, 200, 500)[effort], **problem.tree_options)
-    suits = flexible and n * columns <= 6000 * budget
+    # Each of a forest's many leaves pays for every input, though its split sees few of them.
+    narrow = len(problem.inputs.encoded.features) <= 1000 * budget
+    suits = flexible and narrow and n * columns <= 6000 * budget
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), suits)
 
 
@@ -189,12 +193,15 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     n, width = problem.inputs.view("dense").shape
     some, counts = bool(problem.inputs.encoded.features), problem.target.task == "count"
     flexible, budget = some and n >= 30, (0.25, 1, 10)[effort]
+    # A line's work grows with the cube of the columns, and a Gaussian process's with the rows'.
+    lines = width <= max(n, (1000, 1000, 2500)[effort])
 
     yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
     near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
     yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
     if _any_number_is_a_guess(problem.loss):
-        yield Candidate("linear-rule", RULE, Member(models.LinearRuleRegressor(problem.loss)), some)
+        rule = Member(models.LinearRuleRegressor(problem.loss))
+        yield Candidate("linear-rule", RULE, rule, some and lines)
     yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)
     for degree, name in enumerate(("quadratic", "cubic"), start=2):
         few = textbook and comb(width + degree, degree) < min(n / 5, 300)
@@ -206,7 +213,7 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     subsets = Member(models.SubsetAverage(random_state=problem.seed))
     yield Candidate("subsets", BAYESIAN, subsets, textbook and width <= min(15, n / 2))
     if counts:
-        yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()))
+        yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()), lines)
         trees = models.BoostedCountRegressor(**_boosting(problem, effort))
         yield Candidate("count-trees", PROBABILISTIC, Member(trees, "compact"), flexible)
     robust = models.RobustBoostedRegressor(**_boosting(problem, effort))
@@ -217,15 +224,14 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     for log in (False, True) if problem.y.min() > 0 else (False,):
         prefix, fits = ("log-", flexible and _log_helps(problem)) if log else ("", True)
         linear = Member(models.BayesianLinearRegression(), log=log)
-        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits)
+        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits and lines)
         fits = fits and flexible
         curves = Member(models.BayesianLinearRegression(), log=log, basis=models.SplineFeatures())
         small = problem.curved > 0 and width + 8 * problem.curved < 1000
         yield Candidate(prefix + "splines", BAYESIAN, curves, fits and small)
         process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
-        yield Candidate(
-            prefix + "gaussian-process", BAYESIAN, process, fits and n <= 50_000 * budget
-        )
+        suits = (fits or not (lines or log)) and n <= 50_000 * budget
+        yield Candidate(prefix + "gaussian-process", BAYESIAN, process, suits)
         for name, (options, most) in _BOOSTED.items():
             boosted = models.BoostedRegressor(**options, **_boosting(problem, effort))
             suits = fits and (not options or (effort > log and n <= most * budget))

@@ -1,5 +1,6 @@
 """Logistic regression with an L1 penalty, which leaves columns out."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -42,15 +43,33 @@ class SparseLogisticRegression(ProbabilisticClassifier):
 
 
 def _minimise(problem: Softmax, penalty: Floats) -> Floats:
+    """With more columns than rows most stay at 0, so each joins only once it is pulled off it."""
+    rows, columns = problem.Z.shape
+    B, chosen = np.zeros((problem.Q.shape[1], columns)), (penalty == 0) | (columns <= rows)
+    while True:
+        part = replace(problem, Z=problem.Z[:, chosen])
+        B[:, chosen] = _descend(part, penalty[chosen], B[:, chosen])
+        pull = np.where(chosen, 0, np.abs(_gradient(problem, B)).max(axis=0, initial=0) - penalty)
+        if pull.max() <= 0:
+            return B
+        strongest = np.argsort(-pull, kind="stable")[: max(rows // 2, 10)]
+        chosen[strongest[pull[strongest] > 0]] = True
+
+
+def _gradient(problem: Softmax, B: Floats) -> Floats:
+    expected = np.exp(problem.log_probabilities(B)) * problem.T.sum(axis=0)
+    return problem.Q.T @ (expected - problem.T) @ problem.Z
+
+
+def _descend(problem: Softmax, penalty: Floats, start: Floats) -> Floats:
     """Accelerated proximal gradient steps, whose momentum restarts when it points uphill."""
-    Z, T, Q, weights = problem.Z, problem.T, problem.Q, problem.T.sum(axis=0)
+    Z, T, weights = problem.Z, problem.T, problem.T.sum(axis=0)
     # The curvature is at most Z'WZ / 4 for two classes, and twice that for more.
     step = (4 if len(T) == 2 else 2) / np.linalg.eigvalsh(Z.T * weights @ Z)[-1]
-    B = ahead = np.zeros((Q.shape[1], Z.shape[1]))
+    B = ahead = start
     run = 0
     for _ in range(_MOST_STEPS):
-        gradient = Q.T @ (np.exp(problem.log_probabilities(ahead)) * weights - T) @ Z
-        moved = ahead - step * gradient
+        moved = ahead - step * _gradient(problem, ahead)
         last, B = B, moved - np.clip(moved, -step * penalty, step * penalty)
         if np.abs(B - ahead).max() < 1e-10 * step * weights.sum():
             break

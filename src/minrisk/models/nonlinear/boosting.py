@@ -49,7 +49,7 @@ class Boosting(TreeModel):
     def _learn(self, sample: Sample) -> list[Floats]:
         import lightgbm
 
-        rows = len(sample.X)
+        rows, columns = sample.X.shape
         objective, labels = self._objective(sample)
         params = settings(
             self.random_state,
@@ -64,7 +64,7 @@ class Boosting(TreeModel):
             max_cat_to_onehot=4 if self.extra_trees else 64,
             bagging_fraction=0.8,
             bagging_freq=int(rows >= 20 and self.colsample_bytree == 1),
-            max_bin=511,
+            max_bin=int(np.clip(2**18 // columns, 31, 511)),  # a split tries every column's bins
         )
         params |= objective
         data = self._dataset(sample, labels, params)
