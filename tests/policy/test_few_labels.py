@@ -166,3 +166,10 @@ def test_the_commands(source, tmp_path, monkeypatch, capsys):
     picked = pl.read_csv("picked.csv")
     assert len(picked) == 7 and picked["minrisk_suggested"].all()
     assert np.abs(np.hypot(picked["column_0"], picked["column_1"]) - 1.2).max() < 0.3
+
+
+def test_what_suggest_adds_is_no_input(loans, quick):
+    table = loans(200)
+    picked = quick(table, "risk").suggest(loans(300, 1).rename({"risk": "truth"}))
+    both = pl.concat([table, picked.rename({"truth": "risk"})], how="diagonal")
+    assert set(quick(both, "risk").columns) == {"score", "region", "amount"}

@@ -258,3 +258,64 @@ def test_a_bad_cell_far_down_is_named_and_the_old_output_survives(sales, tmp_pat
     assert "line 5502" in capsys.readouterr().err
     assert sorted(p.name for p in tmp_path.iterdir()) == ["m", "out.parquet", "t.csv"]
     assert (tmp_path / "out.parquet").read_text() == "old"
+
+
+def flags(n, seed, columns):
+    X = np.random.default_rng(seed).random((n, columns + 1)) < 0.5
+    return pl.DataFrame(X.astype(int), [*(f"x{j}" for j in range(columns)), "y"])
+
+
+@pytest.mark.parametrize("columns", [8, 12, 40])
+def test_any_large_overlap_of_coarse_rows_is_refused(columns):
+    table = flags(ROWS, 0, columns)
+    policy = mr.fit(table, "y", model="naive-bayes", sample=SAMPLE)
+    for seed, n in enumerate([50, 2000, ROWS, 30_000], start=1):
+        assert policy.certify(flags(n, seed, columns)).rows == n
+    relabelled = table.with_columns(pl.when(pl.int_range(ROWS) > 0).then("y"))
+    for given in (table[:-1], table[:3000], pl.concat([flags(500, 1, columns), table]), relabelled):
+        with pytest.raises(mr.InputError, match="beyond chance"):
+            policy.certify(given, sample=SAMPLE)
+
+
+def test_a_new_table_with_the_same_targets_is_new(loans):
+    table = loans(ROWS)
+    new = loans(ROWS, 1).with_columns(table["risk"])
+    policy = mr.fit(table, "risk", model="lda", sample=SAMPLE)
+    assert policy.update(new, sample=SAMPLE).fitted_rows == policy.fitted_rows + ROWS
+
+
+def test_a_fit_to_copies_takes_new_rows(sales):
+    policy = mr.fit(pl.concat([sales(3000)] * 2), "y", model="least-squares", sample=SAMPLE)
+    assert policy.layout.copies and policy.certify(sales(5000, 1)).rows == 5000
+
+
+def test_later_rows_of_fitted_groups_do_not_count(sales):
+    table, later = (sales(ROWS, seed).with_columns(g=pl.int_range(ROWS) % 200) for seed in (0, 1))
+    policy = mr.fit(table, "y", group="g", model="least-squares", sample=SAMPLE)
+    grown = policy.certify(pl.concat([table, later]), sample=SAMPLE)
+    assert (grown.groups.count, grown.rows) == (
+        policy.certificate.groups.count,
+        2 * policy.certificate.rows,
+    )
+
+
+def test_the_sample_is_full_when_the_labels_come_first(sales):
+    table = sales(30_000).with_columns(pl.when(pl.int_range(30_000) < 1500).then("y"))
+    policy = mr.fit(table, "y", model="least-squares", sample=SAMPLE)
+    assert policy.leaderboard["constant"].rows == SAMPLE
+
+
+def test_a_decimal_comma_holds_in_parts_that_do_not_show_it(tmp_path):
+    a = np.random.default_rng(0).uniform(1, 9, ROWS)
+    cells = [f"{v:.{2 if j < 2000 else 3}f}".replace(".", ",") for j, v in enumerate(a)]
+    pl.DataFrame({"a": cells, "y": a}).write_csv(tmp_path / "t.csv")
+    policy = mr.fit(tmp_path / "t.csv", "y", model="least-squares", sample=SAMPLE)
+    assert policy.certificate.uncapped_estimate < 1e-4
+
+
+def test_transfer_to_and_from_a_large_table(sales):
+    source = mr.fit(sales(ROWS), "y", model="least-squares", sample=SAMPLE)
+    options = {"transfer_from": source, "model": "transfer", "sample": SAMPLE}
+    assert mr.fit(sales(ROWS, 1), "y", **options).transfers
+    with pytest.raises(mr.InputError, match="learned from some of these rows"):
+        mr.fit(sales(ROWS)[:800].rename({"y": "z"}), "z", **options)

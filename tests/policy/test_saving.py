@@ -73,3 +73,12 @@ def test_by_default_the_file_holds_no_row_id_or_ignored_column(task, tmp_path):
     assert not any(f"{cell:.12f}"[:12] in text for cell in cells)
     assert not any(np.isin(array, cells).any() for array in arrays)
     assert not any(policy.fitted_rows in array.shape for array in arrays)
+
+
+def test_a_class_of_one_row_is_held_by_a_generative_model_and_that_is_said():
+    table = table_for("classification").with_columns(
+        y=pl.when(pl.int_range(120) == 3).then(pl.lit("odd")).otherwise("y")
+    )
+    options = {"holdout": 0, "candidates": ["lda", "logistic"]}
+    assert mr.fit(table, "y", model="lda", **options).holds_rows
+    assert "lda" not in mr.fit(table, "y", **options).predictor.members

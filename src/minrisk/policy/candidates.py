@@ -193,7 +193,7 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     n, width = problem.inputs.view("dense").shape
     some, counts = bool(problem.inputs.encoded.features), problem.target.task == "count"
     flexible, budget = some and n >= 30, (0.25, 1, 10)[effort]
-    # A line's work grows with the cube of the columns, and a Gaussian process's with the rows'.
+    # The work of a line fitted by iteration grows with the cube of the columns.
     lines = width <= max(n, (1000, 1000, 2500)[effort])
 
     yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
@@ -224,17 +224,17 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     for log in (False, True) if problem.y.min() > 0 else (False,):
         prefix, fits = ("log-", flexible and _log_helps(problem)) if log else ("", True)
         linear = Member(models.BayesianLinearRegression(), log=log)
-        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits and lines)
+        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits)
         fits = fits and flexible
         curves = Member(models.BayesianLinearRegression(), log=log, basis=models.SplineFeatures())
         small = problem.curved > 0 and width + 8 * problem.curved < 1000
         yield Candidate(prefix + "splines", BAYESIAN, curves, fits and small)
         process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
-        suits = (fits or not (lines or log)) and n <= 50_000 * budget
+        suits = fits and n <= 50_000 * budget
         yield Candidate(prefix + "gaussian-process", BAYESIAN, process, suits)
         for name, (options, most) in _BOOSTED.items():
             boosted = models.BoostedRegressor(**options, **_boosting(problem, effort))
-            suits = fits and (not options or (effort > log and n <= most * budget))
+            suits = fits and (not options or (effort > log and n <= most * budget and lines))
             yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
     forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)

@@ -7,17 +7,17 @@ import numpy as np
 from minrisk.arrays import Mask
 from minrisk.tables import Table
 
-MARK = "minrisk_suggested"
+MARK, VALUE = "minrisk_suggested", "minrisk_value"
 _UNSET = ("", "0", "0.0", "false", "no", "na", "nan", "null", "none")
 
 
 def mark_columns(table: Table) -> list[str]:
-    """A pool that has been through `suggest` before can have several."""
-    return [name for name in table.names if re.fullmatch(r"(minrisk_)+suggested", name.strip())]
+    """The columns that `suggest` adds, which are no inputs. It may have added them many times."""
+    return [n for n in table.names if re.fullmatch(r"(minrisk_)+(suggested|value)", n.strip())]
 
 
 def marked(table: Table) -> Mask:
     found = np.zeros(len(table), bool)
-    for name in mark_columns(table):
+    for name in filter(lambda name: "suggested" in name, mark_columns(table)):
         found |= np.array([text.strip().lower() not in _UNSET for text in table.texts(name)], bool)
     return found

@@ -11,7 +11,8 @@ from minrisk.errors import InputError, listing
 from minrisk.models.summary import Summary
 from minrisk.policy.cases import Inputs
 from minrisk.policy.large.draw import Draw, units_of
-from minrisk.policy.large.ledger import LargeLedger, Printer, digests
+from minrisk.policy.large.ledger import LargeLedger, some_inputs
+from minrisk.policy.large.prints import Printer
 from minrisk.policy.large.streamed import Reader, on_statistics, statistics
 from minrisk.policy.layout import Layout
 from minrisk.policy.ledger import Ledger
@@ -70,7 +71,14 @@ def update(policy: "Policy", parts: Parts, sample: int | None) -> "Policy":
     if policy.ledger is not None and printer is not None:
         draw = Draw(layout, 0, 0, 1)
         own: Record = LargeLedger(
-            policy.ledger.columns, printer, draw, len(parts), sums, prints, ()
+            policy.ledger.columns,
+            printer,
+            draw,
+            len(parts),
+            sums,
+            prints,
+            some_inputs(some.take(labelled), policy.ledger.columns, False),
+            (),
         )
         ledger = Ledgers.of(policy.ledger, own)
     elif policy.ledger is not None:
@@ -120,6 +128,6 @@ def _learn(
     sums = prints = None
     if printer is not None:
         coded = printer.outcomes(y, labelled)
-        sums = digests(coded, table.places)
+        sums = printer.digests(table, coded)
         prints = printer.kept(rows.inputs.encoded.compact, coded[rows.order])
     return (len(rows.y), int(labelled.sum())), found, sums, prints

@@ -186,6 +186,7 @@ def _assumptions(policy: Policy, terms: Terms, basis: str) -> tuple[str, ...]:
     if layout.groups:
         lines.append(
             f"A group ({layout.group_names}) counts once, in the first batch with a label for it. "
+            "If its rows come in several batches, the alarm is about the cost of its first rows. "
             "Groups that the model learned from can't be told from new ones."
         )
     if layout.weight:

@@ -38,6 +38,9 @@ class Cells:
 
     def missing(self, extra: tuple[str, ...]) -> Mask:
         """Which texts stand for a missing number or date."""
+        if len(self.texts) <= _SHORT:
+            absent = {"", *MARKERS, *WORDS, *extra}
+            return np.array([text.lower() in absent for text in self.texts.to_list()], bool)
         return self.texts.str.to_lowercase().is_in(["", *MARKERS, *WORDS, *extra]).to_numpy()
 
 

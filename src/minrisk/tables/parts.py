@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from minrisk.errors import InputError, listing
 from minrisk.passes import Progress, connected, each, merge_all, one_thread
 from minrisk.tables import files
+from minrisk.tables.numbers import Readings
 from minrisk.tables.read import FROM_THE_FILE, read_one, reading
 from minrisk.tables.source import ReadOptions
 from minrisk.tables.table import Table, joined
@@ -77,13 +79,15 @@ class Parts:
         if self.loaded is not None:
             return self.loaded
         table = joined(list(self._pass(_as_it_is, "reading")))
-        return replace(table, source=replace(table.source, notes=self.notes, path=self.path))
+        return replace(
+            table, source=replace(table.source, column_marks=None, notes=self.notes, path=self.path)
+        )
 
     def head(self, rows: int) -> Table:
         tables, starts = [], self._starts
         for k, piece in enumerate(self.pieces):
             if starts[k] < rows:
-                table = _table(piece, starts[k], self.names) if k else self.first
+                table = _table(piece, starts[k], self._top) if k else self.first
                 tables.append(table.block(0, rows - starts[k]))
         return joined(tables)
 
@@ -96,12 +100,20 @@ class Parts:
         """The blocks' results, merged."""
         return merge_all(self._pass(partial(_by_block, work, merge_all), step))
 
+    @cached_property
+    def _top(self) -> "_Top":
+        source = self.first.source
+        texts = (s.head(1000).drop_nulls() for s in source.frame if s.dtype == pl.String)
+        shown = {s.name: Readings.of(s.str.strip_chars()).marks for s in texts}
+        marks = {name: min(each) for name, each in shown.items() if len(each) == 1}
+        return _Top(self.names, source.separator, marks)
+
     @property
     def _starts(self) -> list[int]:
         return [0, *accumulate(piece.rows for piece in self.pieces)]
 
     def _pass(self, work: Callable[[Table], Any], step: str) -> Iterator[Any]:
-        task = partial(_run, work, self.names, log.getEffectiveLevel())
+        task = partial(_run, work, self._top, log.getEffectiveLevel())
         items = zip(self.pieces, self._starts, strict=False)
         notes: dict[str, list[tuple[int, str]]] = {}
         with threadpool_limits(1):
@@ -116,23 +128,32 @@ class Parts:
             log.log(level, "%s%s", message, ", and more further on" if others else "")
 
 
+class _Top(NamedTuple):
+    """What the first rows settle for every part."""
+
+    names: list[str]
+    separator: str | None
+    marks: dict[str, str]
+
+
 def _as_it_is(table: Table) -> Table:
     return table
 
 
-def _table(piece: files.Piece, start: int, names: list[str]) -> Table:
-    source = piece.read()
+def _table(piece: files.Piece, start: int, top: _Top) -> Table:
+    source, names = piece.read(), top.names
     if odd := set(names) ^ set(source.frame.columns):
         raise InputError(
             f"{source.file!r} and the folder's first file don't both have the column "
             f"{listing(sorted(odd))}"
         )
     frame = source.frame if source.frame.columns == names else source.frame[names]
-    return Table.of(replace(source, frame=frame, places=start))
+    marks = top.marks if source.separator == top.separator else None
+    return Table.of(replace(source, frame=frame, places=start, column_marks=marks))
 
 
 def _run(
-    work: Callable[[Table], Any], names: list[str], level: int, item: tuple[files.Piece, int]
+    work: Callable[[Table], Any], top: _Top, level: int, item: tuple[files.Piece, int]
 ) -> tuple[Any, list[tuple[int, str]]]:
     if log.getEffectiveLevel() > level:  # on a worker
         log.setLevel(level)
@@ -140,7 +161,7 @@ def _run(
     token = _kept.set(notes)
     try:
         with one_thread():
-            return work(_table(*item, names)), notes
+            return work(_table(*item, top)), notes
     finally:
         _kept.reset(token)
 

@@ -1,6 +1,9 @@
 """Linear regression with the coefficients and the noise integrated out."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from minrisk.arrays import Floats
@@ -10,6 +13,7 @@ from minrisk.models.regression.linear import GaussianLinearModel, checked_alpha,
 from minrisk.statistics.regression import RegressionStatistic, Spectrum
 
 _LEAST_DF = 3.0  # with fewer, a Student t's variance is infinite or nearly so
+_WIDE = 1000  # columns, past which a square factor is dear
 
 
 class BayesianLinearRegression(GaussianLinearModel):
@@ -20,8 +24,25 @@ class BayesianLinearRegression(GaussianLinearModel):
     reference prior, which gives the classical prediction intervals and has no evidence (-inf).
     """
 
+    unseen_: tuple[Floats, Floats] | None = None
+
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
+
+    def _summary(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> RegressionStatistic:
+        """With few rows and many columns, the factor leaves out its rows of zeros."""
+        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
+        if inputs.shape[1] <= max(len(inputs), _WIDE):
+            return RegressionStatistic.of(inputs, targets, weights)
+        rows = np.column_stack([inputs, targets])
+        origin, rows = rows[0], rows - rows[0]  # so that a constant column is exactly 0
+        mean = origin + (offset := np.average(rows, axis=0, weights=weights))
+        factor = np.linalg.qr((rows - offset) * np.sqrt(weights)[:, None], mode="r")
+        return RegressionStatistic(
+            float(weights.sum()), mean, (origin - mean) + offset, factor, targets.shape[1:]
+        )
 
     def _solve(self, statistic: RegressionStatistic) -> None:
         if statistic.target_shape not in ((), (1,)):
@@ -46,6 +67,12 @@ class BayesianLinearRegression(GaussianLinearModel):
         precision = spectrum.singular**2 + alpha
         root = spectrum.basis[:, precision > 0] / np.sqrt(precision[precision > 0])
         self.coef_factor_ = np.sqrt(self.variance_) * root
+        # Outside the span of a short factor, the coefficients keep their prior.
+        vars(self).pop("unseen_", None)
+        varies = spectrum.basis.any(axis=1)
+        if alpha and len(precision) < varies.sum():
+            prior = self.variance_ / alpha / np.where(varies, statistic.std[:p], np.inf) ** 2
+            self.unseen_ = prior, precision / alpha
 
     def _dist(self, X: Floats) -> StudentT:
         if self.df_ <= 2:
@@ -53,7 +80,11 @@ class BayesianLinearRegression(GaussianLinearModel):
                 "too few rows for a finite variance under the reference prior; use alpha=None"
             )
         centred = X - self.statistic_.mean[:-1]
-        slopes = np.sum((centred @ self.coef_factor_) ** 2, axis=1)
+        parts = (centred @ self.coef_factor_) ** 2
+        slopes = np.sum(parts, axis=1)
+        if self.unseen_ is not None:
+            prior, gain = self.unseen_
+            slopes += np.maximum(centred**2 @ prior - parts @ gain, 0)
         spread = self.variance_ * (1 + 1 / self.statistic_.count) + slopes
         return StudentT(self.df_, self._line(X), np.sqrt(spread))
 

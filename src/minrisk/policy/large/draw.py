@@ -74,7 +74,9 @@ class Draw:
             times = np.nan_to_num(units.times, nan=-np.inf)
             held = times > self.later
             folds = np.searchsorted(self.starts, times, "right") if self.starts else folds
-        return np.where(held & ~marked(table), HELD, folds)
+        if not self.layout.grouped:  # in a held-back group, a marked row is only not counted
+            held &= ~marked(table)
+        return np.where(held, HELD, folds)
 
     @property
     def plan(self) -> dict[int, list[int]]:

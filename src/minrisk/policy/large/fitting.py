@@ -9,7 +9,7 @@ from minrisk.policy.cases import Cases
 from minrisk.policy.certifying import labels_follow_actions
 from minrisk.policy.insights import gather
 from minrisk.policy.large.draw import units_of
-from minrisk.policy.large.ledger import LargeLedger
+from minrisk.policy.large.ledger import LargeLedger, some_inputs
 from minrisk.policy.large.scoring import Scoring, rescored
 from minrisk.policy.large.streamed import by_passes, from_statistics
 from minrisk.policy.large.survey import survey
@@ -31,7 +31,9 @@ def fit_large(parts: Parts, request: Request, options: Options, size: int) -> Po
             f"rule, or hold the table in memory with --sample {len(parts)}"
         )
     if options.candidates is None and options.model and "blend" not in options.model:
-        options = replace(options, candidates=[options.model])
+        options = replace(
+            options, candidates=["constant" if options.model == "transfer" else options.model]
+        )
     wanted = options.candidates
     streamed = isinstance(wanted, list | tuple) and all(
         map(_STREAMED.__contains__, map(str, wanted))
@@ -51,7 +53,7 @@ def fit_large(parts: Parts, request: Request, options: Options, size: int) -> Po
     if options.model and "blend" not in options.model:
         plan = replace(plan, problem=(problem := replace(problem, blended=False)))
 
-    fits = by_passes(parts, draw, reader, problem, chosen)
+    fits, unsettled = by_passes(parts, draw, reader, problem, chosen)
     for name, member in seen.guess.members.items():
         own = (found.statistics or {})[name]
         if name in [c.name for c in chosen] and (made := from_statistics(member, own, draw)):
@@ -66,8 +68,11 @@ def fit_large(parts: Parts, request: Request, options: Options, size: int) -> Po
     rows, labelled, held = found.rows.tolist()
     notes = [
         f"a large table: {', '.join(fits) or 'no model'} learned from all {found.learned:,} "
-        f"fitting rows; any other from a uniform sample of {len(problem):,} (see --sample)"
+        f"fitting rows; any other from a uniform sample of {len(problem):,} (see --sample). Each one's "
+        "cost on the leaderboard is over its own rows"
     ]
+    if unsettled:
+        notes.append(f"{', '.join(unsettled)} had not quite settled when the passes ended")
     if rows > labelled:
         notes.append(f"{counted(rows - labelled, 'row')} with no target: not learned from")
     if strays := labelled - held - found.learned:
@@ -82,6 +87,7 @@ def fit_large(parts: Parts, request: Request, options: Options, size: int) -> Po
         len(parts),
         found.digests,
         found.prints,
+        some_inputs(problem.cases.table, plan.identity, bool(draw.layout.copies)),
         sources if policy.transfers else (),
     )
     groups = found.fitted_groups

@@ -14,6 +14,7 @@ from minrisk.policy.large.draw import HELD, Draw, units_of
 from minrisk.policy.large.streamed import Reader
 from minrisk.policy.layout import Units
 from minrisk.policy.leaderboard import Entry, Leaderboard
+from minrisk.policy.marks import marked
 from minrisk.policy.members import Member
 from minrisk.policy.predictor import Stack
 from minrisk.tables import Table
@@ -42,7 +43,7 @@ class Scoring:
         units = units_of(table, layout)
         folds, findings = self.draw.folds(table, units), None
         if self.terms is not None:
-            held = folds == HELD
+            held = (folds == HELD) & ~marked(table)
             actions = self.policy.act(cases.take(held), self.loss)
             findings = find(self.terms, cases, held, actions, units, large=True)
         if not self.models:
@@ -77,5 +78,4 @@ def rescored(board: Leaderboard, costs: dict[str, Floats], rows: int, sample: in
         return replace(old, cv_loss=mean, cv_se=error, rows=rows)
 
     entries = sorted(map(entry, board.entries), key=lambda each: each.cv_loss)
-    one_model = any(each.name == board.shipped.name for each in entries)
-    return Leaderboard(tuple(entries), entry(board.shipped) if one_model else board.shipped)
+    return Leaderboard(tuple(entries), entry(board.shipped))

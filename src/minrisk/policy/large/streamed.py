@@ -108,8 +108,8 @@ def from_statistics(member: Member, found: dict[int, Any], draw: Draw) -> Fits |
 
 def by_passes(
     parts: Parts, draw: Draw, reader: Reader, problem: Problem, chosen: list[Candidate]
-) -> dict[str, Fits]:
-    """The logistic models, which take their steps side by side."""
+) -> tuple[dict[str, Fits], list[str]]:
+    """The logistic models, which step side by side, and the names of any that did not settle."""
     states, members = {}, {}
     for candidate in chosen:
         member = candidate.member
@@ -131,7 +131,7 @@ def by_passes(
     for name, state in states.items():
         *folds, whole = (replace(members[name], estimator=model) for model in state.models())
         found[name] = dict(zip(draw.plan, folds, strict=True)), whole
-    return found
+    return found, [name for name, state in states.items() if state.gain > _ENOUGH]
 
 
 def _sums(

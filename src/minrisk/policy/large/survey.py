@@ -4,6 +4,7 @@ Statistics need an encoding, and a sound encoding needs the sample. So the pass 
 encoding guessed from the first rows, and is made again only if the sample shows that it won't do.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from minrisk.errors import InputError
 from minrisk.policy.candidates import Candidate
 from minrisk.policy.cases import Inputs
 from minrisk.policy.large.draw import HELD, Draw, units_of
-from minrisk.policy.large.ledger import Printer, digests
+from minrisk.policy.large.prints import Kept, Printer
 from minrisk.policy.large.streamed import Reader, on_statistics, statistics
 from minrisk.policy.layout import Layout
 from minrisk.policy.members import Member
@@ -23,7 +24,9 @@ from minrisk.policy.preparing import Plan, Request, first_layout, plan_rows, sea
 from minrisk.policy.target import has_target
 from minrisk.statistics import Tally
 from minrisk.tables import Feature, Parts, Table
-from minrisk.tables.sampling import RowSample, needed_share
+from minrisk.tables.sampling import RowSample, needed_share, sample_rows
+
+log = logging.getLogger("minrisk")
 
 _HEAD = 10_000  # rows
 _GLANCE = 20_000  # rows of all kinds, to see whether labels follow a baseline's actions
@@ -41,7 +44,7 @@ class Surveyed(NamedTuple):
     held_groups: Tally | None
     heaviest: "_Most"
     digests: Array | None = None
-    prints: Tally | None = None
+    prints: Kept | None = None
     learned: int = 0
     statistics: dict[str, dict[int, Any]] | None = None
 
@@ -133,8 +136,11 @@ class _Survey:
         y = target.codes(target.outcomes(table)[0])
         outcomes = guess.printer.outcomes(y, labelled)
         rows = guess.reader.rows(table, y, fitting, folds, units.weights)
+        for note in rows.inputs.encoded.notes:
+            if "as missing" in note:
+                log.info("%s", note)
         return found._replace(
-            digests=digests(outcomes, table.places),
+            digests=guess.printer.digests(table, outcomes),
             prints=guess.printer.kept(rows.inputs.encoded.compact, outcomes[rows.order]),
             learned=len(rows.y),
             statistics={name: statistics(member, rows) for name, member in guess.members.items()},
@@ -153,7 +159,8 @@ class Survey:
 
 def survey(parts: Parts, request: Request, choose: Choose, size: int, folds: int) -> Survey:
     head = parts.head(min(size, _HEAD))
-    layout, why_not = first_layout(head, request), None
+    clocks = head if request.time is None else sample_rows(parts, _HEAD, request.seed)
+    layout, why_not = first_layout(clocks, request), None
     draw = Draw.of(parts, layout, request.holdout, request.seed, folds)
     plan, notes = _from_head(head, request, draw), []
     if plan is not None:  # a group's rows often lie together, where a sample would part them
@@ -165,12 +172,26 @@ def survey(parts: Parts, request: Request, choose: Choose, size: int, folds: int
     labelled = max(float(has_target(head, request.target)[0].mean()), 0.01)
     share = needed_share(size, len(parts) * labelled * (1 - request.holdout))
 
-    for attempt in range(6):
+    looked = False
+    for _ in range(8):
         guess = None if plan is None else Guess.of(plan, choose, len(parts))
         result = parts.gather(_Survey(request, draw, guess, size, share, len(parts)), "learning")
-        own = plan_rows(result.sample.table, replace(request, holdout=0), layout)
-        if not attempt:
-            layout, said = searched(own, request)
+        fitting, found_rows = int(result.rows[1] - result.rows[2]), len(result.sample.table)
+        if found_rows < 0.8 * min(size, fitting) and share < needed_share(size, fitting):
+            share = needed_share(
+                size, fitting
+            )  # the first rows had more than their share of labels
+            continue
+        try:
+            own = plan_rows(result.sample.table, replace(request, holdout=0), layout)
+        except InputError as error:
+            if found_rows == fitting or "only one class" not in str(error):
+                raise
+            raise InputError(
+                f"{error} (in a sample of {found_rows:,} rows; see --sample)"
+            ) from None
+        if not looked:
+            (layout, said), looked = searched(own, request), True
             notes += said
         if guess and not layout.grouped and _copied(guess, result, len(parts), layout):
             layout = replace(layout, copies=own.identity)
@@ -203,7 +224,7 @@ def _copied(guess: Guess, found: Surveyed, rows: int, layout: Layout) -> bool:
     """Copies may be too far apart for a sample to hold both, but they have the same print."""
     if layout.independent or found.prints is None or guess.printer.twin_chance * rows > 1e-3:
         return False
-    return bool(len(found.prints.counts) < 0.95 * found.prints.counts.sum())
+    return bool(len(found.prints.tally.counts) < 0.95 * found.prints.tally.counts.sum())
 
 
 def _why_no_certificate(request: Request, layout: Layout, found: Surveyed) -> str | None:
