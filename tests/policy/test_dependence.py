@@ -10,9 +10,9 @@ from scipy.special import expit
 
 import minrisk as mr
 from minrisk.policy.cases import Inputs
-from minrisk.policy.dependence import find_dependence
+from minrisk.policy.dependence.search import find_dependence
 from minrisk.policy.layout import Layout
-from minrisk.policy.screening import giveaways
+from minrisk.policy.learning.screening import giveaways
 from minrisk.tables import Column, Encoder, infer_schema, read_table
 
 WORDS = np.array(["".join(letters) for letters in product("abcdefghij", repeat=3)])

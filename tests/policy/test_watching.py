@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import minrisk as mr
 from minrisk import InputError
 from minrisk.cli import main
-from minrisk.policy.watching import watch
+from minrisk.policy.alarm.watching import watch
 
 
 def kinds(n, seed=0, flips=0.1):

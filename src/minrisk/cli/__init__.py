@@ -1,11 +1,12 @@
 """The `minrisk` command. A command imports the library only when it runs, so help is quick."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from minrisk import __version__
 from minrisk.cli.output import logged_as_notes, note
@@ -55,6 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except MissingArgumentError as error:
+        hint = " Put it before any option that takes several names, such as --ignore."
+        note(f"error: {error}" + hint * bool(re.search(r"parameter [A-Z]+ ", str(error))))
     except (InputError, CycloptsError) as error:
         note("error: " + " ".join(str(error).splitlines()))
     except OSError as error:

@@ -24,7 +24,7 @@ from minrisk.errors import InputError, listing
 from minrisk.words import at_least, counted, figure, percent
 
 if TYPE_CHECKING:
-    from minrisk.policy.auditing import Audit
+    from minrisk.policy.audits.auditing import Audit
 
 Tried = Annotated[
     int,
@@ -57,7 +57,7 @@ def audit(
     reading: Reading = AS_FOUND,
 ) -> int:
     """Bound the cost of decisions that you already have, and pick the best."""
-    from minrisk.policy.auditing import audit as run
+    from minrisk.policy.audits.auditing import audit as run
 
     if at_most is not None and not math.isfinite(at_most):
         raise InputError("--at-most must be a finite number")

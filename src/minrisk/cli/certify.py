@@ -68,7 +68,7 @@ def certify(
         raise InputError("--at-most must be a number")
     policy, chosen = as_policy(load_fitted(model, "certify"), "certify"), chosen_loss(costs, loss)
     if watch:
-        from minrisk.policy import watching
+        from minrisk.policy.alarm import watching
         from minrisk.tables import ReadOptions
 
         if baseline is not None:

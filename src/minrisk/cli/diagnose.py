@@ -51,7 +51,7 @@ def diagnose(
         from minrisk import diagnosis
 
         if plot is not None:
-            from minrisk.report.fitted import picture_format
+            from minrisk.report.pictures import picture_format
 
             picture_format(plot)  # a bad name is refused before the long work
         chosen = chosen_loss(costs, loss)

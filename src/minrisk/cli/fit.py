@@ -83,7 +83,7 @@ def fit(
     check_output(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
-        from minrisk.policy.stored import check_replaceable
+        from minrisk.storage import check_replaceable
 
         if output is not None:
             check_replaceable(output)

@@ -69,7 +69,7 @@ class Outputs:
         if rows == "-" and json:
             raise InputError("the rows and --json can't both go to standard output")
         if self.plot is not None:
-            from minrisk.report.fitted import picture_format
+            from minrisk.report.pictures import picture_format
 
             picture_format(self.plot)
         check_output(None if rows == "-" else rows, data)

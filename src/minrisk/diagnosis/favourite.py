@@ -3,9 +3,9 @@
 import numpy as np
 
 from minrisk.errors import InputError, listing
-from minrisk.policy.candidates import RULE, Candidate, choose
-from minrisk.policy.problem import Problem
-from minrisk.policy.trials import Progress, Trial, run_trials
+from minrisk.policy.learning.candidates import RULE, Candidate, choose
+from minrisk.policy.learning.problem import Problem
+from minrisk.policy.learning.trials import Progress, Trial, run_trials
 
 
 class _Unblended(Problem):

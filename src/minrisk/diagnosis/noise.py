@@ -8,7 +8,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.diagnosis.refitting import Estimate
 from minrisk.distributions import Categorical, Distribution, Empirical
 from minrisk.losses import Squared
-from minrisk.policy.problem import Problem
+from minrisk.policy.learning.problem import Problem
 
 _FEWEST_ROWS, _FEWEST_SHARE = 20, 0.05
 _MOST_TWINS = 64

@@ -15,8 +15,8 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
 from minrisk.policy.layout import Units
-from minrisk.policy.members import Member
-from minrisk.policy.problem import Problem
+from minrisk.policy.learning.members import Member
+from minrisk.policy.learning.problem import Problem
 
 _MOST_SCORED_IN = 4000
 

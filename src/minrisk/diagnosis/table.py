@@ -21,11 +21,11 @@ from minrisk.diagnosis.verdict import Diagnosis
 from minrisk.errors import InputError, listing
 from minrisk.losses import LossLike, as_loss
 from minrisk.passes import one_thread
-from minrisk.policy.candidates import Candidate
+from minrisk.policy.learning.candidates import Candidate
+from minrisk.policy.learning.problem import Problem
+from minrisk.policy.learning.screening import giveaways
+from minrisk.policy.learning.trials import Progress
 from minrisk.policy.preparing import Plan, Request, prepare
-from minrisk.policy.problem import Problem
-from minrisk.policy.screening import giveaways
-from minrisk.policy.trials import Progress
 from minrisk.tables import read_table
 from minrisk.words import counted
 

@@ -8,7 +8,7 @@ from minrisk.diagnosis.curves import row_losses
 from minrisk.diagnosis.refitting import Estimate, Refit
 from minrisk.distributions import mix
 from minrisk.losses import Squared
-from minrisk.policy.problem import Problem
+from minrisk.policy.learning.problem import Problem
 
 
 @dataclass(frozen=True)

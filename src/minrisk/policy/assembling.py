@@ -6,17 +6,17 @@ from typing import Any
 
 from minrisk.errors import listing
 from minrisk.passes import Progress
-from minrisk.policy.borrowed import Borrowed, was_fitted
-from minrisk.policy.candidates import Candidate, Choices, choose
-from minrisk.policy.few_labels import few_label_notes, with_source
+from minrisk.policy.certificates.yardstick import Experience, Yardstick, check_cap
+from minrisk.policy.learning.borrowed import Borrowed, was_fitted
+from minrisk.policy.learning.candidates import Candidate, Choices, choose
+from minrisk.policy.learning.few_labels import few_label_notes, with_source
+from minrisk.policy.learning.predictor import Rule, Stack
+from minrisk.policy.learning.screening import giveaways
+from minrisk.policy.learning.shipping import ship
+from minrisk.policy.learning.trials import Trial, run_trials
+from minrisk.policy.ledgers.record import Record
 from minrisk.policy.policy import Policy
-from minrisk.policy.predictor import Rule, Stack
 from minrisk.policy.preparing import Plan, Request
-from minrisk.policy.record import Record
-from minrisk.policy.screening import giveaways
-from minrisk.policy.shipping import ship
-from minrisk.policy.trials import Trial, run_trials
-from minrisk.policy.yardstick import Experience, Yardstick, check_cap
 
 log = logging.getLogger("minrisk")
 

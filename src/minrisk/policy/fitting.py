@@ -15,14 +15,14 @@ from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
 from minrisk.passes import one_thread
 from minrisk.policy.assembling import Options, assemble, chosen_for, sourced
-from minrisk.policy.candidates import SEMI_SUPERVISED, Choices
 from minrisk.policy.insights import gather
 from minrisk.policy.large.fitting import fit_large
-from minrisk.policy.ledger import Ledger
+from minrisk.policy.learning.candidates import SEMI_SUPERVISED, Choices
+from minrisk.policy.learning.shipping import check_selection
+from minrisk.policy.learning.trials import Progress
+from minrisk.policy.ledgers.ledger import Ledger
 from minrisk.policy.policy import Policy
 from minrisk.policy.preparing import Request, prepare
-from minrisk.policy.shipping import check_selection
-from minrisk.policy.trials import Progress
 from minrisk.tables import Table, open_table
 
 

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError, listing
-from minrisk.policy.fingerprints import fingerprints
+from minrisk.policy.ledgers.fingerprints import fingerprints
 from minrisk.selection import Fold, forward_folds, k_fold
 from minrisk.tables import Column, Table, canonical
 from minrisk.tables.values import categories

@@ -15,22 +15,22 @@ from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss, LossLike, UnderOver, ZeroOne, as_loss
 from minrisk.passes import Progress, one_thread
-from minrisk.policy.borrowed import Borrowed
 from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_uncosted
-from minrisk.policy.certificate import Certificate
-from minrisk.policy.certifying import Terms
+from minrisk.policy.certificates.certificate import Certificate
+from minrisk.policy.certificates.certifying import Terms
+from minrisk.policy.certificates.recertifying import recertify, recertify_large
+from minrisk.policy.certificates.unlike import unlike_fitted
+from minrisk.policy.certificates.yardstick import Experience, Range, Yardstick, table_yardstick
 from minrisk.policy.insights import Insights
 from minrisk.policy.layout import Layout
-from minrisk.policy.leaderboard import Leaderboard
-from minrisk.policy.predictor import Rule, Stack
-from minrisk.policy.recertifying import recertify, recertify_large
-from minrisk.policy.record import Record
-from minrisk.policy.stored import check_replaceable, stored_types
+from minrisk.policy.learning.borrowed import Borrowed
+from minrisk.policy.learning.leaderboard import Leaderboard
+from minrisk.policy.learning.predictor import Rule, Stack
+from minrisk.policy.ledgers.record import Record
+from minrisk.policy.stored import stored_types
 from minrisk.policy.suggesting import suggest
 from minrisk.policy.target import Target
-from minrisk.policy.unlike import unlike_fitted
 from minrisk.policy.updating import update
-from minrisk.policy.yardstick import Experience, Range, Yardstick, table_yardstick
 from minrisk.structure.base import Structure
 from minrisk.structure.stored import structure_types
 from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
@@ -286,7 +286,6 @@ class Policy:
 
         Without the rows' `fingerprints` it keeps its certificate, and can issue no new one.
         """
-        check_replaceable(path)
         members = self.predictor.members
         if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
             raise InputError(

@@ -8,11 +8,11 @@ from minrisk.arrays import Mask
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.policy.cases import Cases, Inputs
-from minrisk.policy.dependence import find_dependence
+from minrisk.policy.dependence.search import find_dependence
 from minrisk.policy.layout import Layout, Units
-from minrisk.policy.marks import mark_columns, marked
-from minrisk.policy.problem import Problem
-from minrisk.policy.screening import idle_date_parts
+from minrisk.policy.learning.problem import Problem
+from minrisk.policy.learning.screening import idle_date_parts
+from minrisk.policy.ledgers.marks import mark_columns, marked
 from minrisk.policy.target import Target, has_target
 from minrisk.tables import Column, Encoder, Schema, Table, infer_column, infer_schema
 from minrisk.words import counted

@@ -13,7 +13,7 @@ from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
 from minrisk.passes import one_thread
 from minrisk.policy.cases import Inputs, cost_columns, uncosted
-from minrisk.policy.marks import MARK, VALUE, marked
+from minrisk.policy.ledgers.marks import MARK, VALUE, marked
 from minrisk.tables import Table
 
 if TYPE_CHECKING:

@@ -10,16 +10,16 @@ import numpy as np
 from minrisk.errors import InputError, listing
 from minrisk.models.summary import Summary
 from minrisk.policy.cases import Inputs
+from minrisk.policy.certificates.recertifying import look_over
 from minrisk.policy.large.draw import Draw, units_of
 from minrisk.policy.large.ledger import LargeLedger, some_inputs
 from minrisk.policy.large.prints import Printer
 from minrisk.policy.large.streamed import Reader, on_statistics, statistics
 from minrisk.policy.layout import Layout
-from minrisk.policy.ledger import Ledger
-from minrisk.policy.members import Member
-from minrisk.policy.predictor import Stack
-from minrisk.policy.recertifying import look_over
-from minrisk.policy.record import Counting, Ledgers, Record, Without
+from minrisk.policy.learning.members import Member
+from minrisk.policy.learning.predictor import Stack
+from minrisk.policy.ledgers.ledger import Ledger
+from minrisk.policy.ledgers.record import Counting, Ledgers, Record, Without
 from minrisk.tables import Parts, Table
 from minrisk.words import counted
 

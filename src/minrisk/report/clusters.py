@@ -10,6 +10,7 @@ from scipy import special
 
 from minrisk.arrays import Floats, Ints
 from minrisk.report.drawing import calm, label
+from minrisk.report.pictures import write
 from minrisk.report.scatter import (
     colour,
     draw_grid,
@@ -18,7 +19,6 @@ from minrisk.report.scatter import (
     name_groups,
     panels,
     rows_to_draw,
-    write,
 )
 from minrisk.structure import Clustering
 from minrisk.structure.profiles import contrasts, most_telling, written

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from minrisk.arrays import Floats, Ints
 from minrisk.report.drawing import calm
+from minrisk.report.pictures import write
 from minrisk.report.scatter import (
     MOST_GROUPS,
     draw_grid,
@@ -16,7 +17,6 @@ from minrisk.report.scatter import (
     name_groups,
     panels,
     rows_to_draw,
-    write,
 )
 from minrisk.structure import Reduction
 from minrisk.structure.targets import classes

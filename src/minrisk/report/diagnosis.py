@@ -10,9 +10,8 @@ from matplotlib.ticker import NullLocator
 
 from minrisk.diagnosis import Diagnosis
 from minrisk.diagnosis.curves import Point
-from minrisk.files import replacing
 from minrisk.report.drawing import AMBER, BLUE, INK, MUTED, calm, key, label
-from minrisk.report.fitted import picture_format
+from minrisk.report.pictures import write
 
 
 def plot_learning_curve(diagnosis: Diagnosis, ax: Axes | None = None) -> Axes:
@@ -49,12 +48,10 @@ def plot_complexity(diagnosis: Diagnosis, ax: Axes | None = None) -> Axes:
 
 def save_diagnosis(diagnosis: Diagnosis, path: str | os.PathLike[str]) -> None:
     """Write both plots, side by side."""
-    kind = picture_format(path)
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     plot_learning_curve(diagnosis, figure.add_subplot(1, 2, 1))
     plot_complexity(diagnosis, figure.add_subplot(1, 2, 2))
-    with replacing(path) as stream:
-        figure.savefig(stream, format=kind, dpi=130)
+    write(figure, path)
 
 
 def _cost(diagnosis: Diagnosis) -> str:

@@ -1,7 +1,6 @@
 """Pictures of the distributions fitted to a column."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,11 +10,10 @@ from scipy import special
 from minrisk.arrays import Floats
 from minrisk.distributions import Categorical
 from minrisk.errors import InputError
-from minrisk.files import replacing
 from minrisk.models.density import Candidate, Ranking
 from minrisk.models.density.sample import Sample
+from minrisk.report.pictures import write
 
-_FORMATS = ("png", "svg", "pdf")
 _ROWS, _LINES = "#c9ced6", ("#0072b2", "#d55e00", "#009e73")
 _MOST_CLASSES, _MOST_POINTS = 25, 500
 
@@ -62,21 +60,13 @@ def plot_quantiles(ranking: Ranking, ax: Axes) -> None:
     ax.set_title("Q-Q plot, with a 95% band for each point", loc="left")
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
-    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _FORMATS:
-        raise InputError("a plot's name must end in .png, .svg or .pdf")
-    return kind
-
-
 def save_fit(ranking: Ranking, path: str | os.PathLike[str]) -> None:
     """Write the fit and, for numbers, the Q-Q plot beside it."""
-    kind = picture_format(path)
     plots = [plot_fit] if ranking.sample is None else [plot_fit, plot_quantiles]
     figure = Figure(figsize=(2 + 4.5 * len(plots), 4.2), layout="constrained")
     for place, plot in enumerate(plots, 1):
         plot(ranking, figure.add_subplot(1, len(plots), place))
-    with replacing(path) as stream:
-        figure.savefig(stream, format=kind, dpi=130)
+    write(figure, path)
 
 
 def _bin_edges(sample: Sample, ranking: Ranking) -> Floats:

@@ -1,8 +1,5 @@
 """What the pictures of clusters and of coordinates share."""
 
-import logging
-import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,14 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from minrisk.arrays import Floats, Ints
-from minrisk.files import replacing
 from minrisk.report.drawing import BLUE, GREY, INK, PALETTE, calm, label, percent_tick
-from minrisk.report.fitted import picture_format
 from minrisk.structure.base import Structure
 from minrisk.structure.measured import held
 from minrisk.tables import Table, open_table
-
-log = logging.getLogger("minrisk")
 
 _COLOURS = (*PALETTE[:5], "#d98cb3", "#7a5c3a", "#5fb8e0", "#9aa52f", "#22303c")
 _MARKERS = "o^sDv"
@@ -108,12 +101,3 @@ def draw_weights(ax: Axes, weights: Mapping[int, float], chosen: int, counted: s
 def panels(widths: list[float]) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(sum(widths) + 1.2 * len(widths), 4.8), layout="constrained")
     return figure, list(figure.subplots(1, len(widths), width_ratios=widths))
-
-
-def write(figure: Figure, path: str | os.PathLike[str]) -> None:
-    kind = picture_format(path)
-    with replacing(path) as stream, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        figure.savefig(stream, format=kind, dpi=130)
-    if any("missing from font" in str(each.message) for each in caught):
-        log.warning("the picture's font lacks some letters of your names, which show as boxes")

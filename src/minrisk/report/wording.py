@@ -10,7 +10,7 @@ from minrisk.losses import CostMatrix, Loss, Squared, UnderOver, ZeroOne
 from minrisk.losses.base import cheapest
 from minrisk.policy import Policy
 from minrisk.policy.insights import Coverage
-from minrisk.policy.predictor import Rule
+from minrisk.policy.learning.predictor import Rule
 from minrisk.words import at_least, at_most, counted, figure, percent
 
 

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from minrisk.errors import InputError, listing
@@ -31,6 +32,7 @@ _DAMAGE = (
 
 def save(path: str | os.PathLike[str], model: object, types: Types) -> None:
     """Write `model` whole or not at all. The same model always gives the same bytes."""
+    check_replaceable(path)
     packer = Packer(types)
     tree = json.dumps(packer.pack(model), allow_nan=False, indent=1)
     members = {_MODEL: tree.encode(), **packer.members}
@@ -40,6 +42,19 @@ def save(path: str | os.PathLike[str], model: object, types: Types) -> None:
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, content in {_HEADER: json.dumps(header).encode(), **members}.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 3)
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """A model may replace a model, even a damaged one, but not a table or any other file."""
+    file = Path(path)
+    if file.is_file() and file.resolve().suffix != ".minrisk":
+        with file.open("rb") as stream:
+            start = stream.read(64)
+        if start and not (start.startswith(b"PK") and _HEADER.encode() in start):
+            raise InputError(
+                f"{os.fspath(path)!r} exists and is not a model file, so it is not replaced; "
+                "choose another name, such as one that ends in .minrisk"
+            )
 
 
 def load(path: str | os.PathLike[str], types: Types) -> Any:

@@ -9,16 +9,18 @@ import numpy as np
 
 # Only the broad kind counts, as annotations aren't enforced on what is saved.
 _KINDS: dict[Any, tuple[type, ...]] = {
-    **dict.fromkeys((bool, int, float), (int, float)),
+    **dict.fromkeys((bool, int), (int, float)),
+    float: (int, float, np.ndarray),  # one posterior may hold a number for each of a bandit's arms
     **dict.fromkeys((tuple, list), (tuple, list, np.ndarray)),
     **{kind: (kind,) for kind in (str, dict, NoneType)},
 }
 
 
 def check_fields(made: object) -> None:
-    for name, hint, needed in _declared(type(made)):
+    kind: Any = type(made)
+    for name, hint, needed in _declared(kind):
         if not (_suits(vars(made)[name], hint) if name in vars(made) else not needed):
-            raise ValueError(f"{type(made).__name__} has no valid {name}")
+            raise ValueError(f"{kind.__name__} has no valid {name}")
 
 
 @cache

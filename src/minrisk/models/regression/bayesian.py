@@ -24,8 +24,6 @@ class BayesianLinearRegression(GaussianLinearModel):
     reference prior, which gives the classical prediction intervals and has no evidence (-inf).
     """
 
-    unseen_: tuple[Floats, Floats] | None = None
-
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
 
@@ -39,7 +37,7 @@ class BayesianLinearRegression(GaussianLinearModel):
         rows = np.column_stack([inputs, targets])
         origin, rows = rows[0], rows - rows[0]  # so that a constant column is exactly 0
         mean = origin + (offset := np.average(rows, axis=0, weights=weights))
-        factor = np.linalg.qr((rows - offset) * np.sqrt(weights)[:, None], mode="r")
+        factor = np.asarray(np.linalg.qr((rows - offset) * np.sqrt(weights)[:, None], mode="r"))
         return RegressionStatistic(
             float(weights.sum()), mean, (origin - mean) + offset, factor, targets.shape[1:]
         )
@@ -68,7 +66,7 @@ class BayesianLinearRegression(GaussianLinearModel):
         root = spectrum.basis[:, precision > 0] / np.sqrt(precision[precision > 0])
         self.coef_factor_ = np.sqrt(self.variance_) * root
         # Outside the span of a short factor, the coefficients keep their prior.
-        vars(self).pop("unseen_", None)
+        self.unseen_: tuple[Floats, Floats] | None = None
         varies = spectrum.basis.any(axis=1)
         if alpha and len(precision) < varies.sum():
             prior = self.variance_ / alpha / np.where(varies, statistic.std[:p], np.inf) ** 2

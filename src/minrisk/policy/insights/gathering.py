@@ -8,15 +8,15 @@ import numpy as np
 from minrisk.arrays import Array
 from minrisk.labels import label_array, positions
 from minrisk.passes import one_thread
-from minrisk.policy.certificate import Certificate
+from minrisk.policy.certificates.certificate import Certificate
 from minrisk.policy.insights.bins import FEWEST_ROWS, Bins
 from minrisk.policy.insights.importance import Importance
 from minrisk.policy.insights.sample import Sample
 from minrisk.policy.insights.sensitivity import Sensitivity
 from minrisk.policy.insights.tallies import Comparison, Coverage, Crosstab
-from minrisk.policy.predictor import Rule, Stack
+from minrisk.policy.learning.predictor import Rule, Stack
+from minrisk.policy.learning.trials import Trial
 from minrisk.policy.preparing import Plan
-from minrisk.policy.trials import Trial
 
 
 @dataclass(frozen=True, eq=False)

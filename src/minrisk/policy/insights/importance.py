@@ -10,8 +10,8 @@ from minrisk.arrays import Floats, Ints
 from minrisk.losses import Custom, ZeroOne
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.insights.sample import Sample
-from minrisk.policy.predictor import Rule, Stack
-from minrisk.policy.problem import Problem
+from minrisk.policy.learning.predictor import Rule, Stack
+from minrisk.policy.learning.problem import Problem
 from minrisk.tables import Encoded, read_table
 
 _MOST_COLUMNS = 24

@@ -12,10 +12,10 @@ from minrisk.distributions import Distribution
 from minrisk.losses import Custom, Loss
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.layout import Units
-from minrisk.policy.predictor import Stack
+from minrisk.policy.learning.predictor import Stack
+from minrisk.policy.learning.problem import Problem
+from minrisk.policy.learning.trials import Trial
 from minrisk.policy.preparing import Plan
-from minrisk.policy.problem import Problem
-from minrisk.policy.trials import Trial
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
-from minrisk.policy.fingerprints import fingerprints
 from minrisk.policy.layout import Layout, Units
-from minrisk.policy.marks import marked
+from minrisk.policy.ledgers.fingerprints import fingerprints
+from minrisk.policy.ledgers.marks import marked
 from minrisk.statistics import Tally
 from minrisk.tables import Column, Parts, Table, canonical
 from minrisk.tables.sampling import needed_share, uniform

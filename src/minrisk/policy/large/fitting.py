@@ -6,7 +6,7 @@ from minrisk.arrays import Floats
 from minrisk.errors import InputError
 from minrisk.policy.assembling import Options, assemble, chosen_for, sourced
 from minrisk.policy.cases import Cases
-from minrisk.policy.certifying import labels_follow_actions
+from minrisk.policy.certificates.certifying import labels_follow_actions
 from minrisk.policy.insights import gather
 from minrisk.policy.large.draw import units_of
 from minrisk.policy.large.ledger import LargeLedger, some_inputs
@@ -68,8 +68,8 @@ def fit_large(parts: Parts, request: Request, options: Options, size: int) -> Po
     rows, labelled, held = found.rows.tolist()
     notes = [
         f"a large table: {', '.join(fits) or 'no model'} learned from all {found.learned:,} "
-        f"fitting rows; any other from a uniform sample of {len(problem):,} (see --sample). Each one's "
-        "cost on the leaderboard is over its own rows"
+        f"fitting rows; any other from a uniform sample of {len(problem):,} (see --sample). "
+        "Each one's cost on the leaderboard is over its own rows"
     ]
     if unsettled:
         notes.append(f"{', '.join(unsettled)} had not quite settled when the passes ended")

@@ -9,8 +9,8 @@ import numpy as np
 from minrisk.arrays import Array, Mask
 from minrisk.policy.large.draw import HELD, Draw, units_of
 from minrisk.policy.large.prints import Kept, Printer
-from minrisk.policy.record import Counting, Overlap, Record, Without
-from minrisk.policy.sketch import Sketch
+from minrisk.policy.ledgers.record import Counting, Overlap, Record, Without
+from minrisk.policy.ledgers.sketch import Sketch
 from minrisk.tables import Column, Table
 from minrisk.words import counted
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.policy.cases import Inputs
-from minrisk.policy.sketch import more_than_twins
+from minrisk.policy.ledgers.sketch import more_than_twins
 from minrisk.policy.target import Target
 from minrisk.statistics import Scaling, Tally
 from minrisk.tables import Encoder, Table

@@ -8,15 +8,15 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.losses import Loss
 from minrisk.policy.cases import Cases
-from minrisk.policy.certifying import Terms
-from minrisk.policy.findings import Findings, find
+from minrisk.policy.certificates.certifying import Terms
+from minrisk.policy.certificates.findings import Findings, find
 from minrisk.policy.large.draw import HELD, Draw, units_of
 from minrisk.policy.large.streamed import Reader
 from minrisk.policy.layout import Units
-from minrisk.policy.leaderboard import Entry, Leaderboard
-from minrisk.policy.marks import marked
-from minrisk.policy.members import Member
-from minrisk.policy.predictor import Stack
+from minrisk.policy.learning.leaderboard import Entry, Leaderboard
+from minrisk.policy.learning.members import Member
+from minrisk.policy.learning.predictor import Stack
+from minrisk.policy.ledgers.marks import marked
 from minrisk.tables import Table
 from minrisk.tables.sampling import uniform
 

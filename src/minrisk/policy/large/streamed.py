@@ -14,12 +14,12 @@ from minrisk.models.classification.softmax import MOST_JOINT
 from minrisk.models.merging import Mergeable
 from minrisk.models.summary import Summary
 from minrisk.passes import merge_all
-from minrisk.policy.candidates import Candidate
 from minrisk.policy.cases import Inputs
 from minrisk.policy.large.draw import HELD, Draw, units_of
-from minrisk.policy.members import Member
+from minrisk.policy.learning.candidates import Candidate
+from minrisk.policy.learning.members import Member
+from minrisk.policy.learning.problem import Problem
 from minrisk.policy.preparing import Plan
-from minrisk.policy.problem import Problem
 from minrisk.policy.target import Target
 from minrisk.tables import Encoder, Parts, Table
 

@@ -13,13 +13,13 @@ import numpy as np
 
 from minrisk.arrays import Array
 from minrisk.errors import InputError
-from minrisk.policy.candidates import Candidate
 from minrisk.policy.cases import Inputs
 from minrisk.policy.large.draw import HELD, Draw, units_of
 from minrisk.policy.large.prints import Kept, Printer
 from minrisk.policy.large.streamed import Reader, on_statistics, statistics
 from minrisk.policy.layout import Layout
-from minrisk.policy.members import Member
+from minrisk.policy.learning.candidates import Candidate
+from minrisk.policy.learning.members import Member
 from minrisk.policy.preparing import Plan, Request, first_layout, plan_rows, searched, too_few
 from minrisk.policy.target import has_target
 from minrisk.statistics import Tally

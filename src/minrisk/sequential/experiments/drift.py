@@ -14,7 +14,7 @@ from scipy import stats
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
-from minrisk.policy.association import stretches
+from minrisk.policy.dependence.association import stretches
 from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments.outcomes import Outcomes
 from minrisk.tables import Table

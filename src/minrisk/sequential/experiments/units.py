@@ -5,7 +5,7 @@ from scipy import stats
 
 from minrisk.arrays import Ints
 from minrisk.errors import listing
-from minrisk.policy.association import differ, ranks, standardised
+from minrisk.policy.dependence.association import differ, ranks, standardised
 from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments.outcomes import Outcomes
 from minrisk.sequential.experiments.posteriors import dispersion

@@ -1,0 +1,1 @@
+"""Bounds for decisions that were made elsewhere."""

@@ -1,0 +1,1 @@
+"""Groups and drift, which a guarantee must not ignore."""

@@ -1,0 +1,1 @@
+"""From the fitting rows to the one predictor that is shipped."""
