@@ -45,11 +45,32 @@ def stacking_weights(
 
 
 def _maximise(density: Floats, share: Floats, prior: Floats, weights: Floats) -> Floats:
-    """EM, which stays on the simplex."""
-    for _ in range(5000):
-        moved = weights * ((share / (density @ weights + 1e-300)) @ density) + prior
-        moved /= moved.sum()
-        if np.abs(moved - weights).max() < 2e-6:
+    """Among the candidates with some weight. EM would crawl where they nearly agree."""
+    live = weights > 0
+    density, found = density[:, live] + 1e-300, np.full(live.sum(), 1 / live.sum())
+    for barrier in 10.0 ** -np.arange(2, 13, 2):
+        found = _newton(density, share, prior[live] + barrier, found)
+    weights = np.zeros(len(live))
+    weights[live] = found / found.sum()
+    return weights
+
+
+def _newton(density: Floats, share: Floats, prior: Floats, weights: Floats) -> Floats:
+    """Charging `total` for each unit of weight puts the peak on the simplex, with no constraint."""
+    total = 1 + prior.sum()
+
+    def score(w: Floats) -> float:
+        return float(share @ np.log(density @ w) + prior @ np.log(w) - total * w.sum())
+
+    for _ in range(100):
+        credit = density * weights / (density @ weights)[:, None]
+        slope = share @ credit + prior - total * weights
+        step = np.linalg.solve((credit.T * share) @ credit + np.diag(prior), slope)  # relative
+        if slope @ step < 1e-14:
             break
-        weights = moved
-    return moved
+        step *= min(1, 0.99 / max(-step.min(), 1e-9))
+        now = score(weights)
+        while score(weights * (1 + step)) < now and np.abs(step).max() > 1e-9:
+            step /= 2
+        weights = weights * (1 + step)
+    return weights

@@ -78,11 +78,11 @@ class BayesianLinearRegression(GaussianLinearModel):
                 "too few rows for a finite variance under the reference prior; use alpha=None"
             )
         centred = X - self.statistic_.mean[:-1]
-        parts = (centred @ self.coef_factor_) ** 2
-        slopes = np.sum(parts, axis=1)
+        parts = self.coef_factor_.T @ centred.T
+        slopes = np.einsum("ji,ji->i", parts, parts)
         if self.unseen_ is not None:
             prior, gain = self.unseen_
-            slopes += np.maximum(centred**2 @ prior - parts @ gain, 0)
+            slopes += np.maximum(centred**2 @ prior - gain @ parts**2, 0)
         spread = self.variance_ * (1 + 1 / self.statistic_.count) + slopes
         return StudentT(self.df_, self._line(X), np.sqrt(spread))
 

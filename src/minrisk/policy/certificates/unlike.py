@@ -23,12 +23,27 @@ def unlike_fitted(inputs: Inputs, encoder: Encoder) -> list[str]:
             empty = np.array([key == "" for key in keys], bool)[codes]
         else:
             values = quantities(table, column).values
+            if _as_usual(values, feature, encoder.ranges.get(column.name)):
+                continue
             empty = np.isnan(values)
             if column.name in encoder.ranges and feature.kind == "number":
                 faults.append(_rescaled(values[~empty], feature, *encoder.ranges[column.name]))
         faults.append(_emptied(int(empty.sum()), len(table), feature))
         notes += [f"column {listing([column.name])}: {fault}" for fault in faults if fault]
     return notes
+
+
+def _as_usual(values: Floats, feature: Feature, limits: tuple[float, float] | None) -> bool:
+    """The common case, told from the two extremes, which an empty cell would make NaN."""
+    if limits is None or not len(values):
+        return False
+    (low, high), least, most = limits, values.min(), values.max()
+    inside = low - (high - low) <= least and most <= high + (high - low)
+    return bool(inside and max(-least, most) >= _tiny(feature))
+
+
+def _tiny(feature: Feature) -> float:
+    return float(np.hypot(feature.centre, feature.scale)) / 100
 
 
 def _emptied(empty: int, rows: int, feature: Feature) -> str | None:
@@ -56,7 +71,7 @@ def _rescaled(values: Floats, feature: Feature, low: float, high: float) -> str 
         fault = f"lies far outside the fitted range in {counted(far, 'row')}"
     elif (
         len(values) >= _ENOUGH
-        and np.abs(values).max() < np.hypot(feature.centre, feature.scale) / 100
+        and np.abs(values).max() < _tiny(feature)
         and len(np.unique(values)) >= _ENOUGH / 2
     ):
         fault = "every value is under a hundredth of the usual size when fitted"
