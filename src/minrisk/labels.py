@@ -12,6 +12,12 @@ from minrisk.arrays import Array, Ints
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
+TRUTHS = {
+    **dict.fromkeys(["1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"], "1"),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "falsch", "faux", "falso"], "0"),
+}
+"""The keys that programs write for true and false."""
+
 
 def label_key(label: object) -> str:
     """The text that labels are matched by: `" Good"` is `"good"`, and `1.0` is `1` and `"1"`."""

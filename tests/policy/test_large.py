@@ -277,6 +277,13 @@ def test_any_large_overlap_of_coarse_rows_is_refused(columns):
             policy.certify(given, sample=SAMPLE)
 
 
+def test_a_copy_with_fewer_decimals_is_refused(case):
+    table, target = case
+    policy = mr.fit(table, target, model=ON_STATISTICS[target][0], sample=SAMPLE)
+    with pytest.raises(mr.InputError, match="beyond chance"):
+        policy.certify(table.with_columns(pl.col(pl.Float64).round(1)), sample=SAMPLE)
+
+
 def test_a_new_table_with_the_same_targets_is_new(loans):
     table = loans(ROWS)
     new = loans(ROWS, 1).with_columns(table["risk"])

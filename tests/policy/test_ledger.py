@@ -57,6 +57,21 @@ def test_any_other_overlap_is_refused(fitted, loans, taken):
         policy.certify(shuffled(pl.concat([loans(500, 1), learned[:taken]])))
 
 
+@pytest.mark.parametrize("with_original", [False, True])
+def test_two_halves_of_a_table_with_a_few_duplicates_certify_without_them(
+    loans, quick, with_original
+):
+    table = loans(1000)
+    old, new = shuffled(pl.concat([table, table[:20]])).iter_slices(510)
+    policy = quick(old, "risk")
+    learned = old.filter(~policy.ledger.held)
+    strays = len(new.join(learned, on=new.columns, how="semi"))
+    certificate = policy.certify(pl.concat([old, new]) if with_original else new)
+    assert strays and certificate.rows == 510 - strays + with_original * (510 - len(learned))
+    with pytest.raises(mr.InputError, match="beyond chance"):
+        policy.certify(shuffled(pl.concat([new, learned[:40]])))
+
+
 def test_nothing_is_left_of_the_fitting_rows(loans, quick):
     with pytest.raises(mr.InputError, match="learned from all"):
         quick(loans(200), "risk", holdout=0).certify(loans(200))

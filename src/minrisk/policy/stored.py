@@ -17,6 +17,7 @@ from minrisk.policy.large.ledger import LargeLedger
 from minrisk.policy.large.prints import Kept, Printer
 from minrisk.policy.learning import blend, leaderboard, members, predictor, related
 from minrisk.policy.ledgers import ledger, record, sketch
+from minrisk.policy.ledgers.resaved import Resaved
 
 
 def stored_types() -> dict[str, type]:
@@ -35,7 +36,7 @@ def stored_types() -> dict[str, type]:
     ]
     types += [certificate.Certificate, certificate.Groups, certificate.Saving, layout.Layout]
     types += [leaderboard.Entry, leaderboard.Leaderboard, ledger.Ledger, target.Target]
-    types += [related.Related, sketch.Sketch, Tabulated]
+    types += [related.Related, sketch.Sketch, Resaved, Tabulated]
     types += [record.Ledgers, LargeLedger, Kept, Printer, Draw]
     types += [yardstick.Experience, yardstick.Yardstick]
     types += [insights.Bins, insights.Comparison, insights.Coverage, insights.Crosstab]

@@ -8,6 +8,7 @@ import polars as pl
 from minrisk.arrays import Floats, Mask
 
 DAY = 86_400.0
+LAST_YEAR = 2068
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _ORDINAL = r"(?<d>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -47,16 +48,18 @@ class Dates:
     month_first: Floats
 
     @classmethod
-    def of(cls, texts: pl.Series) -> "Dates":
+    def of(cls, texts: pl.Series, last_year: int = LAST_YEAR) -> "Dates":
+        """A two-digit year falls in the century that ends with `last_year`."""
         texts = texts.str.normalize("NFKC").str.to_lowercase()
         sure = np.full(len(texts), np.nan)
         if not texts.str.contains(_HINT).any():
             return cls(sure, sure)
         for pattern in _ONE_WAY:
-            sure = np.fmax(sure, _seconds(texts, pattern))
+            sure = np.fmax(sure, _seconds(texts, pattern, last_year))
         for pattern in (*_QUARTERS, _WEEK):
             sure = np.fmax(sure, _period_starts(texts, pattern))
-        return cls(*(np.fmax(sure, _seconds(texts, way)) for way in (_DAY_FIRST, _MONTH_FIRST)))
+        ways = (_seconds(texts, way, last_year) for way in (_DAY_FIRST, _MONTH_FIRST))
+        return cls(*(np.fmax(sure, way) for way in ways))
 
     @property
     def readable(self) -> Mask:
@@ -74,6 +77,21 @@ class Dates:
         return self.day_first if dayfirst else self.month_first
 
 
+def years(seconds: Floats) -> Floats:
+    return np.floor(1970 + seconds[~np.isnan(seconds)] / (365.2425 * DAY) + 0.001)
+
+
+def century_around(found: Floats, short: bool) -> int:
+    """The last year of a century centred on these years, whose own is a guess if `short`."""
+    if not len(found) or (found.min() > LAST_YEAR - 100 and found.max() < LAST_YEAR - 28):
+        return LAST_YEAR
+    middle = np.median(found)
+    if short:  # their mean on a clock of a hundred years
+        turn = np.angle(np.mean(np.exp(2j * np.pi * found / 100))) / (2 * np.pi)
+        middle = 1950 + (100 * turn - 1950) % 100
+    return 10 * round(middle / 10) + 50
+
+
 def _period_starts(texts: pl.Series, pattern: str) -> Floats:
     """The first day of each quarter or ISO week."""
     if not texts.str.contains(pattern).any():
@@ -89,7 +107,7 @@ def _period_starts(texts: pl.Series, pattern: str) -> Floats:
     return parts.select(start * DAY).to_series().to_numpy()
 
 
-def _seconds(texts: pl.Series, date: str) -> Floats:
+def _seconds(texts: pl.Series, date: str, last_year: int) -> Floats:
     pattern = f"^{_WEEKDAY}{date}{_TIME}$"
     if not texts.str.contains(pattern).any():
         return np.full(len(texts), np.nan)
@@ -97,8 +115,8 @@ def _seconds(texts: pl.Series, date: str) -> Floats:
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
-    century = pl.when(part("y") < 69).then(pl.lit("20")).otherwise(pl.lit("19"))
-    year = pl.when(pl.col("y").str.len_chars() == 2).then(century + pl.col("y")).otherwise("y")
+    full = (last_year - (last_year - part("y")) % 100).cast(pl.Int32).cast(pl.String)
+    year = pl.when(pl.col("y").str.len_chars() == 2).then(full).otherwise("y")
     month = pl.col("m").replace(_MONTHS, [str(number) for number in range(1, 13)])
     day = pl.concat_str(year, month, pl.col("d").replace("", "1"), separator="-")
     days = day.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
+from minrisk.labels import TRUTHS
 from minrisk.tables.dates import DAY
 from minrisk.tables.schema import RARE
 
@@ -61,6 +62,9 @@ class Feature:
         # One copy of a table has NA where another has an empty cell.
         position.setdefault("", position.get("na", np.nan))
         position.setdefault("na", position[""])
+        truths = {TRUTHS.get(key): position[key] for key in self.keys if key not in ("", "na")}
+        if truths.keys() == {"0", "1"}:
+            position = {key: truths[truth] for key, truth in TRUTHS.items()} | position
         other = len(self.keys) if self.levels > len(self.keys) else np.nan
         return np.array([position.get(key, other) for key in keys], float)
 

@@ -1,6 +1,5 @@
 """From the rows of a text file or a sheet to a table: its header, and which rows are data."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress, islice
 
@@ -14,11 +13,10 @@ from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import tidy
+from minrisk.tables.totals import totals
 from minrisk.words import counted
 
 Row = tuple[int, list[str]]  # a line number and its cells
-
-_TOTALS = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal) ?:?")
 
 
 def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) -> Source:
@@ -48,13 +46,14 @@ def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) 
     if not lines:
         raise InputError("the table has a header but no rows")
 
-    if note := totals(frame, lines[-1], options):
-        notes.append(note)
-        frame, lines = frame.head(-1), lines[:-1]
+    foot, said = totals(frame, lines, options)
+    frame, lines = frame.head(len(frame) - foot), lines[: len(lines) - foot]
+    notes += said
     if _starts_with_units(frame):
         notes.append(
             f"line {lines[0]} has text above columns of numbers; "
-            f"if it holds units and no data, pass --skip {lines[0]}"
+            f"if it holds units and no data, pass --skip {lines[0]}, "
+            f"or if it holds the names, --header {lines[0]}"
         )
     return Source(frame, options, tuple(notes), np.array(lines), separator, is_text=True)
 
@@ -68,17 +67,6 @@ def header(top: list[Row], options: ReadOptions) -> Row:
 
 def unnamed(place: int) -> str:
     return f"Unnamed: {place}"  # as pandas names it, so that copies agree
-
-
-def totals(frame: pl.DataFrame, line: int, options: ReadOptions) -> str | None:
-    """A note, if the last row, on this line, is one of totals that is to be left out."""
-    if options.totals == "keep" or not _ends_in_totals(frame):
-        return None
-    if options.totals is None:
-        raise InputError(
-            f"line {line} looks like a row of totals; pass --totals drop or --totals keep"
-        )
-    return f"left out the totals on line {line}"
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -96,6 +84,8 @@ def _header(rows: list[Row], line: int | None) -> Row:
         return chosen[0]
     widths = [len(_filled(cells)) for _, cells in rows]
     usual = np.median(widths[len(widths) // 2 :])
+    for i, (_, cells) in enumerate(rows):  # such as Customer:,ACME
+        widths[i] = 1 if widths[i] < usual and cells[0].strip().endswith(":") else widths[i]
     index = next((i for i, width in enumerate(widths) if width > max(1, usual / 2)), 0)
     if usual < 2:
         return _lone_header(rows)
@@ -147,15 +137,6 @@ def checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
     if width > 1 and [tidy(cell) for cell in cells] == names:
         raise InputError(f"line {line} repeats the header; leave it out with --skip {line}")
     return (cells + [""] * width)[:width]
-
-
-def _ends_in_totals(frame: pl.DataFrame) -> bool:
-    """Whether the last row has a word such as Total, new to its column, and else just numbers."""
-    last = [cell.strip() for cell in frame.row(-1)]
-    words = [i for i, number in enumerate(are_numbers(last)) if last[i] and not number]
-    if len(frame) < 3 or not words or not _TOTALS.fullmatch(last[words[0]]):
-        return False
-    return (frame.to_series(words[0]).str.strip_chars() == last[words[0]]).sum() == 1
 
 
 def _starts_with_units(frame: pl.DataFrame) -> bool:

@@ -18,6 +18,7 @@ from minrisk.errors import InputError, listing
 from minrisk.tables import grid, limits, regular, text
 from minrisk.tables.frames import check_names
 from minrisk.tables.source import ReadOptions, Source
+from minrisk.tables.totals import FOOT, repeats_label, totals
 from minrisk.words import counted
 
 _HEAD = 1 << 20  # bytes that show the separator
@@ -113,9 +114,11 @@ def cut(path: Path, options: ReadOptions, size: int) -> tuple[list[Range], list[
     notes = [f"left out {counted(blanks, 'blank row')}"] if blanks else []
     if empty:
         notes.append(f"read {counted(empty, 'blank line')} as missing cells")
-    if note := _totals(ranges):
-        ranges[-1] = replace(ranges[-1], rows=ranges[-1].rows - 1)
-        notes.append(note)
+    foot, said = _totals(ranges)
+    notes += said
+    for k in reversed(range(len(ranges))):
+        gone = min(foot, ranges[k].rows)
+        ranges[k], foot = replace(ranges[k], rows=ranges[k].rows - gone), foot - gone
     return [each for each in ranges if each.rows], [*above, *notes, *below]
 
 
@@ -254,14 +257,14 @@ def _carefully(
     return frame, np.array(lines, np.intp), blanks, count
 
 
-def _totals(ranges: list[Range]) -> str | None:
+def _totals(ranges: list[Range]) -> tuple[int, list[str]]:
     """The word for totals must be new to its column, so a likely row is held against all."""
-    last, options = ranges[-1].read(), ranges[-1].dialect.options
-    assert last.lines is not None
-    line, lenient = int(last.lines[-1]), replace(options, totals=options.totals or "drop")
-    blank = last.frame.clear(2).fill_null("")  # a table of two rows has no totals
-    for k in reversed(range(len(ranges))):
-        own = last.frame.head(-1) if k == len(ranges) - 1 else ranges[k].read().frame
-        if not grid.totals(frame := pl.concat([blank, own, last.frame.tail(1)]), line, lenient):
-            return None
-    return grid.totals(frame, line, options)
+    ends = [each.read() for each in ranges[-2:]]  # the foot may start in the piece before the last
+    frame = pl.concat([each.frame for each in ends])
+    lines = [int(line) for each in ends if each.lines is not None for line in each.lines[-FOOT:]]
+    options = ranges[-1].dialect.options
+    if not (rows := totals(frame, lines, replace(options, totals=options.totals or "drop"))[0]):
+        return 0, []
+    if any(repeats_label(each.read().frame, frame.row(-rows)) for each in ranges[:-2]):
+        return 0, []
+    return totals(frame, lines, options)

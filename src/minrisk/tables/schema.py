@@ -11,7 +11,7 @@ from minrisk.arrays import Floats, Mask
 from minrisk.errors import listing
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed, is_opaque
-from minrisk.tables.dates import Dates
+from minrisk.tables.dates import LAST_YEAR, Dates, century_around, years
 from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, SERIAL, TIME, name_words
 from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.table import Table
@@ -72,7 +72,7 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
     if categorical or series.dtype == pl.Boolean:
         return Column(name, "category"), ""
     if series.dtype in (pl.Date, pl.Datetime):
-        return Column(name, "date"), ""
+        return _date(table, name)
     if name in table.source.categorical:
         return _text(table, name)
     if series.dtype.is_numeric() or table.source.plain_numbers(series) or _bare(table, series):
@@ -93,9 +93,7 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
     if unit := _unit(cells, filled):
         return _number(table, name, unit)
     if _mostly(cells, Dates.of(cells.texts).readable[cells.codes], filled):
-        parsed, dayfirst = table.source.dates(name)
-        markers, note = _strays(table, name, table.select(parsed), "date")
-        return Column(name, "date", dayfirst=dayfirst, markers=markers), note
+        return _date(table, name)
     column, note = _text(table, name)
     if column.kind == "category" and numbers.sum() > filled.sum() / 2:
         where = table.locate(int((filled & ~numbers).argmax()))
@@ -125,9 +123,7 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
     words = name_words(name)
     if whole(values):
         if not unit and _are_days(words, values):
-            parsed = table.select(table.source.dates(name)[0])
-            markers, note = _strays(table, name, parsed, "date")
-            return Column(name, "date", markers=markers), note
+            return _date(table, name)
         if ID.fullmatch(words):
             return _text(table, name)
         entity = PERSON.fullmatch(words) or ENTITY.fullmatch(words)
@@ -137,6 +133,22 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
                 return Column(name, "identifier"), "left out as an identifier"
     markers, note = _strays(table, name, parsed, "number")
     return Column(name, "number", decimal, unit=unit, markers=markers), note
+
+
+def _date(table: Table, name: str) -> tuple[Column, str]:
+    def found(last_year: int) -> Floats:
+        return years(table.select(table.source.dates(name, None, last_year)[0]).values)
+
+    parsed, dayfirst = table.source.dates(name)
+    markers, note = _strays(table, name, parsed := table.select(parsed), "date")
+    usual, last_year = years(parsed.values), LAST_YEAR
+    if century_around(usual, short=False) != LAST_YEAR:
+        short = not np.array_equal(usual, found(LAST_YEAR + 400))
+        last_year = century_around(usual, short)
+        if short:
+            span = "{:.0f} to {:.0f}".format(*np.quantile(found(last_year), [0, 1]))
+            note = "; ".join(filter(None, [note, f"read its two-digit years as {span}"]))
+    return Column(name, "date", dayfirst=dayfirst, markers=markers, last_year=last_year), note
 
 
 def _are_days(words: str, values: Floats) -> bool:

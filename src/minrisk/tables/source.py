@@ -12,7 +12,7 @@ from minrisk.arrays import Ints, Mask
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed
-from minrisk.tables.dates import Dates
+from minrisk.tables.dates import LAST_YEAR, Dates
 from minrisk.tables.names import name_key
 from minrisk.tables.numbers import Readings
 
@@ -160,7 +160,8 @@ class Source:
         suggested = (self.separator, shown) in ((",", "."), (";", ","))
         if usual and (usual == shown or usual in self.marks or not suggested):
             return usual
-        if not (usual or shown == "," or "," in self.marks or self.separator == ";"):
+        euros = cells.texts.filter(ambiguous).str.contains("€|EUR").any()
+        if not (usual or euros or shown == "," or "," in self.marks or self.separator == ";"):
             return "."
         where = self._first(name, cells, ambiguous)
         raise InputError(
@@ -168,14 +169,16 @@ class Source:
             "give the decimal mark with --decimal . or --decimal ,"
         )
 
-    def dates(self, name: str, usual: bool | None = None) -> tuple[Parsed, bool | None]:
+    def dates(
+        self, name: str, usual: bool | None = None, last_year: int = LAST_YEAR
+    ) -> tuple[Parsed, bool | None]:
         """A column in seconds, and whether its days come first. `usual` is the fitted order."""
         series = self.frame[name]
         if series.dtype in (pl.Date, pl.Datetime):
             seconds = (series.dt.epoch("us").cast(pl.Float64)).to_numpy() / 1e6
             return Parsed(seconds, np.zeros(len(series), bool)), None
         cells = Cells.of(series)
-        dates = Dates.of(cells.texts)
+        dates = Dates.of(cells.texts, last_year)
         dayfirst = self._dayfirst(name, cells, dates, usual)
         missing = cells.missing(self.options.markers)
         values = np.where(missing, np.nan, dates.values(dayfirst))

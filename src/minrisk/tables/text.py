@@ -14,7 +14,7 @@ from minrisk.tables.limits import MOST_CHARACTERS, MOST_COLUMNS, check_columns
 from minrisk.tables.source import ReadOptions
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-UNKNOWN = "it isn't UTF-8, UTF-16 or Windows-1252 text; see --encoding"
+UNKNOWN = "it isn't UTF-8, UTF-16 with a BOM, or Windows-1252 text; see --encoding"
 GUESSED = "read as Windows-1252 text; if letters look wrong, see --encoding"
 
 
@@ -27,7 +27,7 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
         valid = from_bytes(
             data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
         )
-        if not valid:
+        if not valid or b"\0\0\0" in (data[:6:2], data[1:6:2]):
             raise InputError(UNKNOWN)
         encoding = min((match.encoding for match in valid), key=_ENCODINGS.index)
         if encoding == "cp1252" and not data.isascii():

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from minrisk.arrays import Array, Floats, Ints, Mask
-from minrisk.labels import label_key
+from minrisk.labels import TRUTHS, label_key
 from minrisk.tables.cells import MARKERS, Cells, Parsed
-from minrisk.tables.dates import DAY
+from minrisk.tables.dates import DAY, LAST_YEAR
 from minrisk.tables.table import Table
 
 _PLAIN = re.compile(r"(-?)0*([0-9]+)(?:(?:\.|,(?![0-9]{3}$))([0-9]*?)0*)?")
@@ -26,6 +26,7 @@ class Column:
     dayfirst: bool | None = None
     unit: str = ""  # written after each number
     markers: tuple[str, ...] = ()  # this column's own spellings of a missing cell
+    last_year: int = LAST_YEAR  # of the century in which two-digit years fall
 
 
 def quantities(table: Table, column: Column) -> Parsed:
@@ -34,7 +35,7 @@ def quantities(table: Table, column: Column) -> Parsed:
     if column.kind == "number":
         parsed = table.select(table.source.numbers(name, column.decimal, column.unit)[0])
     else:
-        parsed = table.select(table.source.dates(name, column.dayfirst)[0])
+        parsed = table.select(table.source.dates(name, column.dayfirst, column.last_year)[0])
     values, unreadable = parsed.values, parsed.unreadable
     table.refuse(name, np.isinf(values), "is infinite")
     if unreadable.any():
@@ -82,8 +83,9 @@ def _category_key(text: str) -> str:
 def canonical(table: Table, column: Column) -> Array:
     """A column's values in a form that doesn't depend on how the table was saved.
 
-    It leaves out what copies lose: digits past the twelfth, fractions of a millisecond, and
-    the difference between an empty cell and `NA` or `None`, which pandas reads as one.
+    It leaves out what copies lose: digits past the twelfth, fractions of a millisecond, the
+    spelling of true and false, and the difference between an empty cell and `NA` or `None`,
+    which pandas reads as one.
     """
     if column.kind in ("number", "date"):
         values = quantities(table, column).values
@@ -92,4 +94,5 @@ def canonical(table: Table, column: Column) -> Array:
         rounded = pl.Series(values).round_sig_figs(12).to_numpy()
         return np.where(np.isnan(values), np.nan, rounded + 0.0)  # one NaN and one zero
     keys, codes = categories(table, table.find(column.name))
-    return np.array([None if key in ("", "na", "none") else key for key in keys], object)[codes]
+    same = TRUTHS | dict.fromkeys(["", "na", "none"])
+    return np.array([same.get(key, key) for key in keys], object)[codes]

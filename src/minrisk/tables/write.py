@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -19,6 +20,7 @@ from minrisk.tables.parquet import write_parquet
 from minrisk.tables.table import Table
 
 _FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS = 1_048_575
 
 
@@ -42,6 +44,8 @@ def _write(
 ) -> None:
     if path is None or path == "-":
         for text in _delimited(tables, ","):
+            if sys.stdout.isatty():  # which would obey them
+                text = _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
             if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale
                 sys.stdout.flush()
                 sys.stdout.buffer.write(text.encode())

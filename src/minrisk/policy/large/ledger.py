@@ -65,7 +65,9 @@ class LargeLedger(Record):
         )
 
     def judge(self, traces: Traces, locate: Callable[[int], str]) -> list[Counting]:
-        inputs, targets, shuffled = traces.digests == self.digests
+        inputs, targets, shuffled = traces.digests[:3] == self.digests[:3]
+        now, then = (each[3:].view(np.int64) for each in (traces.digests, self.digests))
+        rounded = not inputs and np.linalg.norm(now - then) < 0.2 * np.linalg.norm(then)
         in_order = inputs and targets
         new = traces.counting if in_order else traces.every
         # The same count of each target may be by design, so it only lowers the bar.
@@ -74,6 +76,7 @@ class LargeLedger(Record):
         if (
             alike
             or relabelled
+            or rounded
             or self.fitted.shares_rows(new, self.printer.bits, bool(self.draw.layout.copies))
         ):
             raise Overlap(

@@ -18,6 +18,7 @@ _FINE = 788.1  # steps to a standard deviation
 _SPARE_BITS = 7  # under one new row in a hundred matches by chance
 _KEPT = 100_000  # prints, about
 _STRIDE = 61
+_ECHOED, _ECHOES = 5000, 32  # rows, and sums of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +106,22 @@ class Printer:
 
     def digests(self, table: Table, outcomes: Array) -> Array:
         """Sums, which wrap around: of some rows' inputs and of all targets, each with its place,
-        and of the targets in any order."""
+        and of the targets in any order. Then the `_echoes`."""
         some, each = table.take(table.places % _STRIDE == 0), scramble(outcomes + np.uint64(1))
         inputs = self._hashes(self.encoder.encode(some).compact, some.places)
         in_order = scramble(each + table.places.astype(np.uint64))
-        return np.array([inputs.sum(), in_order.sum(), each.sum()], np.uint64)
+        sums = np.array([inputs.sum(), in_order.sum(), each.sum()], np.uint64)
+        return np.append(sums, self._echoes(table.take(table.places < _ECHOED)))
+
+    def _echoes(self, top: Table) -> Array:
+        """Sums of the first rows' numbers, signed by place. Rounding barely moves them."""
+        sums = np.zeros(_ECHOES, np.int64)
+        if len(top):
+            encoded = self.encoder.encode(top)
+            z = np.nan_to_num(encoded.compact[:, ~encoded.categorical]).clip(-3, 3)
+            draws = scramble(top.places.astype(np.uint64) + np.uint64(1))[:, None]
+            draws = np.add(draws, np.arange(z.shape[1], dtype=np.uint64))
+            draws = scramble(draws) >> np.uint64(32)
+            signed = np.rint(_FINE * z) * np.where(draws & 1, 1, -1)
+            np.add.at(sums, (draws >> 1) % _ECHOES, signed.astype(np.int64))
+        return sums.view(np.uint64)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import stats
@@ -20,17 +20,20 @@ from minrisk.policy.ledgers.matching import (
     without,
 )
 from minrisk.policy.ledgers.record import Counting, Overlap, Record, Without
+from minrisk.policy.ledgers.resaved import Resaved
 from minrisk.policy.ledgers.sketch import Sketch, more_than_twins
 from minrisk.tables import Column, Table
 from minrisk.words import counted
 
 _SPARE_BITS = 20  # a new row takes an old one's fingerprint less than once in a million
+_MOST_STRAYS = 0.05
 
 
 class Traces(NamedTuple):
     """The rows that have a print of the original's, and a count of the labelled others.
 
-    `near` marks, and `near_strangers` counts, those that match a fitted row when rounded.
+    `near` marks, and `near_strangers` counts, those that match a fitted row when rounded:
+    finely in their first column, and coarsely in their second.
     """
 
     prints: Prints
@@ -38,10 +41,10 @@ class Traces(NamedTuple):
     near: Mask
     places: Ints
     strangers: int
-    near_strangers: int
+    near_strangers: Ints
 
     def merge(self, other: "Traces") -> "Traces":
-        rows = (np.append(a, b) for a, b in zip(self[:4], other[:4], strict=True))
+        rows = (np.concatenate([a, b]) for a, b in zip(self[:4], other[:4], strict=True))
         return Traces._make([*rows, self[4] + other[4], self[5] + other[5]])
 
 
@@ -57,6 +60,7 @@ class Ledger(Record):
     twin_chance: float
     copied: bool  # rows that repeat are copies, and no work of chance
     rounded: Sketch  # of the fitted rows
+    resaved: Resaved
     inputs: Sketch  # of their inputs, and of unlabelled rows' if the model learned from those
     learned_unlabelled: bool
     sources: tuple[Record, ...]
@@ -85,6 +89,7 @@ class Ledger(Record):
             chance,
             copied,
             Sketch.of(table.take(labelled & ~held), columns, copied),
+            Resaved.of(table.take(labelled & ~held), columns, copied),
             Sketch.of(table.take((labelled | learned_unlabelled) & ~held), columns[:-1], copied),
             learned_unlabelled,
             sources,
@@ -106,8 +111,12 @@ class Ledger(Record):
 
     def trace(self, table: Table, labelled: Mask) -> Traces:
         prints = fingerprints(table, self.columns) >> np.uint64(64 - self.bits)
-        known, near = np.isin(prints, self.prints), self.rounded.matches(table) & labelled
-        others = int(np.sum(labelled & ~known)), int(np.sum(near & ~known))
+        known = np.isin(prints, self.prints)
+        near = np.column_stack([self.rounded.matches(table), np.zeros_like(known)])
+        if np.any(strange := labelled & ~known):
+            near[strange, 1] = self.resaved.matches(table.take(strange))
+        near &= labelled[:, None]
+        others = int(strange.sum()), near[~known].sum(axis=0)
         return Traces(prints[known], labelled[known], near[known], table.places[known], *others)
 
     def judge(self, traces: Traces, locate: Callable[[int], str]) -> list[Counting]:
@@ -127,16 +136,23 @@ class Ledger(Record):
             return [Without(traces.places[~rows]) for rows in readings]
 
         def checked(new: Mask, counting: Mask) -> list[Counting]:
-            near = int(traces.near[new].sum()) + traces.near_strangers
-            if self.rounded.beyond_chance(near, rows := int(labelled[new].sum()) + strangers):
+            fine, coarse = (traces.near[new].sum(axis=0) + traces.near_strangers).tolist()
+            rows = int(labelled[new].sum()) + strangers
+            if self.rounded.beyond_chance(fine, rows) or self.resaved.sketch.beyond_chance(
+                coarse, strangers
+            ):
                 raise Overlap(
-                    f"{counted(near, 'row')} of {rows:,} are nearly the same as ones that the "
-                    "model learned from, as after rounding or float32; give new rows only, or "
-                    "the original table with all its digits"
+                    f"{counted(max(fine, coarse), 'row')} of {rows:,} are nearly the same as ones "
+                    "that the model learned from, as after rounding, float32 or a change of "
+                    "labels; give new rows only, or the original table as it was"
                 )
             return only(counting)
 
-        def refuse(rows: Mask) -> NoReturn:
+        def overlapping(rows: Mask, counting: Mask) -> list[Counting]:
+            seen = prints[rows & labelled]
+            strays = self._strays(old, int(matches[rows].sum()), len(seen) + strangers)
+            if strays and not share_a_run(old, seen):
+                return checked(rows & ~matches, counting & ~(rows & matches))
             first = locate(int(traces.places[np.argmax(matches & rows)]))
             raise Overlap(
                 f"these rows overlap the ones the model learned from, beyond chance: "
@@ -148,22 +164,30 @@ class Ledger(Record):
         if (start := find_run(self.prints, prints)) is not None:
             others, span = everything.copy(), slice(start, start + len(self.prints))
             others[span], everything[span] = False, self.held
-            return refuse(others) if overlaps(others) else checked(others, everything)
+            return (overlapping if overlaps(others) else checked)(others, everything)
         if np.any(has < learned):
             beyond = overlaps(everything) or log_odds_of_part(had, has, learned) > SURE
             if beyond and matches.any():
-                refuse(everything)
+                return overlapping(everything, everything)
             return checked(everything, everything)
 
         original = had if np.all(has >= had) else learned
         rest, others = (without(prints, gone) for gone in (self.prints[~self.held], self.prints))
         odds = log_odds_of_holding(original, has)
         if np.array_equal(has, original) or odds > SURE or overlaps(everything):
-            return refuse(others) if overlaps(others) else checked(others, rest)
+            return (overlapping if overlaps(others) else checked)(others, rest)
         if odds < -SURE:
             return only(everything)
         # Most tables that hold the original hold it in order, and were found above.
         return only(rest, everything) if odds > np.log(20) else only(everything, rest)
+
+    def _strays(self, old: Prints, matches: int, rows: int) -> bool:
+        """Whether these are the few duplicates that two samples of one real table share."""
+        counts = np.unique(old, return_counts=True)[1]
+        # Related columns make twins far likelier than `twin_chance` says.
+        possible = counts.max() > 1 or self.twin_chance * len(old) * rows > 1e-6
+        few = matches <= _MOST_STRAYS * rows and not more_than_twins(counts, matches, rows)
+        return bool(self.copied and possible and few)
 
     def _beyond_chance(self, fitted: Prints, matches: int, rows: int) -> bool:
         distinct = np.unique(fitted)

@@ -25,8 +25,7 @@ class Sketch:
     @classmethod
     def of(cls, table: Table, columns: tuple[Column, ...], copied: bool) -> Self:
         """With `copied`, a row's exact copies are not the work of chance, and count once."""
-        if copied:
-            table = table.take(np.unique(fingerprints(table, columns), return_index=True)[1])
+        table = distinct_rows(table, columns) if copied else table
         bits = len(table).bit_length() + _SPARE_BITS
         numbers = [column for column in columns if column.kind in ("number", "date")]
         # Coarse, but with far more possible rows than prints, so that no print names a row.
@@ -38,6 +37,12 @@ class Sketch:
                 low, high = np.quantile(values / 4, [0.1, 0.9])
                 # An odd multiple, so that round numbers don't lie on the edges of the steps.
                 steps[column.name] = float(f"{(high - low) / 2**digits:.1e}") * np.sqrt(3)
+        return cls.at(table, columns, steps, bits)
+
+    @classmethod
+    def at(
+        cls, table: Table, columns: tuple[Column, ...], steps: dict[str, float], bits: int
+    ) -> Self:
         prints = fingerprints(table, columns, steps) >> np.uint64(64 - bits)
         return cls(columns, steps, bits, np.sort(prints))
 
@@ -47,6 +52,10 @@ class Sketch:
 
     def beyond_chance(self, matches: int, rows: int) -> bool:
         return more_than_twins(np.unique(self.prints, return_counts=True)[1], matches, rows)
+
+
+def distinct_rows(table: Table, columns: tuple[Column, ...]) -> Table:
+    return table.take(np.unique(fingerprints(table, columns), return_index=True)[1])
 
 
 def more_than_twins(counts: Array, matches: int, rows: int) -> bool:
