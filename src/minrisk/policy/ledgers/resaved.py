@@ -1,6 +1,7 @@
 """Knowing fitted rows in a table that was saved again with fewer decimals, or other labels."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -102,7 +103,9 @@ def _coarsest(
     Steps are powers of ten, as roundings are. The widest is refined first, as it loses least.
     """
 
+    @cache
     def told(column: Column, step: float = 0.0) -> float:
+        """Bits, by how seldom two rows tie."""
         counts = np.unique(fingerprints(table, [column], {column.name: step}), return_counts=True)[
             1
         ]
@@ -120,13 +123,12 @@ def _coarsest(
                 span = np.ptp(np.quantile(distinct / 2, [0.1, 0.9]))
                 steps[column.name] = unit(column) * 10.0 ** int(np.floor(np.log10(2 * span)))
     has = {column: told(column, steps.get(column.name, 0.0)) for column in kept}
-    room = {column: told(column) for column in columns}
     while sum(has.values()) < bits:
-        if finer := [c for c in kept if c.name in steps and has[c] < room[c] - 0.1]:
+        if finer := [c for c in kept if c.name in steps and has[c] < told(c) - 0.1]:
             column = max(finer, key=lambda c: steps[c.name] / unit(c))
             steps[column.name] /= 10
         elif others := [c for c in columns if c not in has]:
-            column = max(others, key=room.__getitem__)
+            column = max(others, key=told)
         else:
             break
         has[column] = told(column, steps.get(column.name, 0.0))
