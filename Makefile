@@ -9,7 +9,8 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/pytest -n auto
 
-lint: .venv/installed-lint
+# mypy reads the types of the optional packages, which the test extra brings.
+lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
