@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/minrisk demo demo
 
 test: .venv/installed-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # mypy reads the types of the optional packages, which the test extra brings.
 lint: .venv/installed-lint .venv/installed-test
