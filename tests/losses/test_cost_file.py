@@ -49,6 +49,8 @@ def test_numbers_follow_the_file(read, separator, cell, other, cost):
     ("separator", "cell", "advice"),
     [
         (";", "1.500+amount", "write 1500 or 1.5,"),
+        ("\t", "1.250 €", "write 1250 or 1.25,"),
+        (",", "EUR 1.250", "write 1250 or 1.25,"),
         (";", "1.125", "write 1125 or 1.1250,"),
         (",", "1,500", "write 1500 or 1,5,"),
         (",", "min(amount,1,500)", "one number or two"),

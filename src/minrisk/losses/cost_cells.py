@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError, listing
-from minrisk.tables.numbers import Readings
+from minrisk.tables.numbers import EUROS, Readings
 
 # Names are matched so that the digits in them are passed over.
 _PARTS = re.compile(r"\[[^\]]*\]|`[^`]*`|[^\W\d][\w.]*|(?P<digits>[0-9]+(?:[.,][0-9]+)+)")
@@ -43,6 +43,7 @@ class Style:
         digits, cell = match[0], match.string
         commas = self.marks == {","} or (self.separator == ";" and self.marks != {"."})
         dollars = cell[: match.start()].rstrip().endswith(("$", "£")) and not commas
+        point = "." in digits and not re.search(EUROS, cell)
         if "," in digits and _may_list(cell) and not commas:
             if not _THOUSANDS.search(digits):
                 return digits
@@ -58,7 +59,7 @@ class Style:
             mark = "," if np.isnan(readings.point[0]) else "."
         elif len(self.marks) == 1:
             mark = min(self.marks)
-        elif not self.marks and not commas and (dollars or "." in digits):
+        elif not self.marks and not commas and (dollars or point):
             mark = "."
         else:
             large = re.sub("[.,]", "", digits)

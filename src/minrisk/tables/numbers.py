@@ -9,6 +9,7 @@ from minrisk.arrays import Floats, Mask
 from minrisk.tables.cells import MARKERS
 
 CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
+EUROS = "€|EUR"  # where these are written, a point is as likely for thousands
 
 
 @dataclass(frozen=True)

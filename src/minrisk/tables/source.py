@@ -14,7 +14,7 @@ from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed
 from minrisk.tables.dates import LAST_YEAR, Dates
 from minrisk.tables.names import name_key
-from minrisk.tables.numbers import Readings
+from minrisk.tables.numbers import EUROS, Readings
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class Source:
         suggested = (self.separator, shown) in ((",", "."), (";", ","))
         if usual and (usual == shown or usual in self.marks or not suggested):
             return usual
-        euros = cells.texts.filter(ambiguous).str.contains("€|EUR").any()
+        euros = cells.texts.filter(ambiguous).str.contains(EUROS).any()
         if not (usual or euros or shown == "," or "," in self.marks or self.separator == ";"):
             return "."
         where = self._first(name, cells, ambiguous)
