@@ -54,8 +54,11 @@ def _open(path: str | os.PathLike[str]) -> Any:
 
 
 def load_fitted(path: str | os.PathLike[str], use: str) -> Any:
+    return as_fitted(load(path), path, use)
+
+
+def as_fitted(model: Any, path: str | os.PathLike[str], use: str) -> Any:
     """Refuse a bandit for a `use` that needs a model fitted to a table."""
-    model = load(path)
     if not isinstance(model, policy.Policy | Structure):
         raise InputError(
             f"{use} needs a model fitted to a table, and {os.fspath(path)!r} holds one that "

@@ -9,7 +9,7 @@ def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
     """Show a saved model's leaderboard and certificate, or its clusters, loadings or arms."""
     check_output(report, model)
     import minrisk
-    from minrisk.opening import load, load_fitted
+    from minrisk.opening import as_fitted, load, load_fitted
     from minrisk.policy.policy import as_policy
 
     policy = (
@@ -18,7 +18,7 @@ def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
     if not isinstance(policy, minrisk.Policy):
         if isinstance(policy, minrisk.sequential.Bandit):
             return print_bandit(policy, json)
-        return print_structure(load_fitted(model, "show"), json)
+        return print_structure(as_fitted(policy, model, "show"), json)
     notes(policy.notes)
     print_policy(policy, json)
     if report is not None:

@@ -1,6 +1,5 @@
 """Fitting one model to a sample of the rows, and scoring it on those rows and on others."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from minrisk import models
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
+from minrisk.passes import cores
 from minrisk.policy.layout import Units
 from minrisk.policy.learning.members import Member
 from minrisk.policy.learning.problem import Problem
@@ -112,5 +112,5 @@ def _fitted(problem: Problem, member: Member, rows: Ints) -> Member:
 def side_by_side(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     """`work` on each item, in order, one thread to each."""
     # OpenMP's limit is kept thread by thread.
-    with ThreadPoolExecutor(os.cpu_count(), "", threadpool_limits, (1, "openmp")) as pool:
+    with ThreadPoolExecutor(cores(), "", threadpool_limits, (1, "openmp")) as pool:
         yield from pool.map(work, items)

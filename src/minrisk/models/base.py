@@ -22,6 +22,17 @@ def _sound(values: Any, dimensions: int) -> TypeGuard[Floats]:
     return bool(values.size and np.isfinite(values).all())
 
 
+def checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape} for {rows} rows")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("every sample_weight must be finite and not below 0")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
+    return weights
+
+
 class Estimator(BaseEstimator):
     def _finite(self) -> bool | str:
         return "allow-nan" if get_tags(self).input_tags.allow_nan else True
@@ -48,13 +59,7 @@ class Estimator(BaseEstimator):
             targets = np.asarray(targets, dtype=float)
         if sample_weight is None:
             return inputs, targets, np.ones(len(inputs))
-        weights = np.asarray(sample_weight, dtype=float)
-        if weights.shape != (len(inputs),):
-            raise InputError(f"sample_weight has shape {weights.shape} for {len(inputs)} rows")
-        if not np.all(np.isfinite(weights) & (weights >= 0)):
-            raise InputError("every sample_weight must be finite and not below 0")
-        if not weights.any():
-            raise InputError("every sample weight is zero")
+        weights = checked_weights(sample_weight, len(inputs))
         kept = weights > 0
         if kept.all():
             inputs = inputs.view()

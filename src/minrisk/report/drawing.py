@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from numpy.typing import ArrayLike
 
+from minrisk.arrays import Array
 from minrisk.errors import InputError
 from minrisk.words import figure
 
@@ -88,6 +89,15 @@ def against_diagonal(ax: Axes, x: ArrayLike, y: ArrayLike, low: ArrayLike, high:
     ax.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
     ax.vlines(x, low, high, color=BLUE, alpha=0.45, linewidth=1.6)
     ax.plot(x, y, "o", color=BLUE, markersize=5, clip_on=False)
+
+
+def mean_line(ax: Axes, steps: Array, curves: Array, name: str, colour: str) -> None:
+    """The mean of the curves, one a row, with a band of one standard error if there are several."""
+    mean = curves.mean(axis=0)
+    ax.plot(steps, mean, color=colour, label=name)
+    if len(curves) > 1:
+        error = curves.std(axis=0, ddof=1) / np.sqrt(len(curves))
+        ax.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
 
 
 def key(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:

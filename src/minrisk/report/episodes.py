@@ -6,9 +6,8 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 
-from minrisk.arrays import Array
 from minrisk.errors import InputError, listing
-from minrisk.report.drawing import MUTED, PALETTE, calm, key, label
+from minrisk.report.drawing import MUTED, PALETTE, calm, key, label, mean_line
 from minrisk.sequential.mdp import Model, Run, plan
 
 Runs = Run | Mapping[str, Run | Sequence[Run]]
@@ -38,7 +37,7 @@ def plot_returns(runs: Runs, ax: Axes | None = None) -> Axes:
             counts, sums = np.bincount(stretch), np.bincount(stretch, totals)
             filled = np.flatnonzero(counts)
             curves.append(np.interp(middles, middles[filled], sums[filled] / counts[filled]))
-        _line(ax, middles, np.array(curves), name, colour)
+        mean_line(ax, middles, np.array(curves), name, colour)
     key(ax, *ax.get_legend_handles_labels())
     return ax
 
@@ -54,7 +53,7 @@ def plot_values(runs: Runs, model: Model, ax: Axes | None = None) -> Axes:
     ax = calm(ax, "steps", f"{worth} of the policy so far")
     for name, group, colour in groups:
         curves = np.array([run.values(model) for run in group])
-        _line(ax, np.array(list(group[0].checkpoints)), curves, name, colour)
+        mean_line(ax, np.array(list(group[0].checkpoints)), curves, name, colour)
     best = plan(model, discount).value or 0.0
     ax.axhline(best, color=MUTED, linestyle="--", linewidth=1, label="best possible")
     key(ax, *ax.get_legend_handles_labels())
@@ -70,11 +69,3 @@ def _groups(runs: Runs) -> Iterator[tuple[str, list[Run], str]]:
         if len({len(run.rewards) for run in group}) != 1:
             raise InputError(f"{listing([name])} needs one or more runs, of equal steps")
         yield label(name, 24, 1), group, colour
-
-
-def _line(ax: Axes, steps: Array, curves: Array, name: str, colour: str) -> None:
-    mean = curves.mean(axis=0)
-    ax.plot(steps, mean, color=colour, label=name)
-    if len(curves) > 1:
-        error = curves.std(axis=0, ddof=1) / np.sqrt(len(curves))
-        ax.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)

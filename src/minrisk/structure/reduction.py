@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError, listing
@@ -14,7 +13,7 @@ from minrisk.models import RandomProjection
 from minrisk.models.reduction.evidence import log_evidences_by_column
 from minrisk.models.reduction.factors import Factors
 from minrisk.models.reduction.spectrum import spectrum
-from minrisk.passes import Progress
+from minrisk.passes import Progress, one_thread
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.measured import Measured, held
@@ -108,7 +107,7 @@ def reduce(
         most = min(d - (model == "probabilistic-pca"), n - 2)
         if model != "fisher":
             _check_k(k, most, model)
-        with threadpool_limits(1):
+        with one_thread():
             spread = Spread.of(rows)
             if model == "fisher" and target is not None:
                 parted = fisher(rows, table, target, spread.density)

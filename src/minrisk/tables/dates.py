@@ -8,6 +8,7 @@ import polars as pl
 from minrisk.arrays import Floats, Mask
 
 DAY = 86_400.0
+YEAR = 365.2425 * DAY
 LAST_YEAR = 2068
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = rf"(?<m>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
@@ -78,7 +79,7 @@ class Dates:
 
 
 def years(seconds: Floats) -> Floats:
-    return np.floor(1970 + seconds[~np.isnan(seconds)] / (365.2425 * DAY) + 0.001)
+    return np.floor(1970 + seconds[~np.isnan(seconds)] / YEAR + 0.001)
 
 
 def century_around(found: Floats, short: bool) -> int:

@@ -6,13 +6,12 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.labels import TRUTHS
-from minrisk.tables.dates import DAY
+from minrisk.tables.dates import DAY, YEAR
 from minrisk.tables.schema import RARE
 
 MOST_LEVELS = 1000
 MOST_DUMMIES = 64
 _POOL = 10  # the rows that a level for all rare categories needs
-_YEAR = 365.2425 * DAY
 
 
 @dataclass(frozen=True)
@@ -132,9 +131,9 @@ def derive(part: str, values: Floats) -> Floats:
         case "hour":
             return np.floor(values / 3600) % 24
         case "sine":
-            return np.sin(2 * np.pi * values / _YEAR)
+            return np.sin(2 * np.pi * values / YEAR)
         case "cosine":
-            return np.cos(2 * np.pi * values / _YEAR)
+            return np.cos(2 * np.pi * values / YEAR)
     return values
 
 

@@ -123,7 +123,7 @@ def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list
     tables = [name for name in names if TABLE_NAME.fullmatch(name.name)]
     if not tables:
         raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
-    others = [str(name) for name in names if name not in set(tables)]
+    others = [str(name) for name in names if not TABLE_NAME.fullmatch(name.name)]
     found: list[Piece] = []
     notes = [f"left out {listing(others)}, which are no tables by their names"] if others else []
     for name in tables:

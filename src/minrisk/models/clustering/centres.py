@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Floats, Ints
 from minrisk.models.reduction.base import Unsupervised, checked_count
+from minrisk.passes import one_thread
 from minrisk.statistics import Moments
 
 
@@ -32,7 +32,7 @@ class Centres(ClusterMixin, Unsupervised, ABC):
         k = checked_count("n_clusters", self.n_clusters, 1, n, f"n_samples={n} distinct rows")
         moments = Moments.of(rows, weights, diagonal=True)
         centred = rows - moments.mean
-        with threadpool_limits(1):
+        with one_thread():
             z = centred / (np.sqrt(moments.variance.mean()) or 1)
             found = self._partition(z, weights, k) if k > 1 else np.zeros(n, np.intp)
         found = np.unique(found, return_inverse=True)[1]

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, no_such
-from minrisk.models.base import Estimator
+from minrisk.models.base import Estimator, checked_weights
 from minrisk.models.classification.checks import positive
 from minrisk.models.mixture.em import FORMS
 from minrisk.models.mixture.gaussians import Gaussians, outer
@@ -45,7 +45,7 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
         for name in ("reg_covar", "tol"):
             positive(name, getattr(self, name), or_zero=True)
         inputs = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        weights = checked_weights(sample_weight, len(inputs))
+        weights = row_weights(sample_weight, len(inputs))
         if not weights.all():
             inputs, weights = inputs[weights > 0], weights[weights > 0]
         return Rows.of(inputs, weights, components)
@@ -98,7 +98,7 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         logs = self.score_samples(X)
-        return float(np.average(logs, weights=checked_weights(sample_weight, len(logs))))
+        return float(np.average(logs, weights=row_weights(sample_weight, len(logs))))
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Ints]:
         """Simulated rows, and the component that each came from."""
@@ -123,14 +123,10 @@ def whole(name: str, value: object) -> int:
     return int(value)
 
 
-def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
-    weights = np.ones(rows) if sample_weight is None else np.array(sample_weight, dtype=float)
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight has shape {weights.shape} for {rows} rows")
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise InputError("every sample_weight must be finite and not below 0")
-    if not weights.any():
-        raise InputError("every sample weight is zero")
+def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+    weights = (
+        np.ones(rows) if sample_weight is None else checked_weights(sample_weight, rows).copy()
+    )
     if weights.sum() < 1 + 1e-6:  # as numbers of rows, shares would make one row in all
         weights = weights / weights.sum() * np.count_nonzero(weights)
     return weights

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.classification.checks import positive
-from minrisk.models.mixture.base import checked_weights, in_order, whole
+from minrisk.models.mixture.base import in_order, row_weights, whole
 from minrisk.models.mixture.choice import bic, grown
 from minrisk.models.mixture.em import Likelihood, Run, climb
 from minrisk.models.mixture.gaussian import GaussianMixture
@@ -45,7 +45,7 @@ class MixtureDiscriminant(ProbabilisticClassifier):
         most = whole("max_components", self.max_components)
         positive("reg_covar", self.reg_covar, or_zero=True)
         inputs, codes, weights = self._labelled(X, y, sample_weight)
-        weights = checked_weights(weights, len(inputs))
+        weights = row_weights(weights, len(inputs))
         self.priors_ = np.bincount(codes, weights) / weights.sum()
         # The classes share one scale and one floor, so a column that is constant in one is safe.
         rows, codes = Rows.of(inputs, weights, 2 * most), codes[~np.isnan(inputs).all(axis=1)]

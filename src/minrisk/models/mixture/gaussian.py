@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
-from minrisk.models.mixture.base import MixtureEstimator, checked_weights, enough, in_order, whole
+from minrisk.models.mixture.base import MixtureEstimator, enough, in_order, row_weights, whole
 from minrisk.models.mixture.em import Likelihood, Run, climb
 from minrisk.models.mixture.gaussians import Gaussians, matrices, outer
 from minrisk.models.mixture.rows import Rows
@@ -112,7 +112,7 @@ class GaussianMixture(MixtureEstimator):
 
     def _total(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float]:
         seen = ~np.isnan(self._new_rows(X)).all(axis=1)
-        weights = checked_weights(sample_weight, seen.size) * seen
+        weights = row_weights(sample_weight, seen.size) * seen
         if not weights.any():
             raise InputError("every cell is missing")
         return float(np.sum(weights * self.score_samples(X))), float(weights.sum())

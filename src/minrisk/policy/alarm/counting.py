@@ -11,10 +11,9 @@ from minrisk.bounds import Bets
 from minrisk.errors import InputError
 from minrisk.policy.alarm.batches import Batch
 from minrisk.policy.alarm.sightings import Sight, Sightings, no_prints
-from minrisk.policy.cases import Cases, Inputs
+from minrisk.policy.cases import Cases
 from minrisk.policy.certificates.certifying import Terms
-from minrisk.policy.certificates.recertifying import ledger_of
-from minrisk.policy.dependence.search import find_dependence
+from minrisk.policy.certificates.recertifying import layout_of_new, ledger_of
 from minrisk.policy.layout import Layout, Units
 from minrisk.policy.ledgers.fingerprints import Prints, fingerprints
 from minrisk.policy.ledgers.ledger import Ledger
@@ -173,15 +172,11 @@ def _all_spent(ledger: Record) -> Record | None:
 
 
 def _searched(policy: Policy, layout: Layout, cases: Cases) -> Layout:
-    """New rows can hang together in ways that the original's did not. Drift is what is watched."""
+    """With the groups that these rows show, but not their drift, which is what is watched."""
     columns = ledger_of(policy).columns
     # In an order of their own, so that the search doesn't depend on the one that they came in.
     cases = cases.take(np.argsort(fingerprints(cases.table, columns), kind="stable"))
-    inputs, outcomes = Inputs.of(cases.table, policy.encoder), policy.target.columns(cases.outcomes)
-    found, notes = find_dependence(layout, inputs, outcomes, columns)
-    for note in notes:
-        log.info("%s; --independent turns this off", note)
-    return replace(found, time=None)
+    return replace(layout_of_new(policy, layout, cases), time=None)
 
 
 def _keys(table: Table, layout: Layout) -> list[Prints]:

@@ -17,6 +17,7 @@ from minrisk.policy.alarm.counting import Standing, Totals, count
 from minrisk.policy.alarm.sightings import Sight, Sightings
 from minrisk.policy.alarm.verdict import Verdict
 from minrisk.policy.certificates.certifying import Terms
+from minrisk.policy.certificates.recertifying import ledger_of
 from minrisk.policy.layout import Layout
 from minrisk.policy.policy import Policy, as_policy
 from minrisk.policy.stored import stored_types
@@ -68,11 +69,7 @@ def watch(
         reading: How to read files, where they leave it open.
     """
     policy = as_policy(policy, "a watch")
-    if policy.ledger is None:
-        raise InputError(
-            "this model was saved without fingerprints, so it can't tell new rows from those that "
-            "it learned from; watch with a copy that has them"
-        )
+    ledger = ledger_of(policy, "watch")
     layout = replace(policy.layout, time=None)
     if independent:
         layout = Layout(weight=layout.weight, independent=True)
@@ -84,7 +81,7 @@ def watch(
     model = _digest(policy.certificate, policy.leaderboard, policy.encoder, policy.predictor)
     fixed = _digest(terms.loss, (limit, bets.low, bets.high, float(terms.confidence)), layout)
     # The fit's table tells whether rows repeat by chance, where small batches can't.
-    seen = Sightings(row_chance=getattr(policy.ledger, "twin_chance", 1.0))
+    seen = Sightings(row_chance=getattr(ledger, "twin_chance", 1.0))
     now = saved = _resumed(state, State(model, fixed, Standing(bets, seen=seen)))
 
     new, name = Totals(), ""
@@ -111,7 +108,7 @@ def watch(
         false_alarm_rate=round(1 - terms.confidence, 15),
         limit=limit,
         basis=basis,
-        cap=terms.range.high if terms.range.capped else None,
+        cap=terms.range.cap,
         rows=now.standing.totals.rows,
         estimate=now.standing.totals.mean,
         new_rows=new.rows,
@@ -127,8 +124,7 @@ def _limit(policy: Policy, terms: Terms, at_most: float | None) -> tuple[float, 
         return float(at_most), "at_most"
     if (certificate := policy.certificate) is None:
         raise InputError("this model has no certificate; give a cost to watch for with --at-most")
-    cap = terms.range.high if terms.range.capped else None
-    if terms.loss != policy.loss or cap != certificate.cap:
+    if terms.loss != policy.loss or terms.range.cap != certificate.cap:
         raise InputError(
             "the certificate is for other costs or another cap; give a cost to watch for with "
             "--at-most"

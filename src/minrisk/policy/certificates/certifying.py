@@ -67,7 +67,7 @@ class Terms:
             confidence=confidence,
             rows=found.rows,
             method="gaffke" if self.layout.time is None else "backtest",
-            cap=high if self.range.capped else None,
+            cap=self.range.cap,
             loss=str(self.loss),
             own_cap=self.range.own_cap,
             uncapped_estimate=float(found.sums[1] / found.sums[2]),

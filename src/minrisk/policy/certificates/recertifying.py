@@ -34,11 +34,11 @@ _SEARCHED = 30_000  # rows of a large table
 _ALL_LEARNED = "the model learned from all of these rows; certify it on new ones"
 
 
-def ledger_of(policy: "Policy") -> Record:
+def ledger_of(policy: "Policy", use: str = "certify") -> Record:
     if policy.ledger is None:
         raise InputError(
             "this model was saved without fingerprints, so it can't tell new rows from those that "
-            "it learned from; certify with a copy that has them"
+            f"it learned from; {use} with a copy that has them"
         )
     return policy.ledger
 
@@ -101,17 +101,19 @@ def _certify(policy: "Policy", terms: Terms, cases: Cases, rows: Mask) -> Certif
     return terms.issue(cases, rows, policy.act(cases.take(rows), terms.loss), units)
 
 
-def _for_new_rows(policy: "Policy", terms: Terms, samples: list[Cases]) -> Terms:
+def layout_of_new(policy: "Policy", layout: Layout, cases: Cases) -> Layout:
     """New rows can hang together in ways that the original's did not."""
+    inputs, outcomes = Inputs.of(cases.table, policy.encoder), policy.target.columns(cases.outcomes)
+    found, notes = find_dependence(layout, inputs, outcomes, ledger_of(policy).columns)
+    for note in notes:
+        log.info("%s; --independent turns this off", note)
+    return found
+
+
+def _for_new_rows(policy: "Policy", terms: Terms, samples: list[Cases]) -> Terms:
     layout, caveats = terms.layout, terms.caveats
     for cases in samples:
-        inputs, outcomes = (
-            Inputs.of(cases.table, policy.encoder),
-            policy.target.columns(cases.outcomes),
-        )
-        layout, notes = find_dependence(layout, inputs, outcomes, ledger_of(policy).columns)
-        for note in notes:
-            log.info("%s; --independent turns this off", note)
+        layout = layout_of_new(policy, layout, cases)
     if policy.layout.groups and layout.groups and not layout.time:
         caveats += (
             f"The model keeps no values of {policy.layout.group_names}. If it learned from other "

@@ -120,6 +120,10 @@ class Range:
     capped: bool
     own_cap: bool = False
 
+    @property
+    def cap(self) -> float | None:
+        return self.high if self.capped else None
+
     @classmethod
     def of(cls, loss: Loss, yardstick: Yardstick, cap: float | None) -> Self:
         least, most = loss.limits()

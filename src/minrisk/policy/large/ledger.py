@@ -41,7 +41,7 @@ class LargeLedger(Record):
         return self.printer.twin_chance * 2.0**self.printer.bits > 1
 
     def knows_inputs(self, table: Table) -> bool:
-        return self.inputs.beyond_chance(int(self.inputs.matches(table).sum()), len(table))
+        return self.inputs.knows(table)
 
     def not_fitted(self, table: Table) -> Mask:
         """In a table that begins with the original."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints
 from minrisk.tables import Column, Table, canonical
 from minrisk.tables.sampling import scramble
 
@@ -39,13 +39,19 @@ def fingerprints(
     return prints
 
 
+def chance_of_a_tie(counts: Ints) -> float:
+    """That two rows share a value, from how many have each. It is never quite 0."""
+    n = float(counts.sum())
+    return float((counts @ (counts - 1.0) + 1) / (n * (n - 1) + 1))
+
+
 def chance_of_a_twin(table: Table, columns: Sequence[Column]) -> float:
     """About how often two rows would be identical, if the columns were independent."""
-    n, chance = len(table), 1.0
+    chance = 1.0
     for column, cells in zip(columns, _cells(table, columns, {}), strict=True):
-        counts = np.unique(cells, return_counts=True)[1].astype(float)
-        ties = (counts @ (counts - 1) + 1) / (n * (n - 1) + 1)
-        if column.kind == "number" and len(counts) > n / 5:
+        counts = np.unique(cells, return_counts=True)[1]
+        ties = chance_of_a_tie(counts)
+        if column.kind == "number" and len(counts) > len(table) / 5:
             ties = min(ties, _room_for_ties(cells.view(np.float64)))
         chance *= ties
     return float(chance)

@@ -100,7 +100,7 @@ class Ledger(Record):
         return self.twin_chance * 2.0**self.bits > 100  # that chance is a generous estimate
 
     def knows_inputs(self, table: Table) -> bool:
-        return self.inputs.beyond_chance(int(self.inputs.matches(table).sum()), len(table))
+        return self.inputs.knows(table)
 
     def check_unlabelled(self, table: Table) -> None:
         if self.learned_unlabelled and self.knows_inputs(table):

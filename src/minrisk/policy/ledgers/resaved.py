@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.errors import listing
-from minrisk.policy.ledgers.fingerprints import fingerprints
+from minrisk.policy.ledgers.fingerprints import chance_of_a_tie, fingerprints
 from minrisk.policy.ledgers.record import Overlap
 from minrisk.policy.ledgers.sketch import Sketch, distinct_rows
 from minrisk.tables import Column, Table, canonical
@@ -86,9 +86,13 @@ def _labels(keys: Array) -> tuple[str, ...]:
     return tuple(names[common].tolist()) if few else ()
 
 
+def _unit(column: Column) -> float:
+    return DAY if column.kind == "date" else 1.0
+
+
 def _last_places(values: Floats, column: Column) -> Floats:
     """The power of ten of each value's last digit, or of its eighth. Dates are in days."""
-    values = np.abs(values / (DAY if column.kind == "date" else 1))
+    values = np.abs(values / _unit(column))
     values = values[values > 1e-290]
     last = np.floor(np.log10(values)) - 7
     digits = np.rint(values / 10.0**last).astype(np.int64)
@@ -106,26 +110,21 @@ def _coarsest(
     @cache
     def told(column: Column, step: float = 0.0) -> float:
         """Bits, by how seldom two rows tie."""
-        counts = np.unique(fingerprints(table, [column], {column.name: step}), return_counts=True)[
-            1
-        ]
-        return float(-np.log2((counts @ (counts - 1.0) + 1) / (len(table) * (len(table) - 1) + 1)))
-
-    def unit(column: Column) -> float:
-        return DAY if column.kind == "date" else 1.0
+        prints = fingerprints(table, [column], {column.name: step})
+        return float(-np.log2(chance_of_a_tie(np.unique(prints, return_counts=True)[1])))
 
     kept = [c for c in columns if c.kind != "category" or c is columns[-1]]
     steps: dict[str, float] = {}
     for column in kept:
         if column.kind != "category":
-            distinct = np.unique(values[column.name] / unit(column))
+            distinct = np.unique(values[column.name] / _unit(column))
             if len(distinct := distinct[~np.isnan(distinct)]) > 1:
                 span = np.ptp(np.quantile(distinct / 2, [0.1, 0.9]))
-                steps[column.name] = unit(column) * 10.0 ** int(np.floor(np.log10(2 * span)))
+                steps[column.name] = _unit(column) * 10.0 ** int(np.floor(np.log10(2 * span)))
     has = {column: told(column, steps.get(column.name, 0.0)) for column in kept}
     while sum(has.values()) < bits:
         if finer := [c for c in kept if c.name in steps and has[c] < told(c) - 0.1]:
-            column = max(finer, key=lambda c: steps[c.name] / unit(c))
+            column = max(finer, key=lambda c: steps[c.name] / _unit(c))
             steps[column.name] /= 10
         elif others := [c for c in columns if c not in has]:
             column = max(others, key=told)

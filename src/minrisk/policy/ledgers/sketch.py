@@ -50,6 +50,9 @@ class Sketch:
         prints = fingerprints(table, self.columns, self.steps) >> np.uint64(64 - self.bits)
         return np.isin(prints, self.prints)
 
+    def knows(self, table: Table) -> bool:
+        return self.beyond_chance(int(self.matches(table).sum()), len(table))
+
     def beyond_chance(self, matches: int, rows: int) -> bool:
         return more_than_twins(np.unique(self.prints, return_counts=True)[1], matches, rows)
 

@@ -11,10 +11,9 @@ import numpy as np
 from minrisk.arrays import Ints
 from minrisk.bounds import lower_bound
 from minrisk.bounds.checks import numbers, risk, whole
-from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, positions
+from minrisk.errors import InputError, listing
 from minrisk.sequential.mdp.environment import Environment, seeds
-from minrisk.sequential.mdp.policy import TabularPolicy, no_action
+from minrisk.sequential.mdp.policy import TabularPolicy, no_action, place_of
 from minrisk.words import at_least, counted, figure, percent
 
 Range = tuple[float, float]
@@ -138,11 +137,7 @@ def _actor(policy: Callable[[Any], Any], world: Environment, choices: Ints) -> C
             return choices[state]
         if isinstance(policy, TabularPolicy):
             raise no_action([world.states[state]])
-        action = policy(world.states[state])
-        [place] = positions(label_array([action]), world.actions)
-        if place < 0:
-            raise no_such("action", action, world.actions)
-        return place
+        return place_of(policy(world.states[state]), world.actions)
 
     return act
 

@@ -53,10 +53,7 @@ class TabularPolicy:
 
     def otherwise(self, action: object) -> Self:
         """The policy that takes `action` wherever this one has no grounds for any."""
-        [place] = positions(label_array([action]), self.actions)
-        if place < 0:
-            raise no_such("action", action, self.actions)
-        return replace(self, fallback=int(place))
+        return replace(self, fallback=place_of(action, self.actions))
 
     def among(self, states: list[Any], actions: list[Any]) -> Ints:
         """The choices in another numbering of states and actions, with -1 for none."""
@@ -97,6 +94,13 @@ class TabularPolicy:
     def save(self, path: str | os.PathLike[str]) -> None:
         """`minrisk.load` opens the file."""
         storage.save(path, self, {"TabularPolicy": TabularPolicy})
+
+
+def place_of(action: object, actions: list[Any]) -> int:
+    [place] = positions(label_array([action]), actions)
+    if place < 0:
+        raise no_such("action", action, actions)
+    return int(place)
 
 
 def no_action(states: list[Any]) -> InputError:
