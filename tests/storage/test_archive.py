@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from minrisk import storage
+from minrisk.atomic import replacing
 from minrisk.errors import InputError
-from minrisk.files import replacing
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from minrisk.atomic import replacing
 from minrisk.cli.options import Json
 from minrisk.cli.output import print_json, say
 from minrisk.cli.summary import certificate_json
 from minrisk.errors import InputError, listing
-from minrisk.files import replacing
 
 # Made-up costs, for illustration only.
 _COSTS = """\

@@ -36,7 +36,7 @@ def update(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Fold new labelled rows into the parts of a model that are built on statistics."""
-    from minrisk.files import replacing
+    from minrisk.atomic import replacing
     from minrisk.opening import load_fitted
     from minrisk.policy.policy import as_policy
 

@@ -12,7 +12,7 @@ from minrisk.errors import InputError, listing
 from minrisk.policy.ledgers.fingerprints import fingerprints
 from minrisk.selection import Fold, forward_folds, k_fold
 from minrisk.tables import Column, Table, canonical
-from minrisk.tables.values import categories
+from minrisk.tables.values import group_codes
 
 
 @dataclass(frozen=True)
@@ -122,13 +122,6 @@ class Units:
         return k_fold(
             rows, count, seed, strata=strata, groups=self.groups if self.count < rows else None
         )
-
-
-def group_codes(table: Table, name: str) -> Ints:
-    """A number for each value of a column. A row with no value is a group of its own."""
-    keys, codes = categories(table, name)
-    missing = np.array([key in ("", "na") for key in keys], bool)[codes]
-    return np.where(missing, len(keys) + np.arange(len(codes)), codes)
 
 
 def row_codes(table: Table, columns: tuple[Column, ...]) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minrisk import __version__
-from minrisk.files import replacing
+from minrisk.atomic import replacing
 from minrisk.losses import CostMatrix
 from minrisk.policy import Policy
 from minrisk.report import wording

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from minrisk.atomic import replacing
 from minrisk.errors import InputError
-from minrisk.files import replacing
 
 log = logging.getLogger("minrisk")
 

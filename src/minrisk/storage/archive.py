@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from minrisk.atomic import replacing
 from minrisk.errors import InputError, listing
-from minrisk.files import replacing
 from minrisk.storage.plain import Packer, Types, unpack
 
 FORMAT_VERSION = 1

@@ -73,6 +73,13 @@ def categories(table: Table, name: str) -> tuple[list[str], Ints]:
     return list(position), np.array(codes, np.intp)[cells.codes]
 
 
+def group_codes(table: Table, name: str) -> Ints:
+    """A number for each value of a column. A row with no value is a group of its own."""
+    keys, codes = categories(table, name)
+    missing = np.array([key in ("", "na") for key in keys], bool)[codes]
+    return np.where(missing, len(keys) + np.arange(len(codes)), codes)
+
+
 def _category_key(text: str) -> str:
     """The label key, less the zeros that a dataframe or a spreadsheet drops: `007` is `7`."""
     key = label_key(text)

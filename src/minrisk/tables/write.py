@@ -12,8 +12,8 @@ from typing import Any
 
 import polars as pl
 
+from minrisk.atomic import replacing
 from minrisk.errors import InputError, listing
-from minrisk.files import replacing
 from minrisk.tables.cells import as_text, is_opaque
 from minrisk.tables.numbers import Readings
 from minrisk.tables.parquet import write_parquet

@@ -6,9 +6,9 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.policy.cases import Inputs
-from minrisk.policy.dependence.association import follow, ranks
 from minrisk.policy.layout import Units
 from minrisk.policy.learning.screening import residuals
+from minrisk.statistics.association import follow, ranks
 from minrisk.tables import Column, Table, canonical
 from minrisk.tables.names import CATEGORY, EVENT, INDEX_LEVEL, MEASURE, ORIGIN, TIME, name_words
 from minrisk.tables.schema import whole

@@ -8,12 +8,12 @@ from scipy import stats
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.policy.cases import Inputs
-from minrisk.policy.dependence.association import by_level, differ, follow, ranks, standardised
-from minrisk.policy.layout import group_codes
 from minrisk.policy.learning.screening import residuals
+from minrisk.statistics.association import by_level, differ, follow, ranks, standardised
 from minrisk.tables import Column, canonical
 from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, name_words
 from minrisk.tables.schema import whole
+from minrisk.tables.values import group_codes
 
 _MOST_PAIRS = 500
 _MOST_TRAITS = 200

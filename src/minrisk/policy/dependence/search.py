@@ -8,11 +8,11 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing
 from minrisk.policy.cases import Inputs
-from minrisk.policy.dependence.association import ranks
 from minrisk.policy.dependence.clocks import drifting, holds_day_numbers, is_clock
 from minrisk.policy.dependence.entities import Search
 from minrisk.policy.layout import Layout, row_codes
 from minrisk.policy.ledgers.copies import count_copies
+from minrisk.statistics.association import ranks
 from minrisk.tables import Column, Table, canonical, infer_column
 from minrisk.words import counted
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.policy.dependence.association import differ, follow, ranks, standardised
+from minrisk.statistics.association import differ, follow, ranks, standardised
 from minrisk.tables import Encoded
 
 _DATE_PARTS = ("time", "weekday", "sine", "cosine", "hour")

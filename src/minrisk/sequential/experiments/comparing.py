@@ -7,7 +7,6 @@ import numpy as np
 
 from minrisk.bounds.checks import risk
 from minrisk.errors import InputError, listing
-from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments import units, verdict
 from minrisk.sequential.experiments.chances import chances_and_losses
 from minrisk.sequential.experiments.drift import find_drift
@@ -16,6 +15,7 @@ from minrisk.sequential.experiments.extremes import Extremes, rows_needed
 from minrisk.sequential.experiments.outcomes import Outcomes, read_outcomes
 from minrisk.sequential.experiments.posteriors import posteriors, wants_pooling
 from minrisk.tables import Table, read_table
+from minrisk.tables.values import group_codes
 from minrisk.words import counted
 
 _MOST_ARMS = 10_000

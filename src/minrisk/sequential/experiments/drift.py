@@ -14,12 +14,12 @@ from scipy import stats
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
-from minrisk.policy.dependence.association import stretches
-from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments.outcomes import Outcomes
+from minrisk.statistics.association import stretches
 from minrisk.tables import Table
 from minrisk.tables.cells import is_opaque
 from minrisk.tables.names import TIME, name_words
+from minrisk.tables.values import group_codes
 
 _PERIOD = re.compile(r"(test |experiment )?(date|day|week|month|period|timestamp)( (no|number))?")
 _AFTERWARDS = re.compile(r"\b(last|updated|end|ended|closed)\b")  # the arm may move these

@@ -5,13 +5,13 @@ from scipy import stats
 
 from minrisk.arrays import Ints
 from minrisk.errors import listing
-from minrisk.policy.dependence.association import differ, ranks, standardised
-from minrisk.policy.layout import group_codes
 from minrisk.sequential.experiments.outcomes import Outcomes
 from minrisk.sequential.experiments.posteriors import dispersion
+from minrisk.statistics.association import differ, ranks, standardised
 from minrisk.tables import Table
 from minrisk.tables.cells import is_opaque
 from minrisk.tables.names import CATEGORY, ID, PERSON, TIME, name_words
+from minrisk.tables.values import group_codes
 
 _CHANCE = 0.005
 _MANY = 20
