@@ -28,7 +28,7 @@ def print_policy(policy: "Policy", json: bool) -> None:
                 "task": policy.task,
                 "classes": policy.target.classes,
                 "loss": loss and str(loss),
-                "costs": loss.to_dict() if loss and hasattr(loss, "to_dict") else None,
+                "costs": loss and loss.to_dict(),
                 "rows": policy.rows,
                 "fitted_rows": policy.fitted_rows,
                 "columns": policy.columns,

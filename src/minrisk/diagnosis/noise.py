@@ -7,7 +7,6 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.diagnosis.refitting import Estimate
 from minrisk.distributions import Categorical, Distribution, Empirical
-from minrisk.losses import Squared
 from minrisk.policy.learning.problem import Problem
 
 _FEWEST_ROWS, _FEWEST_SHARE = 20, 0.05
@@ -46,7 +45,7 @@ def estimate_noise(problem: Problem, losses: Floats) -> Noise | None:
 
     # The best action for a row's twins flatters if the row is among them, and errs if it is not.
     low, high = cost(weights), cost(others)
-    if isinstance(problem.loss, Squared):
+    if problem.loss.statistic == "mean":
         # E (y - the others' mean)² = σ² (1 + Σ w² / (Σ w)²)
         low = high = high / (1 + np.sum(others**2, axis=1) / others.sum(axis=1) ** 2)
     units = problem.units.take(rows)

@@ -10,7 +10,7 @@ from minrisk.arrays import Array
 from minrisk.bounds.checks import whole
 from minrisk.distributions import Distribution, Empirical
 from minrisk.errors import InputError
-from minrisk.losses import Loss, LossLike, Squared, UnderOver, ZeroOne, as_loss
+from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.selection.candidates import named
 from minrisk.selection.sample import Sample
 
@@ -53,7 +53,7 @@ def bias_variance(
     With no inputs, `truth` is one distribution, and `estimator` a family or a function of a sample.
     """
     chosen = as_loss(loss)
-    if not isinstance(chosen, Squared | ZeroOne | UnderOver):
+    if chosen.statistic is None:
         raise InputError(
             "bias and variance need the squared, zero-one, absolute or under/over loss"
         )
@@ -103,7 +103,7 @@ def _guess(estimator: Any, sample: Sample, test: Any, loss: Loss) -> Array:
 def _decompose(guesses: Array, truth: Distribution, loss: Loss) -> Decomposition:
     """`guesses` has a row for each training set."""
     repeats = len(guesses)
-    if isinstance(loss, ZeroOne):
+    if loss.statistic == "mode":
         labels, codes = np.unique(guesses, return_inverse=True)
         centre = labels[Empirical(codes.T).mode().astype(int)]
     else:
@@ -113,7 +113,7 @@ def _decompose(guesses: Array, truth: Distribution, loss: Loss) -> Decomposition
     if not np.isfinite([noise, *each]).all():
         raise InputError("the expected loss is not finite under this truth and estimator")
     bias, variance = max(central - noise, 0.0), float(each.mean()) - central
-    if isinstance(loss, Squared):
+    if loss.statistic == "mean":
         # The mean of a finite number of fits still varies, and that is not bias.
         variance = max(variance, 0.0)
         leak = min(bias, variance / (repeats - 1))

@@ -7,7 +7,6 @@ import numpy as np
 from minrisk.diagnosis.curves import row_losses
 from minrisk.diagnosis.refitting import Estimate, Refit
 from minrisk.distributions import mix
-from minrisk.losses import Squared
 from minrisk.policy.learning.problem import Problem
 
 
@@ -32,7 +31,7 @@ class Resampling:
     def of(cls, problem: Problem, first: list[Refit], second: list[Refit]) -> "Resampling":
         pairs = list(zip(first, second, strict=True))
         a, b = (np.concatenate([fit.actions for fit in side]) for side in (first, second))
-        cost, exact = row_losses([first, second]), isinstance(problem.loss, Squared)
+        cost, exact = row_losses([first, second]), problem.loss.statistic == "mean"
         if exact:
             variance = (a - b) ** 2 / 2
         else:

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
+from minrisk.errors import InputError
 from minrisk.labels import label_array
 
 Rows = Mapping[str, Any]
@@ -21,7 +22,19 @@ class Decision(NamedTuple):
 
 
 class Loss(ABC):
-    """L(action, outcome). A loss knows distributions, and no model."""
+    """L(action, outcome). A loss knows distributions, and no model.
+
+    Other packages ask a loss what it can do, through the members below, and never what it is.
+    """
+
+    takes: ClassVar[str | None] = None
+    """The outcomes that it is meant for: "classes", "numbers", or None for either."""
+
+    statistic: ClassVar[str | None] = None
+    """The best action is the distribution's "mean", "quantile" or "mode"; None for any other."""
+
+    choices: Any = None
+    """The only actions allowed, or None if any possible outcome is one."""
 
     @abstractmethod
     def __call__(self, action: ArrayLike, outcome: ArrayLike, rows: Rows | None = None) -> Floats:
@@ -46,9 +59,52 @@ class Loss(ABC):
         """The columns that the loss reads from each row."""
         return ()
 
+    @property
+    def slopes(self) -> tuple[float, float] | None:
+        """The cost of a unit too few and of a unit too many, if the loss is linear in the miss."""
+        return None
+
+    @property
+    def allows_any_number(self) -> bool:
+        """Whether every number is an action."""
+        return self.takes != "classes" and self.choices is None
+
+    def to_dict(self) -> dict[Any, dict[Any, float | str]] | None:
+        """The costs as `{action: {outcome: cost}}`, if they are a table."""
+        return None
+
     def limits(self) -> tuple[float, float]:
         """The least and the greatest possible loss; either may be infinite."""
         return 0.0, np.inf
+
+    def limits_within(
+        self, ranges: Mapping[str, tuple[float, float]], classes: Sequence[object] | None = None
+    ) -> tuple[float, float]:
+        """The limits while its columns stay in `ranges`, and the outcome among `classes`."""
+        return self.limits()
+
+    def undefined(self, rows: Rows | None) -> Any:
+        """Which rows have a cost with no value, from a missing cell or a division by 0."""
+        return False
+
+    def worst(self, action: Array, rows: Rows | None = None) -> Floats:
+        """The most that each action can cost, whatever the outcome."""
+        return np.full(len(action), self.limits()[1])
+
+    def least_saving(self, rival: object, low: float, high: float) -> float:
+        """The least that any action can save over `rival`, with costs held from low to high.
+
+        A rival of None stands for any action.
+        """
+        return low - high
+
+    def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> "Loss":
+        """This loss for a target of `classes`, or an error. `others` are further outcomes."""
+        if self.takes == "numbers":
+            raise InputError(
+                f"the target is modelled as classes, and the loss {self} is for numbers"
+            )
+        return self
 
     def actions(self, classes: Sequence[object] | Array) -> Array:
         """The actions to choose from when the outcome is one of `classes`."""

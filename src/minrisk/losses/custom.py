@@ -29,6 +29,10 @@ class Tabulated(CostMatrix):
         least, most = super().limits()
         return min(least, self.low), max(most, self.high)
 
+    # The table doesn't list every outcome, so only the limits can be relied on.
+    worst = Loss.worst
+    least_saving = Loss.least_saving
+
 
 class Custom(Loss):
     """`function(guess, outcome)` as a loss. It runs faster if it takes NumPy arrays.
@@ -59,7 +63,7 @@ class Custom(Loss):
     def actions(self, classes: Sequence[object] | Array) -> Array:
         return label_array(classes) if self.choices is None else self.choices
 
-    def over_classes(
+    def for_classes(
         self, classes: Sequence[object] | Array, others: Sequence[object] = ()
     ) -> Tabulated:
         """The same loss as a table, which a model file can hold. `others` are outcomes only."""
@@ -96,7 +100,7 @@ class Custom(Loss):
 
     def expected(self, action: ArrayLike, dist: Distribution, rows: Rows | None = None) -> Floats:
         if isinstance(dist, Categorical):
-            return self.over_classes(dist.classes).expected(action, dist)
+            return self.for_classes(dist.classes).expected(action, dist)
         shape = np.broadcast_shapes(np.shape(action), dist.shape)
         guess = np.broadcast_to(np.asarray(action, dtype=float), shape).ravel()
         parts = [expectation(guess[block]) for block, expectation in self._blocks(dist)]
@@ -104,7 +108,7 @@ class Custom(Loss):
 
     def best(self, dist: Distribution, rows: Rows | None = None) -> Array:
         if isinstance(dist, Categorical):
-            return self.over_classes(dist.classes).best(dist)
+            return self.for_classes(dist.classes).best(dist)
         if self.choices is not None and self.choices.dtype.kind not in "iuf":
             raise InputError("for a numeric outcome, a custom loss's actions must be numbers")
         parts = [self._search(expectation) for _, expectation in self._blocks(dist)]

@@ -26,6 +26,8 @@ class CostMatrix(Loss):
     arithmetic on the row's columns, such as `"0.6*amount + 20"`. A tie goes to the first action.
     """
 
+    takes = "classes"
+
     def __init__(self, costs: Mapping[Any, Mapping[Any, float | str]]) -> None:
         if not isinstance(costs, Mapping) or not all(
             isinstance(r, Mapping) for r in costs.values()
@@ -92,6 +94,24 @@ class CostMatrix(Loss):
         spans = self.spans()
         return float(spans.min()), float(spans.max())
 
+    def limits_within(
+        self, ranges: Mapping[str, expression.Interval], classes: Sequence[object] | None = None
+    ) -> tuple[float, float]:
+        spans = self.spans(ranges)[:, slice(None) if classes is None else self.require(classes)]
+        return float(spans.min()), float(spans.max())
+
+    def worst(self, action: Array, rows: Rows | None = None) -> Floats:
+        return self(action, label_array(self.outcomes)[:, None], rows).max(axis=0)
+
+    def least_saving(self, rival: object, low: float, high: float) -> float:
+        spans = np.clip(self.spans(), low, high)  # both actions meet the same outcome
+        theirs = spans if rival is None else spans[positions([rival], self.choices)]
+        return float((theirs[..., 0].min(axis=0) - spans[..., 1].max(axis=0)).min())
+
+    def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> Loss:
+        self.require([*classes, *others])
+        return self
+
     def actions(self, classes: Sequence[object] | Array = ()) -> Array:
         return label_array(self.choices)
 
@@ -116,7 +136,6 @@ class CostMatrix(Loss):
         return flat.reshape(*flat.shape[:-1], len(self.choices), len(self.outcomes))
 
     def undefined(self, rows: Rows | None) -> Any:
-        """Which rows have a cost with no value, from a missing cell or a division by 0."""
         return ~np.isfinite(self._table(rows)).all(axis=(-2, -1))
 
     def _defined(self, rows: Rows | None) -> Floats:

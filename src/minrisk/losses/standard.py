@@ -1,5 +1,6 @@
 """Losses whose best action has a closed form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,13 +10,17 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
-from minrisk.labels import label_key, positions
+from minrisk.labels import label_array, label_key, positions
 from minrisk.losses.base import Loss, Rows
+from minrisk.losses.custom import Custom
 
 
 @dataclass(frozen=True)
 class ZeroOne(Loss):
     """1 for a wrong guess and 0 for a right one. The best guess is the mode."""
+
+    takes = "classes"
+    statistic = "mode"
 
     def __str__(self) -> str:
         return "zero-one"
@@ -42,6 +47,9 @@ class ZeroOne(Loss):
 class Squared(Loss):
     """(guess - outcome)², for each target. The best guess is the mean."""
 
+    takes = "numbers"
+    statistic = "mean"
+
     def __str__(self) -> str:
         return "squared"
 
@@ -62,6 +70,9 @@ class UnderOver(Loss):
     The best guess is the quantile at under / (under + over).
     """
 
+    takes = "numbers"
+    statistic = "quantile"
+
     under: float
     over: float
 
@@ -74,6 +85,15 @@ class UnderOver(Loss):
 
     def __str__(self) -> str:
         return f"under={self.under:.12g},over={self.over:.12g}"
+
+    @property
+    def slopes(self) -> tuple[float, float]:
+        return self.under, self.over
+
+    def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> Loss:
+        if label_array([*classes, *others]).dtype == object:
+            return super().for_classes(classes, others)
+        return Custom(self, low=0).for_classes(classes, others)
 
     @property
     def level(self) -> float:

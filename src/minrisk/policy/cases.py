@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
-from minrisk.losses import CostMatrix, Loss
+from minrisk.losses import Loss
 from minrisk.policy.target import Target
 from minrisk.tables import Encoded, Encoder, Table
 from minrisk.words import counted
@@ -108,7 +108,7 @@ def cost_columns(table: Table, loss: Loss) -> dict[str, Floats]:
 
 
 def uncosted(loss: Loss, columns: dict[str, Floats], rows: int) -> Mask:
-    return np.broadcast_to(isinstance(loss, CostMatrix) and loss.undefined(columns), rows)
+    return np.broadcast_to(loss.undefined(columns), rows)
 
 
 def why_uncosted(loss: Loss) -> str:

@@ -10,7 +10,7 @@ from minrisk.arrays import Array, Floats, Mask
 from minrisk.distributions import Categorical, Censored, Distribution, Rounded
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array, positions
-from minrisk.losses import CostMatrix, Custom, Loss, Squared, UnderOver, ZeroOne
+from minrisk.losses import Loss, Squared, ZeroOne
 from minrisk.tables import Labels, Table, infer_column
 
 TASKS = ("classification", "regression", "count")
@@ -28,7 +28,7 @@ class Target:
     def infer(cls, table: Table, name: str, loss: Loss | None, task: str | None) -> Self:
         if task is not None and task not in TASKS:
             raise no_such("task", task, TASKS)
-        wants_classes = task == "classification" or isinstance(loss, CostMatrix | ZeroOne)
+        wants_classes = task == "classification" or (loss is not None and loss.takes == "classes")
         if not wants_classes and _many_numbers(table, name) is not None:
             return cls._of_numbers(table, name, task)
         column, labels = listing([name]), table.labels(name)
@@ -101,23 +101,14 @@ class Target:
         if self.name in loss.columns:
             raise InputError(f"the costs read the target {column}, which new rows won't have")
         if not self.has_classes:
-            if isinstance(loss, CostMatrix) or (isinstance(loss, ZeroOne) and self.task != "count"):
+            if loss.takes == "classes" and not (loss.statistic and self.task == "count"):
                 raise InputError(
                     f"{column} is modelled as a number, and the {loss} is for classes; use "
                     "squared, absolute or under=4,over=1, or fit with --task classification"
                 )
             return loss
         others = [] if seen is None else list(dict.fromkeys(seen[self.codes(seen) < 0].tolist()))
-        classes = [*self.classes, *others]
-        if isinstance(loss, CostMatrix):
-            loss.require(classes)
-        if isinstance(loss, CostMatrix | ZeroOne):
-            return loss
-        if isinstance(loss, Custom):
-            return loss.over_classes(self.classes, others)
-        if isinstance(loss, UnderOver) and label_array(classes).dtype != object:
-            return Custom(loss, low=0).over_classes(self.classes, others)
-        raise InputError(f"{column} is modelled as classes, and the loss {loss} is for numbers")
+        return loss.for_classes(self.classes, others)
 
 
 def has_target(table: Table, name: str) -> tuple[Mask, tuple[str, ...]]:
@@ -139,10 +130,8 @@ def _many_numbers(table: Table, name: str) -> Floats | None:
 
 
 def _has_classes(table: Table, name: str, labels: Labels, loss: Loss | None) -> bool:
-    if isinstance(loss, CostMatrix | ZeroOne):
-        return True
-    if isinstance(loss, Squared | UnderOver):
-        return isinstance(loss, UnderOver) and labels.keys == ["0", "1"]
+    if loss is not None and loss.takes:
+        return loss.takes == "classes" or bool(loss.slopes and labels.keys == ["0", "1"])
     whole = all(re.fullmatch(r"-?\d+", key) for key in labels.keys)
     if not whole and infer_column(table, name).kind != "number":
         return True

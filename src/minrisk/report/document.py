@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minrisk import __version__
 from minrisk.atomic import replacing
-from minrisk.losses import CostMatrix
 from minrisk.policy import Policy
 from minrisk.report import wording
 from minrisk.report.charts import charts
@@ -38,7 +37,7 @@ def page(policy: Policy) -> str:
         small_print=[line for line in sentences if line not in (*said, *policy.caveats)],
         wording=wording,
         charts=charts(policy),
-        costs=policy.loss if isinstance(policy.loss, CostMatrix) else None,
+        costs=policy.loss if policy.loss and policy.loss.to_dict() else None,
         most_costs=_MOST_COSTS,
         leaderboard=policy.leaderboard.rows(),
         columns=_columns(policy),

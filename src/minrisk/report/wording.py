@@ -6,12 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.errors import listing
-from minrisk.losses import CostMatrix, Loss, Squared, UnderOver, ZeroOne
+from minrisk.losses import Loss
 from minrisk.losses.base import cheapest
 from minrisk.policy import Policy
 from minrisk.policy.insights import Coverage
 from minrisk.policy.learning.predictor import Rule
 from minrisk.words import at_least, at_most, counted, figure, percent
+
+_PRICES: dict[object, dict[str, str]] = {
+    "mode": {"right": "0", "wrong": "1"},
+    "mean": {"too low": "the miss, squared", "too high": "the miss, squared"},
+}
+_MEANINGS = {
+    "mode": "So the mean cost is the share of mistakes.",
+    "mean": "So one large miss counts for more than many small ones.",
+    "quantile": "A decision that matches the outcome costs nothing.",
+}
 
 
 class Tile(NamedTuple):
@@ -28,17 +38,16 @@ def decision_rule(policy: Policy) -> str:
     loss, name = policy.loss, listing([policy.target.name])
     if isinstance(policy.predictor, Rule):
         return "Each row's decision comes from a linear rule, fitted to keep these costs low."
-    if isinstance(loss, ZeroOne):
-        return f"For each row, choose the likeliest {name}."
-    if isinstance(loss, Squared):
-        return f"For each row, choose the predicted mean of {name}."
-    if isinstance(loss, UnderOver):
+    if loss is None or not (loss.statistic or loss.to_dict()):
+        return "For each row, choose the amount with the least expected cost."
+    if slopes := loss.slopes:
         return (
             f"For each row, choose the amount that should be enough to cover {name} "
-            f"{_share(loss.level)} of the time."
+            f"{_share(slopes[0] / sum(slopes))} of the time."
         )
-    if not isinstance(loss, CostMatrix):
-        return "For each row, choose the amount with the least expected cost."
+    if loss.statistic:
+        best = "likeliest" if loss.statistic == "mode" else "predicted mean of"
+        return f"For each row, choose the {best} {name}."
     if len(policy.target.classes) == 2 and not loss.columns:
         return _thresholds(policy, loss)
     given = f" and the row's {listing(loss.columns)}" if loss.columns else ""
@@ -48,7 +57,7 @@ def decision_rule(policy: Policy) -> str:
     )
 
 
-def _thresholds(policy: Policy, loss: CostMatrix) -> str:
+def _thresholds(policy: Policy, loss: Loss) -> str:
     """Each action's expected cost is a line in the chance of one class; the lowest line wins."""
     classes, table = policy.target.classes, loss.tabulate(policy.target.classes)
     k = int(np.argmax(np.ptp(table, axis=0)))
@@ -71,25 +80,17 @@ def _thresholds(policy: Policy, loss: CostMatrix) -> str:
 
 def prices(loss: Loss | None) -> dict[str, str]:
     """A standard loss, spelt out."""
-    if isinstance(loss, ZeroOne):
-        return {"right": "0", "wrong": "1"}
-    if isinstance(loss, Squared):
-        return {"too low": "the miss, squared", "too high": "the miss, squared"}
-    if isinstance(loss, UnderOver):
-        under, over = (f"{figure(cost, 6)} a unit" for cost in (loss.under, loss.over))
+    if loss and loss.slopes:
+        under, over = (f"{figure(cost, 6)} a unit" for cost in loss.slopes)
         return {"too low": under, "too high": over}
-    return {}
+    return _PRICES.get(loss and loss.statistic, {})
 
 
 def loss_sentence(loss: Loss | None) -> str:
-    if isinstance(loss, CostMatrix):
+    if loss and loss.to_dict():
         return "What each decision costs under each outcome. A negative cost is a gain."
-    if isinstance(loss, ZeroOne):
-        return "So the mean cost is the share of mistakes."
-    if isinstance(loss, Squared):
-        return "So one large miss counts for more than many small ones."
-    if isinstance(loss, UnderOver):
-        return "A decision that matches the outcome costs nothing."
+    if loss and loss.statistic:
+        return _MEANINGS[loss.statistic]
     return f"The costs come from {loss or 'a function, which the model file does not hold'}."
 
 
@@ -157,7 +158,7 @@ def remarks(policy: Policy) -> list[str]:
 
 
 def shift_sentence(policy: Policy) -> str:
-    own = policy.target.has_classes or isinstance(policy.loss, UnderOver)
+    own = policy.target.has_classes or (policy.loss and policy.loss.slopes)
     start = (
         "The dotted line marks your costs."
         if own

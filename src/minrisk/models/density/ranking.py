@@ -11,7 +11,7 @@ from minrisk import families
 from minrisk.distributions import Distribution, Empirical, mix
 from minrisk.errors import InputError, listing
 from minrisk.families.rows import LabelCounts
-from minrisk.losses import Squared, UnderOver, as_loss
+from minrisk.losses import as_loss
 from minrisk.losses.base import Decision
 from minrisk.losses.spec import LossLike
 from minrisk.models.density.candidates import FAMILIES, Candidate, candidate, suits_mixtures
@@ -64,7 +64,7 @@ class Ranking:
 
     def decide(self, loss: LossLike) -> Decision:
         chosen, dist = as_loss(loss), self.predictive
-        if isinstance(chosen, Squared | UnderOver) and not getattr(dist, "numeric", True):
+        if chosen.takes == "numbers" and not getattr(dist, "numeric", True):
             raise InputError(f"the loss {chosen} needs numbers; use zero-one or a cost table")
         return chosen.decide(dist)
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from minrisk.arrays import Floats
 from minrisk.distributions import Empirical
 from minrisk.errors import InputError
-from minrisk.losses import CostMatrix, Custom, Loss, LossLike, Squared, UnderOver, ZeroOne, as_loss
+from minrisk.losses import Loss, LossLike, Squared, as_loss
 from minrisk.models.base import Regressor
 from minrisk.models.regression.linear import Design, checked_alpha, checked_whole
 from minrisk.models.regression.pinball import minimise_pinball
@@ -38,8 +38,7 @@ class LinearRuleRegressor(Regressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         loss = Squared() if self.loss is None else as_loss(self.loss)
-        listed = isinstance(loss, Custom) and loss.choices is not None
-        if listed or isinstance(loss, ZeroOne | CostMatrix):
+        if not loss.allows_any_number:
             raise InputError("a linear rule needs a loss under which any number is a guess")
         alpha, degree = checked_alpha(self.alpha), checked_whole("degree", self.degree)
         inputs, targets, weights = self._rows(X, y, sample_weight)
@@ -74,10 +73,10 @@ def _minimise(loss: Loss, design: Design, y: Floats, w: Floats, alpha: float) ->
     if not np.ptp(y) or not unit:
         return constant * first
     c = design.columns.T @ (w * z) / (w.sum() + alpha * design.penalty)
-    if isinstance(loss, UnderOver):
-        strength = alpha * unit / (float(target.scale) * (loss.under + loss.over))
-        c = minimise_pinball(design, z, w, loss.level, strength)
-    elif not isinstance(loss, Squared):
+    if slopes := loss.slopes:
+        strength = alpha * unit / (float(target.scale) * sum(slopes))
+        c = minimise_pinball(design, z, w, slopes[0] / sum(slopes), strength)
+    elif loss.statistic != "mean":
         starts = [c, first * target.standardise(np.array(constant))]
         c = _descend(loss, design, y, w / (abs(unit) * w.sum()), alpha / w.sum(), target, starts)
     return target.scale * c + target.centre * first

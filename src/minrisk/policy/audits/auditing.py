@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
-from minrisk.losses import CostMatrix, Custom, Loss, LossLike, Squared, UnderOver, ZeroOne, as_loss
+from minrisk.losses import Loss, LossLike, ZeroOne, as_loss
 from minrisk.policy.audits.sample import best_over_units, sample_layout
 from minrisk.policy.cases import Cases
 from minrisk.policy.certificates.yardstick import check_cap
@@ -172,15 +172,15 @@ def audit(
 
 def _is_numeric(table: Table, target: str, loss: Loss, given: bool) -> bool:
     """Whether the loss takes the outcomes as numbers, not as labels."""
-    if isinstance(loss, Squared | UnderOver | CostMatrix):
-        return not isinstance(loss, CostMatrix)
+    if given and loss.takes:
+        return loss.takes == "numbers"
     try:
         y = table.numbers(target)
     except InputError:
         return False
     if not given and np.any(np.floor(y) < y):
         raise InputError(f"the target {listing([target])} is a number: give --loss and --cap")
-    return isinstance(loss, Custom)
+    return given
 
 
 def _range(loss: Loss, cap: float | None) -> tuple[float, float]:
@@ -197,8 +197,8 @@ def _range(loss: Loss, cap: float | None) -> tuple[float, float]:
             "these costs have no upper limit, so no bound exists; give one with --cap, "
             "chosen without looking at these rows"
         )
-    if isinstance(loss, CostMatrix) and not np.isfinite(low):
-        low = float(loss.spans(dict.fromkeys(loss.columns, (0.0, np.inf))).min())
+    if not np.isfinite(low):
+        low = loss.limits_within(dict.fromkeys(loss.columns, (0.0, np.inf)))[0]
     if not np.isfinite(low) and high <= 0:
         raise InputError("these costs have no lower limit, and no upper one above 0")
     return (min(low, high) if np.isfinite(low) else -high), high
@@ -232,7 +232,7 @@ def _column(table: Table, name: str, rule: Rule) -> tuple[Table, str]:
 
 
 def _actions(table: Table, column: str, cases: Cases, loss: Loss, numeric: bool) -> Array:
-    numbers = numeric and not (isinstance(loss, Custom) and loss.choices is not None)
+    numbers = numeric and loss.choices is None
     actions, present = Target(column, "regression" if numbers else "classification").outcomes(table)
     if not present.all():
         raise InputError(
@@ -243,6 +243,6 @@ def _actions(table: Table, column: str, cases: Cases, loss: Loss, numeric: bool)
         return actions
     allowed = loss.actions(list(dict.fromkeys(cases.outcomes.tolist())))
     places = positions(actions, allowed)
-    hint = "; --costs can list more" if isinstance(loss, ZeroOne) else ""
+    hint = "; --costs can list more" if loss.statistic == "mode" else ""
     table.refuse(column, places < 0, f"is not one of the actions {listing(allowed)}{hint}")
     return allowed[places]

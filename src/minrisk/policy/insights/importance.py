@@ -7,7 +7,6 @@ import narwhals as nw
 import numpy as np
 
 from minrisk.arrays import Floats, Ints
-from minrisk.losses import Custom, ZeroOne
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.insights.sample import Sample
 from minrisk.policy.learning.predictor import Rule, Stack
@@ -114,7 +113,7 @@ def _scores(
     if isinstance(predictor, Rule):
         return {"cost": cases.cost(loss, predictor.act(inputs, loss, cases.cost_columns))}
     dist, scores = predictor.predict(inputs), {}
-    if target.has_classes or not isinstance(loss, Custom | ZeroOne):  # these need a search
+    if target.has_classes or loss.takes == "numbers":  # others need a search
         scores["cost"] = cases.cost(loss, loss.best(dist, cases.cost_columns))
     surprise = -dist.logpdf(cases.outcomes)
     if target.has_classes:  # no column bears on a class that the fitting rows lacked

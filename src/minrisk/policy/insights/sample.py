@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
-from minrisk.losses import Custom, Loss
+from minrisk.losses import Loss
 from minrisk.policy.cases import Cases, Inputs
 from minrisk.policy.layout import Units
 from minrisk.policy.learning.predictor import Stack
@@ -72,6 +72,6 @@ class Sample:
 def _some(rows: int, problem: Problem) -> Ints:
     """All the rows, or as many at random as are quick to work through."""
     most = 20_000 if problem.target.has_classes else 3000
-    if isinstance(problem.loss, Custom) or problem.target.censored:  # these take quadrature
+    if problem.loss.takes is None or problem.target.censored:  # these take quadrature
         most = 500
     return np.sort(np.random.default_rng([problem.seed, 2]).permutation(rows)[:most])

@@ -51,9 +51,9 @@ class Sensitivity:
 
     @classmethod
     def of_numbers(cls, sample: Sample) -> Self:
-        base = sample.loss if isinstance(sample.loss, UnderOver) else UnderOver(under=1, over=1)
+        under, over = sample.loss.slopes or (1, 1)
         factors, y = np.exp2(np.arange(-3, 4, dtype=np.float64)), sample.cases.outcomes
-        losses = [UnderOver(under=base.under * factor, over=base.over) for factor in factors]
+        losses = [UnderOver(under=under * factor, over=over) for factor in factors]
         chosen = sample.each(lambda dist, _: dist.quantiles([loss.level for loss in losses]).T).T
         return cls(
             None,

@@ -11,7 +11,6 @@ from scipy import stats
 from minrisk import models
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing, no_such
-from minrisk.losses import Custom, Loss, ZeroOne
 from minrisk.policy.learning.borrowed import Borrowed, reads_columns
 from minrisk.policy.learning.members import Member
 from minrisk.policy.learning.problem import Problem
@@ -199,7 +198,7 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
     near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
     yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
-    if _any_number_is_a_guess(problem.loss):
+    if problem.loss.allows_any_number:
         rule = Member(models.LinearRuleRegressor(problem.loss))
         yield Candidate("linear-rule", RULE, rule, some and lines)
     yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)
@@ -238,12 +237,6 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
             yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
     forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)
-
-
-def _any_number_is_a_guess(loss: Loss) -> bool:
-    return not (
-        isinstance(loss, ZeroOne) or (isinstance(loss, Custom) and loss.choices is not None)
-    )
 
 
 def _misses(problem: Problem, y: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.arrays import Array
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError
-from minrisk.losses import Loss, Rows, Squared, UnderOver
+from minrisk.losses import Loss, Rows
 from minrisk.policy.cases import Inputs
 from minrisk.policy.learning.blend import Blend, moments_of
 from minrisk.policy.learning.members import Member
@@ -39,7 +39,7 @@ class Stack:
 
     def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
         plain = self.target.task == "regression" and not (self.target.censored or self.blends)
-        if plain and isinstance(loss, Squared) and all(m.is_line for m in self.members.values()):
+        if plain and loss.statistic == "mean" and all(m.is_line for m in self.members.values()):
             # The mean is all that is wanted, and is far quicker than the spread.
             each = ((self.members[name], weight) for name, weight in self.weights.items())
             return np.sum([w * m.estimator.predict(m.matrix(inputs)) for m, w in each], axis=0)
@@ -66,7 +66,7 @@ class Rule:
         if self.target.has_classes:
             return loss.actions(self.target.classes)[self.estimator.choose(X)]
         guess = self.estimator.predict(X)
-        if self.target.task == "count" and isinstance(loss, UnderOver):
+        if self.target.task == "count" and loss.statistic == "quantile":
             guess = np.round(guess)
         return (
             np.maximum(guess, 0) if self.target.task == "count" or self.target.censored else guess
