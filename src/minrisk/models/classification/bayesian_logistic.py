@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 
 from minrisk.arrays import Floats, Ints
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.evidence import best_prior, laplace, prior_precision
 from minrisk.models.classification.softmax import Softmax, one_hot

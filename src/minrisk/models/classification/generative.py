@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.models.merging import Mergeable
 from minrisk.passes import merge
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.separation import separating_columns
 from minrisk.models.classification.softmax import Softmax, one_hot

@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 
 from minrisk.arrays import Floats, Mask
 from minrisk.errors import InputError
+from minrisk.models.checks import positive
 from minrisk.models.classification import diagonal
-from minrisk.models.classification.checks import positive
 from minrisk.models.classification.generative import GenerativeClassifier
 from minrisk.statistics import Moments, Tally
 

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.statistics import Scaling
 
 _TIE = 1e-6  # standard deviations: distances this close differ by rounding alone

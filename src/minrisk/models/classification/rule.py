@@ -10,7 +10,7 @@ from minrisk.errors import InputError
 from minrisk.losses import LossLike, Rows, ZeroOne, as_loss
 from minrisk.losses.base import cheapest
 from minrisk.models.base import Classifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.softmax import Softmax
 from minrisk.statistics import Scaling

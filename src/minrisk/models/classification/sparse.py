@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive
 from minrisk.models.classification.design import linear_scores
 from minrisk.models.classification.softmax import Softmax, one_hot
 from minrisk.statistics import Scaling

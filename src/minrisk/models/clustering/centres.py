@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
 from minrisk.arrays import Floats, Ints
-from minrisk.models.reduction.base import Unsupervised, checked_count
+from minrisk.models.checks import whole
+from minrisk.models.reduction.base import Unsupervised
 from minrisk.passes import one_thread
 from minrisk.statistics import Moments
 
@@ -29,7 +30,7 @@ class Centres(ClusterMixin, Unsupervised, ABC):
         # Distinct rows in sorted order, so that neither order nor repetition moves the result.
         rows, inverse = np.unique(rows, axis=0, return_inverse=True)
         weights, n = np.bincount(inverse, weights).astype(float), len(rows)
-        k = checked_count("n_clusters", self.n_clusters, 1, n, f"n_samples={n} distinct rows")
+        k = whole("n_clusters", self.n_clusters, 1, n, f"n_samples={n} distinct rows")
         moments = Moments.of(rows, weights, diagonal=True)
         centred = rows - moments.mean
         with one_thread():

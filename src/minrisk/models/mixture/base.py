@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, no_such
 from minrisk.models.base import Estimator, checked_weights
-from minrisk.models.classification.checks import positive
+from minrisk.models.checks import positive, whole
 from minrisk.models.mixture.em import FORMS
 from minrisk.models.mixture.gaussians import Gaussians, outer
 from minrisk.models.mixture.rows import Rows
@@ -115,12 +114,6 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
 def in_order(g: Gaussians) -> Ints:
     """By the mean of the first column, then of the next."""
     return np.lexsort(np.vstack([g.log_weights[0], g.means[0].T[::-1].round(6)]))
-
-
-def whole(name: str, value: object) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}")
-    return int(value)
 
 
 def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:

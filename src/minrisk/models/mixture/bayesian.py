@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.arrays import Floats
-from minrisk.models.classification.checks import positive
-from minrisk.models.mixture.base import MixtureEstimator, in_order, whole
+from minrisk.models.checks import positive, whole
+from minrisk.models.mixture.base import MixtureEstimator, in_order
 from minrisk.models.mixture.em import Likelihood, at_least, climb
 from minrisk.models.mixture.gaussians import Gaussians, diagonals, matrices, outer, times
 from minrisk.models.mixture.search import pruned, race, revived, sample_size, seeded

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.errors import InputError, no_such
-from minrisk.models.mixture.base import enough, in_order, whole
+from minrisk.models.checks import whole
+from minrisk.models.mixture.base import enough, in_order
 from minrisk.models.mixture.em import FORMS, Likelihood, Run, climb
 from minrisk.models.mixture.gaussian import GaussianMixture
 from minrisk.models.mixture.gaussians import Gaussians

@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.classification.checks import positive
-from minrisk.models.mixture.base import in_order, row_weights, whole
+from minrisk.models.checks import positive, whole
+from minrisk.models.mixture.base import in_order, row_weights
 from minrisk.models.mixture.choice import bic, grown
 from minrisk.models.mixture.em import Likelihood, Run, climb
 from minrisk.models.mixture.gaussian import GaussianMixture

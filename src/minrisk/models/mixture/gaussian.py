@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError
-from minrisk.models.mixture.base import MixtureEstimator, enough, in_order, row_weights, whole
+from minrisk.models.checks import whole
+from minrisk.models.mixture.base import MixtureEstimator, enough, in_order, row_weights
 from minrisk.models.mixture.em import Likelihood, Run, climb
 from minrisk.models.mixture.gaussians import Gaussians, matrices, outer
 from minrisk.models.mixture.rows import Rows

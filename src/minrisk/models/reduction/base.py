@@ -1,14 +1,11 @@
 """What the projections share."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 
 from minrisk.arrays import Floats
-from minrisk.errors import InputError
 from minrisk.models.base import Estimator
 
 
@@ -38,14 +35,6 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
-
-
-def checked_count(name: str, count: object, least: int, most: float, limit: str) -> int:
-    if not isinstance(count, Integral) or int(count) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}")
-    if int(count) > most:
-        raise InputError(f"{name} can be at most {most} with {limit}")
-    return int(count)
 
 
 def signed(directions: Floats) -> Floats:

@@ -9,8 +9,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from minrisk.arrays import Array, Floats
+from minrisk.models.checks import whole
 from minrisk.models.merging import Incomplete, Mergeable, on_all_labels
-from minrisk.models.reduction.base import Projection, checked_count, signed
+from minrisk.models.reduction.base import Projection, signed
 from minrisk.models.reduction.spectrum import ThinMoments, spectrum
 from minrisk.statistics import Moments
 
@@ -73,7 +74,7 @@ class FisherProjection(Projection, Mergeable):
         (c, d), sizes, n = statistic.means.shape, statistic.sizes, statistic.sizes.sum()
         k = min(c - 1, d)
         if self.n_components is not None:
-            k = checked_count("n_components", self.n_components, 1, d, f"n_features={d}")
+            k = whole("n_components", self.n_components, 1, d, f"n_features={d}")
         if c < 2:
             raise Incomplete("Fisher's projection needs two classes, but there is one class")
         if k >= c:

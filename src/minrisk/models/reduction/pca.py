@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from minrisk.arrays import Floats
+from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
-from minrisk.models.reduction.base import Projection, checked_count
+from minrisk.models.reduction.base import Projection
 from minrisk.models.reduction.spectrum import Statistic, merged, spectrum, statistic
 
 
@@ -36,7 +37,7 @@ class PCA(Projection, Mergeable):
     def _solve(self, moments: Statistic) -> None:
         n, d = float(moments.count), len(moments.mean)
         wanted = self.n_components
-        k = 0 if wanted is None else checked_count("n_components", wanted, 1, d, f"n_features={d}")
+        k = 0 if wanted is None else whole("n_components", wanted, 1, d, f"n_features={d}")
         variances, axes = spectrum(moments, k or d * (n >= d))
         k = k or len(axes)
         self.mean_, self.components_ = moments.mean, axes[:k]

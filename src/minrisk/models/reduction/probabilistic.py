@@ -10,8 +10,9 @@ from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
+from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
-from minrisk.models.reduction.base import Projection, checked_count, signed
+from minrisk.models.reduction.base import Projection, signed
 from minrisk.models.reduction.evidence import log_evidences
 from minrisk.models.reduction.factors import Factors
 from minrisk.models.reduction.spectrum import Statistic, merged, spectrum, statistic
@@ -75,7 +76,7 @@ class ProbabilisticPCA(Projection, Mergeable):
         if self.n_components is None:
             self.dimension_weights_ = special.softmax(evidences())
         else:
-            k = checked_count("n_components", self.n_components, 0, d - 1, f"n_features={d}")
+            k = whole("n_components", self.n_components, 0, d - 1, f"n_features={d}")
             self.dimension_weights_ = np.eye(1, k + 1, k)[0]
         return int(self.dimension_weights_.argmax())
 

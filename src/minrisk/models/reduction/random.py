@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
-from minrisk.models.reduction.base import Projection, checked_count
+from minrisk.models.reduction.base import Projection
 from minrisk.statistics import Moments
 
 
@@ -25,6 +26,6 @@ class RandomProjection(Projection, Mergeable):
         return Moments.of(*self._weighted(X, sample_weight, reset), diagonal=True)
 
     def _solve(self, statistic: Moments) -> None:
-        k = checked_count("n_components", self.n_components, 1, np.inf, "")
+        k = whole("n_components", self.n_components)
         draws = check_random_state(self.random_state).standard_normal((k, len(statistic.mean)))
         self.mean_, self.components_ = statistic.mean, draws / np.sqrt(k)

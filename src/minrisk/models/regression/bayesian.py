@@ -9,7 +9,8 @@ from scipy import optimize, special
 from minrisk.arrays import Floats
 from minrisk.distributions import StudentT
 from minrisk.errors import InputError
-from minrisk.models.regression.linear import GaussianLinearModel, checked_alpha, least_variance
+from minrisk.models.checks import positive
+from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.statistics.regression import RegressionStatistic, Spectrum
 
 _LEAST_DF = 3.0  # with fewer, a Student t's variance is infinite or nearly so
@@ -48,7 +49,11 @@ class BayesianLinearRegression(GaussianLinearModel):
         spectrum, n, p = statistic.spectrum(), statistic.count, statistic.n_inputs
         residual = max(float(spectrum.residual[0]), n * float(least_variance(statistic)[0]))
         evidence = _Evidence(spectrum, n, residual)
-        alpha = evidence.best_alpha() if self.alpha is None else checked_alpha(self.alpha)
+        alpha = (
+            evidence.best_alpha()
+            if self.alpha is None
+            else positive("alpha", self.alpha, or_zero=True)
+        )
 
         self.alpha_ = alpha
         self.coef_ = spectrum.coefficients(alpha)[:, 0]

@@ -13,7 +13,8 @@ from minrisk.distributions import NegativeBinomial, Poisson
 from minrisk.distributions.stirling import digamma_less_log, log_negative_binomial, log_poisson
 from minrisk.errors import InputError, no_such
 from minrisk.models.base import ProbabilisticRegressor
-from minrisk.models.regression.linear import Design, checked_alpha
+from minrisk.models.checks import positive
+from minrisk.models.regression.linear import Design
 
 _FAMILIES = ("auto", "poisson", "negative-binomial")
 _MOST_COUNT = 1e15  # floats hold every whole number up to a little beyond this
@@ -38,7 +39,7 @@ class CountRegression(ProbabilisticRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         if self.family not in _FAMILIES:
             raise no_such("family", self.family, _FAMILIES)
-        alpha = checked_alpha(self.alpha)
+        alpha = positive("alpha", self.alpha, or_zero=True)
         inputs, counts, weights = self._rows(X, y, sample_weight)
         if counts.min() < 0 or counts.max() > _MOST_COUNT:
             raise InputError(f"count regression needs targets from 0 to {_MOST_COUNT:g}")

@@ -6,7 +6,8 @@ from sklearn.linear_model import lasso_path
 from minrisk.arrays import Floats
 from minrisk.distributions import Normal
 from minrisk.errors import InputError
-from minrisk.models.regression.linear import GaussianLinearModel, checked_alpha, least_variance
+from minrisk.models.checks import positive
+from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.statistics.regression import RegressionStatistic
 
 
@@ -21,7 +22,9 @@ class Lasso(GaussianLinearModel):
         self.alpha = alpha
 
     def _solve(self, statistic: RegressionStatistic) -> None:
-        coef = lasso_coefficients(statistic, np.array([checked_alpha(self.alpha)]))[:, 0]
+        coef = lasso_coefficients(
+            statistic, np.array([positive("alpha", self.alpha, or_zero=True)])
+        )[:, 0]
         n, mean = statistic.count, statistic.mean
         error = float(statistic.squared_errors(statistic, coef[:, None])[0])
         self.coef_, self.intercept_ = coef, float(mean[-1] - mean[:-1] @ coef)

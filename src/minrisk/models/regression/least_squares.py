@@ -5,7 +5,8 @@ from sklearn.base import MultiOutputMixin
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Normal
-from minrisk.models.regression.linear import GaussianLinearModel, checked_alpha, least_variance
+from minrisk.models.checks import positive
+from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.statistics.regression import RegressionStatistic
 
 
@@ -22,7 +23,11 @@ class LeastSquares(MultiOutputMixin, GaussianLinearModel):
         self.fit_intercept = fit_intercept
 
     def _solve(self, statistic: RegressionStatistic) -> None:
-        alpha, n, p = checked_alpha(self.alpha), statistic.count, statistic.n_inputs
+        alpha, n, p = (
+            positive("alpha", self.alpha, or_zero=True),
+            statistic.count,
+            statistic.n_inputs,
+        )
         if not self.fit_intercept:
             statistic = statistic.about_zero()
         spectrum, shape = statistic.spectrum(), statistic.target_shape

@@ -1,14 +1,12 @@
 """What the linear models share: fitting from a statistic, and a well-conditioned design."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
-from minrisk.errors import InputError, listing
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
 from minrisk.statistics.regression import RegressionStatistic
@@ -80,15 +78,3 @@ def least_variance(statistic: RegressionStatistic) -> Floats:
     std, mean = statistic.std[statistic.n_inputs :], statistic.mean[statistic.n_inputs :]
     least = np.maximum(1e-10 * std, 4 * np.finfo(float).eps * np.abs(mean))
     return np.where(least > 0, least, 1e-10) ** 2
-
-
-def checked_alpha(alpha: object) -> float:
-    if not (isinstance(alpha, Real) and 0 <= float(alpha) < np.inf):
-        raise InputError(f"alpha must be a finite number, not below 0; got {listing([alpha])}")
-    return float(alpha)
-
-
-def checked_whole(name: str, value: object) -> int:
-    if not (isinstance(value, int | np.integer) and value >= 1):
-        raise InputError(f"{name} must be a whole number, at least 1; got {listing([value])}")
-    return int(value)

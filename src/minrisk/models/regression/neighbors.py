@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
-from minrisk.models.regression.linear import checked_whole
+from minrisk.models.checks import whole
 from minrisk.statistics.scaling import Scaling
 
 _MOST_VALUES = 256  # kept from a crowd of tied rows
@@ -31,7 +31,7 @@ class NeighborsRegressor(ProbabilisticRegressor):
         self.n_neighbors = n_neighbors
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        checked_whole("n_neighbors", self.n_neighbors)
+        whole("n_neighbors", self.n_neighbors)
         inputs, targets, weights = self._rows(X, y, sample_weight)
         self.scaling_ = Scaling.of(inputs, weights)
         self.rows_ = StoredRows(self.scaling_.standardise(inputs), targets.copy(), weights)

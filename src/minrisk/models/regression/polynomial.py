@@ -1,7 +1,6 @@
 """Polynomial regression, with every score that can choose its degree."""
 
 from math import comb
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from minrisk.arrays import Floats
 from minrisk.distributions import StudentT
-from minrisk.errors import InputError, listing
+from minrisk.errors import InputError
 from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.least_squares import LeastSquares
@@ -45,16 +45,12 @@ class PolynomialRegression(ProbabilisticRegressor, Mergeable):
     def _summary(
         self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
     ) -> _Summary:
-        if not (isinstance(self.degree, Integral) and self.degree >= 0):
-            raise InputError(f"degree must be a whole number, not {listing([self.degree])}")
+        degree = whole("degree", self.degree, 0)
         inputs, targets, weights = self._rows(X, y, sample_weight, reset)
-        if (size := comb(inputs.shape[1] + self.degree, self.degree)) > _MOST_TERMS:
-            raise InputError(
-                f"degree {self.degree} makes {size:,} terms; the most is {_MOST_TERMS:,}"
-            )
+        check_terms(inputs.shape[1], degree)
         moments = Moments.of(inputs, weights, diagonal=True)
-        terms = _terms(_scaling(moments).standardise(inputs), self.degree)
-        return int(self.degree), moments, RegressionStatistic.of(terms, targets, weights)
+        terms = _terms(_scaling(moments).standardise(inputs), degree)
+        return degree, moments, RegressionStatistic.of(terms, targets, weights)
 
     def _joined(self, first: _Summary, second: _Summary) -> _Summary:
         if not first[0] == second[0] == self.degree:
@@ -88,6 +84,11 @@ class PolynomialRegression(ProbabilisticRegressor, Mergeable):
         spread = self.variance_ * (1 + 1 / statistic.count) + slopes
         curve = self.polynomial_[0] + terms @ self.polynomial_[1:]
         return StudentT(self.df_, curve, np.sqrt(spread))
+
+
+def check_terms(columns: int, degree: int) -> None:
+    if (size := comb(columns + degree, degree)) > _MOST_TERMS:
+        raise InputError(f"degree {degree} makes {size:,} terms; the most is {_MOST_TERMS:,}")
 
 
 def _scaling(moments: Moments) -> Scaling:

@@ -15,11 +15,11 @@ from minrisk.distributions import Empirical
 from minrisk.errors import InputError
 from minrisk.losses import Loss, LossLike, Squared, as_loss
 from minrisk.models.base import Regressor
-from minrisk.models.regression.linear import Design, checked_alpha, checked_whole
+from minrisk.models.checks import positive, whole
+from minrisk.models.regression.linear import Design
 from minrisk.models.regression.pinball import minimise_pinball
+from minrisk.models.regression.polynomial import check_terms
 from minrisk.statistics.scaling import Scaling
-
-_MOST_TERMS = 5000
 
 
 class LinearRuleRegressor(Regressor):
@@ -40,10 +40,10 @@ class LinearRuleRegressor(Regressor):
         loss = Squared() if self.loss is None else as_loss(self.loss)
         if not loss.allows_any_number:
             raise InputError("a linear rule needs a loss under which any number is a guess")
-        alpha, degree = checked_alpha(self.alpha), checked_whole("degree", self.degree)
+        alpha, degree = positive("alpha", self.alpha, or_zero=True), whole("degree", self.degree)
         inputs, targets, weights = self._rows(X, y, sample_weight)
-        if degree > 1 and (size := comb(inputs.shape[1] + degree, degree)) > _MOST_TERMS:
-            raise InputError(f"degree {degree} makes {size:,} terms; the most is {_MOST_TERMS:,}")
+        if degree > 1:
+            check_terms(inputs.shape[1], degree)
 
         self.scaling_ = Scaling.of(inputs, weights)
         terms = self._terms(inputs)

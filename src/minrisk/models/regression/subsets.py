@@ -9,8 +9,9 @@ from scipy import special
 from minrisk.arrays import Floats, Mask
 from minrisk.distributions import Mixture, StudentT
 from minrisk.errors import InputError
+from minrisk.models.checks import whole
 from minrisk.models.regression.lasso import standardised
-from minrisk.models.regression.linear import GaussianLinearModel, checked_whole, least_variance
+from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.models.regression.subset_search import Search
 from minrisk.models.regression.zellner import null_log_evidence
 from minrisk.statistics.regression import RegressionStatistic
@@ -47,7 +48,7 @@ class SubsetAverage(GaussianLinearModel):
             raise InputError("g must be None, or a finite number above 0")
         if not (isinstance(self.prior_inclusion, Real) and 0 < self.prior_inclusion < 1):
             raise InputError("prior_inclusion must be above 0 and below 1")
-        steps, (factor, scale) = checked_whole("n_iter", self.n_iter), _standardised(statistic)
+        steps, (factor, scale) = whole("n_iter", self.n_iter), _standardised(statistic)
         search = Search(factor, statistic.count, self.g, special.logit(self.prior_inclusion))
         few = statistic.n_inputs <= _MOST_ENUMERATED
         found = search.enumerate() if few else search.sample(steps, self.random_state)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import validate_data
 from minrisk.arrays import Floats
 from minrisk.distributions import Normal
 from minrisk.errors import InputError
-from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.base import ProbabilisticRegressor, checked_weights
+from minrisk.models.checks import positive
 from minrisk.models.regression.lasso import Lasso, lasso_coefficients, standardised
 from minrisk.models.regression.least_squares import LeastSquares
-from minrisk.models.regression.linear import checked_alpha
 from minrisk.selection.folds import Fold
 from minrisk.selection.merging import all_but_each, is_partition
 from minrisk.selection.sample import checked_folds
@@ -53,12 +53,12 @@ class ValidatedPenalty(ProbabilisticRegressor):
         inputs, targets = validate_data(
             self, X, y, dtype=np.float64, ensure_all_finite=False, y_numeric=True
         )
-        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(inputs))
         whole, pairs = self._statistics(inputs, np.asarray(targets, dtype=float), weights)
         given = self._grid(whole) if self.alphas is None else np.ravel(self.alphas)
         if not len(given):
             raise InputError("alphas is empty")
-        self.alphas_ = np.array([checked_alpha(alpha) for alpha in given])
+        self.alphas_ = np.array([positive("alpha", alpha, or_zero=True) for alpha in given])
 
         errors = np.array([test.squared_errors(train, self._path(train)) for train, test in pairs])
         self.mse_path_ = errors.T / [test.count for _, test in pairs]
@@ -72,11 +72,7 @@ class ValidatedPenalty(ProbabilisticRegressor):
     def _statistics(
         self, X: Floats, y: Floats, weights: Floats | None
     ) -> tuple[RegressionStatistic, _Pairs]:
-        if weights is not None and weights.shape != y.shape:
-            raise InputError(f"sample_weight has shape {weights.shape} for {len(y)} rows")
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        if not len(rows):
-            raise InputError("every sample weight is zero")
         if isinstance(self.cv, Integral):
             count = min(int(self.cv), len(rows))
             if count < 2:
