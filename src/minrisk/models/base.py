@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -77,6 +77,15 @@ class Estimator(BaseEstimator):
         )
 
 
+class AllowsMissing(Estimator):
+    """An estimator that takes NaN in X as a missing cell."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
 class Classifier(ClassifierMixin, Estimator):
     def _labelled(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
@@ -123,3 +132,10 @@ class ProbabilisticRegressor(Regressor, ABC):
 
     def predict(self, X: ArrayLike) -> Any:
         return np.array(self.predict_dist(X).mean())
+
+
+class CountRegressor(ProbabilisticRegressor):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags

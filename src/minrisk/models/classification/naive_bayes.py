@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from minrisk.arrays import Floats, Mask
 from minrisk.errors import InputError
+from minrisk.models.base import AllowsMissing
 from minrisk.models.checks import positive
 from minrisk.models.classification import diagonal
 from minrisk.models.classification.generative import GenerativeClassifier
@@ -31,7 +31,7 @@ class ColumnStatistics:
         return type(self)(self.numbers.merge(other.numbers), categories, self.categorical)
 
 
-class NaiveBayes(GenerativeClassifier):
+class NaiveBayes(GenerativeClassifier, AllowsMissing):
     """Columns independent within a class: Gaussian numbers, and categories with pseudo-counts.
 
     `categorical_features`, a mask or indices, marks the columns that hold category codes; each
@@ -54,11 +54,6 @@ class NaiveBayes(GenerativeClassifier):
         self.reg_covar = reg_covar
         self.priors = priors
         self.posterior = posterior
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _categorical(self) -> Mask:
         mask = np.zeros(self.n_features_in_, dtype=bool)

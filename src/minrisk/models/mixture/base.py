@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.base import DensityMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, no_such
-from minrisk.models.base import Estimator, checked_weights
+from minrisk.models.base import AllowsMissing, checked_weights
 from minrisk.models.checks import positive, whole
 from minrisk.models.mixture.em import FORMS
 from minrisk.models.mixture.gaussians import Gaussians, outer
@@ -22,7 +21,7 @@ from minrisk.models.mixture.rows import Rows
 _BLOCK = 8192  # rows
 
 
-class MixtureEstimator(DensityMixin, Estimator, ABC):
+class MixtureEstimator(DensityMixin, AllowsMissing, ABC):
     n_components: int
     covariance_type: str
     reg_covar: float
@@ -30,11 +29,6 @@ class MixtureEstimator(DensityMixin, Estimator, ABC):
     max_iter: int
     n_init: int
     random_state: Any
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _read(self, X: ArrayLike, sample_weight: ArrayLike | None, components: int) -> Rows:
         if self.covariance_type not in FORMS:

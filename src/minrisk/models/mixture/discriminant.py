@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
-from minrisk.models.base import ProbabilisticClassifier
+from minrisk.models.base import AllowsMissing, ProbabilisticClassifier
 from minrisk.models.checks import positive, whole
 from minrisk.models.mixture.base import in_order, row_weights
 from minrisk.models.mixture.choice import bic, grown
@@ -21,7 +20,7 @@ _FEWEST = 5  # distinct rows that share a component, in effect
 _SEARCHED = 1000  # rows of a class
 
 
-class MixtureDiscriminant(ProbabilisticClassifier):
+class MixtureDiscriminant(ProbabilisticClassifier, AllowsMissing):
     """p(class | x) ∝ p(class) p(x | class), where each p(x | class) is one of `mixtures_`.
 
     BIC chooses each one's size, up to `max_components`, and full or diagonal covariances. A class
@@ -35,11 +34,6 @@ class MixtureDiscriminant(ProbabilisticClassifier):
         self.max_components = max_components
         self.reg_covar = reg_covar
         self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         most = whole("max_components", self.max_components)

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
-from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.base import CountRegressor
 from minrisk.models.nonlinear.errors import CountErrors
 from minrisk.models.nonlinear.trees import TreeModel, Trees, raw_scores, settings
 from minrisk.models.nonlinear.validated import Sample, ValidatedClassifier, ValidatedRegressor
@@ -120,13 +119,8 @@ class BoostedClassifier(Boosting, ValidatedClassifier):
         return {"objective": "multiclass", "num_class": columns}, sample.targets.argmax(axis=1)
 
 
-class BoostedCountRegressor(Boosting, ProbabilisticRegressor):
+class BoostedCountRegressor(Boosting, CountRegressor):
     """Boosted trees for the log of a count's mean, with negative binomial errors."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = True
-        return tags
 
     def _objective(self, sample: Sample) -> tuple[dict[str, Any], Floats]:
         # A trace is added because LightGBM refuses a fold whose counts are all 0.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
+from minrisk.models.base import AllowsMissing
 from minrisk.models.nonlinear.validated import Sample, Validated, steady
 from minrisk.statistics import Scaling
 
@@ -50,15 +50,10 @@ def settings(seed: int, rows: int, **chosen: Any) -> dict[str, Any]:
     }
 
 
-class TreeModel(Validated):
+class TreeModel(Validated, AllowsMissing):
     """Takes missing cells, and categories as codes 0, 1, 2, ... in `categorical_features`."""
 
     categorical_features: ArrayLike | None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _categories(self) -> list[int]:
         if self.categorical_features is None or not np.size(self.categorical_features):

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
+from minrisk.models.base import AllowsMissing
 from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection, signed
@@ -22,7 +22,7 @@ _MOST_SEARCHED = 20  # dimensions, when each needs a run of EM
 _GAPS = "rows with missing cells can't be fitted in parts; give all the rows to fit"
 
 
-class ProbabilisticPCA(Projection, Mergeable):
+class ProbabilisticPCA(Projection, Mergeable, AllowsMissing):
     """x = mean + W z + noise, fitted by maximum likelihood. NaN marks a missing cell.
 
     By default the dimension is that with the most evidence, which may be 0, and
@@ -32,11 +32,6 @@ class ProbabilisticPCA(Projection, Mergeable):
 
     def __init__(self, n_components: int | None = None) -> None:
         self.n_components = n_components
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         rows, weights = self._weighted(X, sample_weight)

@@ -6,13 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
-from sklearn.utils import Tags
 
 from minrisk.arrays import Floats
 from minrisk.distributions import NegativeBinomial, Poisson
 from minrisk.distributions.stirling import digamma_less_log, log_negative_binomial, log_poisson
 from minrisk.errors import InputError, no_such
-from minrisk.models.base import ProbabilisticRegressor
+from minrisk.models.base import CountRegressor
 from minrisk.models.checks import positive
 from minrisk.models.regression.linear import Design
 
@@ -20,7 +19,7 @@ _FAMILIES = ("auto", "poisson", "negative-binomial")
 _MOST_COUNT = 1e15  # floats hold every whole number up to a little beyond this
 
 
-class CountRegression(ProbabilisticRegressor):
+class CountRegression(CountRegressor):
     """Counts of mean m = exp(intercept + X coef) and variance m + `dispersion_` m².
 
     Maximises the log-likelihood less alpha |b|² / 2, b the coefficients on standardised columns.
@@ -30,11 +29,6 @@ class CountRegression(ProbabilisticRegressor):
     def __init__(self, family: str = "auto", alpha: float = 0.01) -> None:
         self.family = family
         self.alpha = alpha
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = True
-        return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         if self.family not in _FAMILIES:
