@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -75,6 +75,14 @@ class Estimator(BaseEstimator):
         return validate_data(
             self, X, reset=False, dtype=np.float64, ensure_all_finite=self._finite()
         )
+
+
+class Unsupervised(Estimator):
+    def _rows(
+        self, X: ArrayLike, y: object, sample_weight: ArrayLike | None, reset: bool = True
+    ) -> tuple[Floats, Array, Floats]:
+        count = len(check_array(X, ensure_all_finite=False, estimator=self))
+        return super()._rows(X, np.zeros(count), sample_weight, reset)
 
 
 class AllowsMissing(Estimator):

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import unique_labels
 
-from minrisk.arrays import Array
+from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.models.base import Estimator
+from minrisk.models.base import Estimator, ProbabilisticClassifier
 
 
 class Incomplete(InputError):
@@ -24,12 +24,15 @@ class Mergeable(Estimator, ABC):
     summary_: Any
 
     @abstractmethod
-    def _summary(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool) -> Any:
-        """The statistic of these rows, once they are checked."""
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> Any:
+        """Return the statistic of rows that have been checked."""
 
     @abstractmethod
     def _solve(self, statistic: Any) -> None:
         """Set the fitted attributes."""
+
+    def _summary(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool) -> Any:
+        return self._summarise(*self._rows(X, y, sample_weight, reset))
 
     def _joined(self, first: Any, second: Any) -> Any:
         return first.merge(second)
@@ -71,6 +74,24 @@ class Mergeable(Estimator, ABC):
             self.__dict__ = {name: value for name, value in vars(self).items() if name in kept}
         self.summary_ = statistic
         return self
+
+
+class MergeableClassifier(ProbabilisticClassifier, Mergeable):
+    @abstractmethod
+    def _summarise(self, X: Floats, y: Array, weights: Floats, classes: Any = None) -> Any:
+        """Return the statistic of these rows, with an empty place for any other `classes`."""
+
+    def partial_fit(  # type: ignore[override]
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows, of new classes too. Any of `classes` with no rows yet has probability 0."""
+        first = not hasattr(self, "summary_")
+        added = self._summarise(*self._rows(X, y, sample_weight, first), classes)
+        return self._adopt(added if first else self._joined(self.summary_, added))
 
 
 def _columns(model: Estimator) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """The classifier that ignores its inputs."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import xlogy
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from minrisk.arrays import Array, Floats
-from minrisk.models.base import ProbabilisticClassifier
-from minrisk.models.merging import Mergeable, on_all_labels
+from minrisk.models.merging import MergeableClassifier, on_all_labels
 
 _Counts = list[Array]  # the classes, and the weight of each
 
 
-class ConstantClassifier(ProbabilisticClassifier, Mergeable):
+class ConstantClassifier(MergeableClassifier):
     """Each class's share of the rows, `class_prior_`, whatever the inputs."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -23,26 +21,13 @@ class ConstantClassifier(ProbabilisticClassifier, Mergeable):
         tags.classifier_tags.poor_score = tags.input_tags.allow_nan = True
         return tags
 
-    def partial_fit(  # type: ignore[override]
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Add rows, of new classes too. Any of `classes` with no rows yet has probability 0."""
-        super().partial_fit(X, y, sample_weight)
+    def _summarise(self, X: Floats, y: Array, weights: Floats, classes: Any = None) -> _Counts:
+        check_classification_targets(y)
+        labels, codes = np.unique(y, return_inverse=True)
+        counts = np.bincount(codes, weights).astype(float)
         if classes is None:
-            return self
-        return self._adopt([*on_all_labels(self.classes_, self.summary_[1], np.asarray(classes))])
-
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> _Counts:
-        _, targets, weights = self._rows(X, y, sample_weight, reset)
-        check_classification_targets(targets)
-        labels, codes = np.unique(targets, return_inverse=True)
-        return [labels, np.bincount(codes, weights).astype(float)]
+            return [labels, counts]
+        return [*on_all_labels(labels, counts, np.asarray(classes))]
 
     def _joined(self, first: _Counts, second: _Counts) -> _Counts:
         labels, counts = on_all_labels(first[0], first[1], second[0])

@@ -10,9 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
-from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.checks import positive
-from minrisk.models.merging import Mergeable
+from minrisk.models.merging import MergeableClassifier
 from minrisk.passes import merge
 
 FLAT = 1e-10  # a standardised variance below this is rounding error
@@ -21,7 +20,7 @@ _MOST_STEPS = 50
 _Summary = tuple[Array, Floats, list[Any]]  # the classes, and the weight and statistic of each
 
 
-class GenerativeClassifier(ProbabilisticClassifier, Mergeable):
+class GenerativeClassifier(MergeableClassifier):
     """p(class | x) ∝ p(class) p(x | class). `statistics_` holds each class's statistic."""
 
     priors: ArrayLike | None
@@ -43,19 +42,11 @@ class GenerativeClassifier(ProbabilisticClassifier, Mergeable):
     def _log_densities(self, X: Floats) -> Floats:
         """log p(x | class), up to a constant for each row."""
 
-    def _summary(
-        self,
-        X: ArrayLike,
-        y: Any,
-        sample_weight: ArrayLike | None,
-        reset: bool,
-        classes: Any = None,
-    ) -> _Summary:
-        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
-        check_classification_targets(targets)
-        labels = np.unique(targets) if classes is None else unique_labels(targets, classes)
-        members = [targets == label for label in labels]
-        statistics = [self._statistic(inputs[rows], weights[rows]) for rows in members]
+    def _summarise(self, X: Floats, y: Array, weights: Floats, classes: Any = None) -> _Summary:
+        check_classification_targets(y)
+        labels = np.unique(y) if classes is None else unique_labels(y, classes)
+        members = [y == label for label in labels]
+        statistics = [self._statistic(X[rows], weights[rows]) for rows in members]
         return labels, np.array([weights[rows].sum() for rows in members]), statistics
 
     def _joined(self, first: _Summary, second: _Summary) -> _Summary:
@@ -73,18 +64,6 @@ class GenerativeClassifier(ProbabilisticClassifier, Mergeable):
         self.priors_ = self._priors(*summary[:2])
         self.summary_, self.classes_, self.class_count_ = summary, summary[0], summary[1]
         self._estimate()
-
-    def partial_fit(  # type: ignore[override]
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Add rows, of new classes too. Any of `classes` with no rows yet has probability 0."""
-        first = not hasattr(self, "summary_")
-        added = self._summary(X, y, sample_weight, first, classes)
-        return self._adopt(added if first else self._joined(self.summary_, added))
 
     def fit_semi_supervised(
         self,

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
 from minrisk.arrays import Floats, Ints
+from minrisk.models.base import Unsupervised
 from minrisk.models.checks import whole
-from minrisk.models.reduction.base import Unsupervised
 from minrisk.passes import one_thread
 from minrisk.statistics import Moments
 
@@ -26,7 +26,7 @@ class Centres(ClusterMixin, Unsupervised, ABC):
         """The cluster of each distinct row."""
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        rows, weights = self._weighted(X, sample_weight)
+        rows, _, weights = self._rows(X, None, sample_weight)
         # Distinct rows in sorted order, so that neither order nor repetition moves the result.
         rows, inverse = np.unique(rows, axis=0, return_inverse=True)
         weights, n = np.bincount(inverse, weights).astype(float), len(rows)

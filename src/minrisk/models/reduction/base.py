@@ -3,27 +3,19 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array
 
 from minrisk.arrays import Floats
-from minrisk.models.base import Estimator
+from minrisk.models.merging import Mergeable
 
 
-class Unsupervised(Estimator):
-    def _weighted(
-        self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
-    ) -> tuple[Floats, Floats]:
-        """Checked rows and their weights, without the rows of weight 0."""
-        count = len(check_array(X, ensure_all_finite=False, estimator=self))
-        rows, _, weights = self._rows(X, np.zeros(count), sample_weight, reset)
-        return rows, weights
-
-
-class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unsupervised):
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Mergeable):
     """coordinates = (x - mean_) components_ᵀ."""
 
     mean_: Floats
     components_: Floats
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
 
     def transform(self, X: ArrayLike) -> Floats:
         return (self._new_rows(X) - self.mean_) @ self.components_.T

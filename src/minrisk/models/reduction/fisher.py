@@ -1,16 +1,15 @@
 """Fisher's projection: the directions along which the classes stand furthest apart."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from minrisk.arrays import Array, Floats
 from minrisk.models.checks import whole
-from minrisk.models.merging import Incomplete, Mergeable, on_all_labels
+from minrisk.models.merging import Incomplete, on_all_labels
 from minrisk.models.reduction.base import Projection, signed
 from minrisk.models.reduction.spectrum import ThinMoments, spectrum
 from minrisk.statistics import Moments
@@ -26,14 +25,6 @@ class Classes:
     root: Floats
     rows: int
 
-    @classmethod
-    def of(cls, X: Floats, targets: Array, weights: Floats) -> Self:
-        labels, codes = np.unique(targets, return_inverse=True)
-        members = (codes == j for j in range(len(labels)))
-        means = np.array([Moments.of(X[m], weights[m], diagonal=True).mean for m in members])
-        root = np.asarray(np.linalg.qr(np.sqrt(weights)[:, None] * (X - means[codes]), mode="r"))
-        return cls(labels, np.bincount(codes, weights).astype(float), means, root, len(X))
-
     def merge(self, other: Self) -> Self:
         """A class in both parts adds δδᵀ n₁n₂ / n to the scatter, for the gap δ in its mean."""
         labels, ours = on_all_labels(self.labels, self.sizes, other.labels)
@@ -45,15 +36,12 @@ class Classes:
         return type(self)(labels, ours + theirs, means, root, self.rows + other.rows)
 
 
-class FisherProjection(Projection, Mergeable):
+class FisherProjection(Projection):
     """Maximises vᵀBv / vᵀWv, for the covariances B between classes and W within them.
 
     There is at most one direction fewer than classes. Each has unit variance within a class.
     `partial_fit` takes rows of any classes, and there is a fit once it has had enough classes.
     """
-
-    def __init__(self, n_components: int | None = None) -> None:
-        self.n_components = n_components
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -63,12 +51,13 @@ class FisherProjection(Projection, Mergeable):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> Classes:
-        rows, targets, weights = self._rows(X, y, sample_weight, reset)
-        check_classification_targets(targets)
-        return Classes.of(rows, targets, weights)
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> Classes:
+        check_classification_targets(y)
+        labels, codes = np.unique(y, return_inverse=True)
+        members = (codes == j for j in range(len(labels)))
+        means = np.array([Moments.of(X[m], weights[m], diagonal=True).mean for m in members])
+        root = np.asarray(np.linalg.qr(np.sqrt(weights)[:, None] * (X - means[codes]), mode="r"))
+        return Classes(labels, np.bincount(codes, weights).astype(float), means, root, len(X))
 
     def _solve(self, statistic: Classes) -> None:
         (c, d), sizes, n = statistic.means.shape, statistic.sizes, statistic.sizes.sum()

@@ -1,31 +1,24 @@
 """Principal components: the projection with the least squared error of reconstruction."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
+from minrisk.models.base import Unsupervised
 from minrisk.models.checks import whole
-from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection
 from minrisk.models.reduction.spectrum import Statistic, merged, spectrum, statistic
 
 
-class PCA(Projection, Mergeable):
+class PCA(Projection, Unsupervised):
     """The leading eigenvectors of the covariance. Columns are centred, but keep their scales.
 
     By default there are as many components as columns or, with fewer rows, as those rows span.
     """
 
-    def __init__(self, n_components: int | None = None) -> None:
-        self.n_components = n_components
-
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> Statistic:
-        return statistic(*self._weighted(X, sample_weight, reset))
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> Statistic:
+        return statistic(X, weights)
 
     def _joined(self, first: Statistic, second: Statistic) -> Statistic:
         return merged(first, second)

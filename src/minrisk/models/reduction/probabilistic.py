@@ -1,17 +1,16 @@
 """Probabilistic PCA: a density, coordinates for rows with missing cells, and the dimension."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.models.base import AllowsMissing
+from minrisk.models.base import AllowsMissing, Unsupervised
 from minrisk.models.checks import whole
-from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection, signed
 from minrisk.models.reduction.evidence import log_evidences
 from minrisk.models.reduction.factors import Factors
@@ -22,7 +21,7 @@ _MOST_SEARCHED = 20  # dimensions, when each needs a run of EM
 _GAPS = "rows with missing cells can't be fitted in parts; give all the rows to fit"
 
 
-class ProbabilisticPCA(Projection, Mergeable, AllowsMissing):
+class ProbabilisticPCA(Projection, Unsupervised, AllowsMissing):
     """x = mean + W z + noise, fitted by maximum likelihood. NaN marks a missing cell.
 
     By default the dimension is that with the most evidence, which may be 0, and
@@ -30,11 +29,8 @@ class ProbabilisticPCA(Projection, Mergeable, AllowsMissing):
     so `partial_fit` and `merge` refuse missing cells.
     """
 
-    def __init__(self, n_components: int | None = None) -> None:
-        self.n_components = n_components
-
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        rows, weights = self._weighted(X, sample_weight)
+        rows, _, weights = self._rows(X, None, sample_weight)
         filled = ~np.isnan(rows).all(axis=1)
         if filled.any() and not np.isnan(rows[filled]).any():
             return self._adopt(statistic(rows[filled], weights[filled]))
@@ -49,13 +45,10 @@ class ProbabilisticPCA(Projection, Mergeable, AllowsMissing):
         self.summary_ = None
         return self
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> Statistic:
-        rows, weights = self._weighted(X, sample_weight, reset)
-        if np.isnan(rows).any():
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> Statistic:
+        if np.isnan(X).any():
             raise InputError(_GAPS)
-        return statistic(rows, weights)
+        return statistic(X, weights)
 
     def _joined(self, first: Statistic | None, second: Statistic | None) -> Statistic:
         if first is None or second is None:

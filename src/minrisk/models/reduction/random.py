@@ -1,18 +1,16 @@
 """A projection that needs no model: random directions nearly keep the distances between rows."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from minrisk.arrays import Array, Floats
+from minrisk.models.base import Unsupervised
 from minrisk.models.checks import whole
-from minrisk.models.merging import Mergeable
 from minrisk.models.reduction.base import Projection
 from minrisk.statistics import Moments
 
 
-class RandomProjection(Projection, Mergeable):
+class RandomProjection(Projection, Unsupervised):
     """Entries are drawn from Normal(0, 1/k), so each squared distance is right on average, with
     a relative standard deviation of √(2/k). The rows give only the centre."""
 
@@ -20,10 +18,8 @@ class RandomProjection(Projection, Mergeable):
         self.n_components = n_components
         self.random_state = random_state
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> Moments:
-        return Moments.of(*self._weighted(X, sample_weight, reset), diagonal=True)
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> Moments:
+        return Moments.of(X, weights, diagonal=True)
 
     def _solve(self, statistic: Moments) -> None:
         k = whole("n_components", self.n_components)

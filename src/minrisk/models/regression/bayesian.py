@@ -1,12 +1,9 @@
 """Linear regression with the coefficients and the noise integrated out."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
 from minrisk.errors import InputError
 from minrisk.models.checks import positive
@@ -28,19 +25,16 @@ class BayesianLinearRegression(GaussianLinearModel):
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> RegressionStatistic:
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> RegressionStatistic:
         """With few rows and many columns, the factor leaves out its rows of zeros."""
-        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
-        if inputs.shape[1] <= max(len(inputs), _WIDE):
-            return RegressionStatistic.of(inputs, targets, weights)
-        rows = np.column_stack([inputs, targets])
+        if X.shape[1] <= max(len(X), _WIDE):
+            return RegressionStatistic.of(X, y, weights)
+        rows = np.column_stack([X, y])
         origin, rows = rows[0], rows - rows[0]  # so that a constant column is exactly 0
         mean = origin + (offset := np.average(rows, axis=0, weights=weights))
         factor = np.asarray(np.linalg.qr((rows - offset) * np.sqrt(weights)[:, None], mode="r"))
         return RegressionStatistic(
-            float(weights.sum()), mean, (origin - mean) + offset, factor, targets.shape[1:]
+            float(weights.sum()), mean, (origin - mean) + offset, factor, y.shape[1:]
         )
 
     def _solve(self, statistic: RegressionStatistic) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
@@ -25,10 +25,8 @@ class ConstantRegressor(ProbabilisticRegressor, Mergeable):
         tags.input_tags.allow_nan = tags.regressor_tags.poor_score = True
         return tags
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> _Counts:
-        return _counts(*self._rows(X, y, sample_weight, reset)[1:])
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> _Counts:
+        return _counts(y, weights)
 
     def _joined(self, first: _Counts, second: _Counts) -> _Counts:
         return _counts(np.append(first[0], second[0]), np.append(first[1], second[1]))

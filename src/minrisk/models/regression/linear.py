@@ -1,12 +1,12 @@
 """What the linear models share: fitting from a statistic, and a well-conditioned design."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
 from minrisk.statistics.regression import RegressionStatistic
@@ -22,10 +22,8 @@ class GaussianLinearModel(ProbabilisticRegressor, Mergeable):
     def statistic_(self) -> RegressionStatistic:
         return self.summary_
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> RegressionStatistic:
-        return RegressionStatistic.of(*self._rows(X, y, sample_weight, reset))
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> RegressionStatistic:
+        return RegressionStatistic.of(X, y, weights)
 
     def fit_statistic(self, statistic: RegressionStatistic) -> Self:
         """Fit to the rows that a statistic sums up."""

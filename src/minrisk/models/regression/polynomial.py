@@ -1,14 +1,12 @@
 """Polynomial regression, with every score that can choose its degree."""
 
 from math import comb
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import linalg, special
 from sklearn.preprocessing import PolynomialFeatures
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
 from minrisk.errors import InputError
 from minrisk.models.base import ProbabilisticRegressor
@@ -42,15 +40,12 @@ class PolynomialRegression(ProbabilisticRegressor, Mergeable):
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> _Summary:
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> _Summary:
         degree = whole("degree", self.degree, 0)
-        inputs, targets, weights = self._rows(X, y, sample_weight, reset)
-        check_terms(inputs.shape[1], degree)
-        moments = Moments.of(inputs, weights, diagonal=True)
-        terms = _terms(_scaling(moments).standardise(inputs), degree)
-        return degree, moments, RegressionStatistic.of(terms, targets, weights)
+        check_terms(X.shape[1], degree)
+        moments = Moments.of(X, weights, diagonal=True)
+        terms = _terms(_scaling(moments).standardise(X), degree)
+        return degree, moments, RegressionStatistic.of(terms, y, weights)
 
     def _joined(self, first: _Summary, second: _Summary) -> _Summary:
         if not first[0] == second[0] == self.degree:

@@ -1,12 +1,9 @@
 """Bayesian linear regression that starts from a related task's predictions."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import optimize
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
@@ -23,10 +20,8 @@ class TransferRegressor(ProbabilisticRegressor, Mergeable):
     unless it gains more than BIC charges for a parameter.
     """
 
-    def _summary(
-        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> RegressionStatistic:
-        return RegressionStatistic.of(*self._rows(X, y, sample_weight, reset))
+    def _summarise(self, X: Floats, y: Array, weights: Floats) -> RegressionStatistic:
+        return RegressionStatistic.of(X, y, weights)
 
     def _solve(self, statistic: RegressionStatistic) -> None:
         theirs, ours = (std or 1.0 for std in statistic.std[[0, -1]])
