@@ -125,6 +125,11 @@ class RegressionStatistic:
         zero = np.zeros_like(self.origin)
         return replace(self, origin=zero, offset=zero, factor=factor)
 
+    def recoded(self, matrix: Floats, shift: Floats | float = 0.0) -> Self:
+        """Return the statistic of [X y] matrix + shift, whose last column is the target."""
+        origin, offset = self.origin @ matrix + shift, self.offset @ matrix
+        return type(self)(self.count, origin, offset, _triangle(self.factor @ matrix), ())
+
     def spectrum(self) -> Spectrum:
         if not self.count:
             raise InputError("a regression needs at least one row of weight above 0")

@@ -28,6 +28,20 @@ class Scaling:
         spread = np.sqrt(np.sum(share * (shifted - mean) ** 2, axis=0))
         return cls(np.asarray(origin + mean), np.where(spread > 0, spread, 1.0))
 
+    def without_constants(self, X: Floats) -> Self:
+        """Give X's constant columns an infinite scale, so they are 0 whatever new rows hold."""
+        return type(self)(self.centre, np.where(np.ptp(X, axis=0) > 0, self.scale, np.inf))
+
+    def with_half_gaps(self, X: Floats) -> Self:
+        """Scale each column of two values by half their gap, its deviation on an even split.
+
+        Standardising a rare indicator would give the widest prior to the effects with the fewest
+        rows behind them.
+        """
+        low, high = X.min(axis=0), X.max(axis=0)
+        two_valued = np.all((low == X) | (high == X), axis=0)
+        return type(self)(self.centre, np.where(two_valued, (high - low) / 2, self.scale))
+
     def standardise(self, values: Floats) -> Floats:
         return (values - self.centre) / self.scale
 

@@ -37,7 +37,7 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return self._solve(inputs, self._problem(inputs, codes, weights))
 
     def _problem(self, inputs: Floats, codes: Ints, weights: Floats) -> Softmax:
-        self.design_ = Design.of(inputs, _scaling(inputs, weights))
+        self.design_ = Design.of(inputs, Scaling.of(inputs, weights).with_half_gaps(inputs))
         return Softmax.of(self.design_(inputs), one_hot(codes, weights))
 
     def _solve(self, inputs: Floats, problem: Softmax) -> Self:
@@ -113,17 +113,6 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             top = scores.max(axis=2)
             logits[rows] = top + np.log(np.exp(scores - top[..., None]).sum(axis=2))
         return logits
-
-
-def _scaling(X: Floats, weights: Floats) -> Scaling:
-    """Standard deviations, but half the gap for a column of two values.
-
-    The two agree on an even split. Standardising a rare indicator would give the widest prior to
-    the effects with the fewest rows behind them.
-    """
-    scaling, low, high = Scaling.of(X, weights), X.min(axis=0), X.max(axis=0)
-    two_valued = np.all((low == X) | (high == X), axis=0)
-    return Scaling(scaling.centre, np.where(two_valued, (high - low) / 2, scaling.scale))
 
 
 def _normal_nodes(dimensions: int) -> Floats:

@@ -22,8 +22,7 @@ class Design:
 
     @classmethod
     def of(cls, X: Floats, scaling: Scaling) -> Self:
-        # An infinite scale takes a constant column out, whatever it holds in new rows.
-        scaling = Scaling(scaling.centre, np.where(np.ptp(X, axis=0) > 0, scaling.scale, np.inf))
+        scaling = scaling.without_constants(X)
         differences = (X - X[0]) / scaling.scale
         _, lengths, axes = np.linalg.svd(np.linalg.qr(differences, mode="r"), full_matrices=False)
         return cls(scaling, axes[lengths > 1e-10 * lengths[0]].T)

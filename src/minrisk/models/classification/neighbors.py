@@ -31,10 +31,7 @@ class NeighborsClassifier(ProbabilisticClassifier):
         inputs, codes, weights = self._labelled(X, y, sample_weight)
         wanted = np.ceil(np.sqrt(weights.sum())) if self.n_neighbors is None else self.n_neighbors
         self.n_neighbors_ = positive("n_neighbors", wanted)
-        # An infinite scale takes a constant column out of every distance.
-        scaling = Scaling.of(inputs, weights)
-        varies = np.ptp(inputs, axis=0) > 0
-        self.scaling_ = Scaling(scaling.centre, np.where(varies, scaling.scale, np.inf))
+        self.scaling_ = Scaling.of(inputs, weights).without_constants(inputs)
         distinct, place = np.unique(inputs, axis=0, return_inverse=True)
         self.rows_ = self.scaling_.standardise(distinct)
         self.votes_ = np.zeros((len(distinct), len(self.classes_)))

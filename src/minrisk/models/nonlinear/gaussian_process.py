@@ -48,12 +48,7 @@ class GaussianProcess(Validated):
         if self.nu not in (1.5, 2.5):
             raise InputError(f"nu must be 1.5 or 2.5, not {self.nu!r}")
         rng, w = np.random.default_rng(self.random_state), sample.weights
-        scaling = Scaling.of(sample.X, w)
-        # Rare two-valued columns would be stretched by their standard deviation.
-        span = np.ptp(sample.X, axis=0)
-        two = np.all((sample.X.min(0) == sample.X) | (sample.X.max(0) == sample.X), axis=0)
-        scale = np.where(span == 0, np.inf, np.where(two, span / 2, scaling.scale))
-        self.scaling_ = Scaling(scaling.centre, scale)
+        self.scaling_ = Scaling.of(sample.X, w).with_half_gaps(sample.X).without_constants(sample.X)
         X = self._inputs(sample.X)
         self.level_ = np.average(sample.targets, axis=0, weights=w)
         Y = sample.targets - self.level_
@@ -62,7 +57,7 @@ class GaussianProcess(Validated):
         lengths, self.alpha_ = tune(
             X[part], Y[part], w[part], self.nu, self._spread, self._least_noise
         )
-        self.length_scale_ = lengths * scale
+        self.length_scale_ = lengths * self.scaling_.scale
         self.features_ = Features.draw(lengths, self.nu, self.n_components, rng)
 
         # Posterior draws by Matheron's rule: a prior draw, less its own fit to noisy data.

@@ -10,6 +10,7 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
+from minrisk.statistics import Tally
 
 _Counts = tuple[Floats, Floats]  # distinct values, and the weight of each
 
@@ -26,21 +27,18 @@ class ConstantRegressor(ProbabilisticRegressor, Mergeable):
         return tags
 
     def _summarise(self, X: Floats, y: Array, weights: Floats) -> _Counts:
-        return _counts(y, weights)
+        tally = Tally.of(y, weights)
+        return tally.values, tally.counts
 
     def _joined(self, first: _Counts, second: _Counts) -> _Counts:
-        return _counts(np.append(first[0], second[0]), np.append(first[1], second[1]))
+        tally = Tally(*first).merge(Tally(*second))
+        return tally.values, tally.counts
 
     def _solve(self, statistic: _Counts) -> None:
         self.values_, self.weights_ = statistic
 
     def _dist(self, X: Floats) -> Empirical:
         return _Repeated(Empirical(self.values_, self.weights_), (len(X),))
-
-
-def _counts(targets: Floats, weights: Floats) -> _Counts:
-    values, places = np.unique(targets, return_inverse=True)
-    return values, np.bincount(places, weights).astype(float)
 
 
 class _Repeated(Empirical):

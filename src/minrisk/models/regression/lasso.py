@@ -4,7 +4,6 @@ import numpy as np
 from sklearn.linear_model import lasso_path
 
 from minrisk.arrays import Floats
-from minrisk.distributions import Normal
 from minrisk.errors import InputError
 from minrisk.models.checks import positive
 from minrisk.models.regression.linear import GaussianLinearModel, least_variance
@@ -32,9 +31,6 @@ class Lasso(GaussianLinearModel):
         deviance = n * np.log(2 * np.pi * self.variance_) + error / self.variance_
         self.log_likelihood_ = float(-deviance / 2)
         self.n_parameters_ = int(np.count_nonzero(coef)) + 2
-
-    def _dist(self, X: Floats) -> Normal:
-        return Normal(self._line(X), self.variance_)
 
 
 def lasso_coefficients(statistic: RegressionStatistic, alphas: Floats) -> Floats:

@@ -4,7 +4,6 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from minrisk.arrays import Floats
-from minrisk.distributions import Normal
 from minrisk.models.checks import positive
 from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.statistics.regression import RegressionStatistic
@@ -43,9 +42,6 @@ class LeastSquares(MultiOutputMixin, GaussianLinearModel):
         self.n_parameters_ = len(error) * (spectrum.freedom(alpha) + bool(self.fit_intercept) + 1)
         self.aic_ = deviance + 2 * self.n_parameters_
         self.bic_ = deviance + float(np.log(n)) * self.n_parameters_
-
-    def _dist(self, X: Floats) -> Normal:
-        return Normal(self._line(X), self.variance_)
 
 
 def _shaped(values: Floats, shape: tuple[int, ...]) -> Floats | float:

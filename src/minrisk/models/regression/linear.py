@@ -1,12 +1,13 @@
 """What the linear models share: fitting from a statistic, and a well-conditioned design."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats
+from minrisk.distributions import Distribution, Normal
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
 from minrisk.statistics.regression import RegressionStatistic
@@ -17,6 +18,7 @@ class GaussianLinearModel(ProbabilisticRegressor, Mergeable):
 
     coef_: Floats
     intercept_: Floats | float
+    variance_: Any
 
     @property
     def statistic_(self) -> RegressionStatistic:
@@ -33,6 +35,9 @@ class GaussianLinearModel(ProbabilisticRegressor, Mergeable):
 
     def _line(self, X: Floats) -> Floats:
         return X @ self.coef_.T + self.intercept_
+
+    def _dist(self, X: Floats) -> Distribution:
+        return Normal(self._line(X), self.variance_)
 
     def predict(self, X: ArrayLike) -> Floats:
         return self._line(self._new_rows(X))

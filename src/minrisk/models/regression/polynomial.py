@@ -14,7 +14,6 @@ from minrisk.models.checks import whole
 from minrisk.models.merging import Mergeable
 from minrisk.models.regression.bayesian import BayesianLinearRegression
 from minrisk.models.regression.least_squares import LeastSquares
-from minrisk.models.regression.recoding import recoded
 from minrisk.models.regression.zellner import bayes_factors, null_log_evidence
 from minrisk.statistics import Moments, RegressionStatistic, Scaling
 
@@ -59,7 +58,7 @@ class PolynomialRegression(ProbabilisticRegressor, Mergeable):
         self.scaling_ = _scaling(moments)
         varies = np.append(statistic.std[:-1] >= 5e-6, True)  # unlike the square of a column of ±1
         if not varies.all():
-            statistic = recoded(statistic, np.diag(varies * 1.0))
+            statistic = statistic.recoded(np.diag(varies * 1.0))
         self.statistic_ = statistic
 
         fit = LeastSquares().fit_statistic(statistic)
@@ -104,4 +103,4 @@ def _rescaled(summary: _Summary, new: Scaling) -> RegressionStatistic:
     matrix = np.ones((len(powers), len(powers)))
     for a, b, power in zip(slopes, shifts, powers.T, strict=True):
         matrix *= (special.comb(k, j) * a**j * b ** np.maximum(k - j, 0))[np.ix_(power, power)]
-    return recoded(statistic, linalg.block_diag(matrix[1:, 1:], 1), np.append(matrix[0, 1:], 0))
+    return statistic.recoded(linalg.block_diag(matrix[1:, 1:], 1), np.append(matrix[0, 1:], 0))

@@ -8,7 +8,6 @@ from minrisk.distributions import StudentT
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
 from minrisk.models.regression.bayesian import BayesianLinearRegression
-from minrisk.models.regression.recoding import recoded
 from minrisk.statistics import RegressionStatistic
 
 
@@ -32,7 +31,7 @@ class TransferRegressor(ProbabilisticRegressor, Mergeable):
         def rest(share: float) -> BayesianLinearRegression:
             matrix = np.column_stack([others, same[-1] - share * unit * same[0]])
             shift = np.append(np.zeros(others.shape[1]), share * unit * self.centre_)
-            return BayesianLinearRegression().fit_statistic(recoded(statistic, matrix, shift))
+            return BayesianLinearRegression().fit_statistic(statistic.recoded(matrix, shift))
 
         def surprise(share: float) -> float:
             return -rest(share).log_evidence_
