@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.arrays import Floats
-from minrisk.distributions.base import LEVEL_SLACK, Distribution, log, shares
-from minrisk.distributions.search import least_whole, rising_root
+from minrisk.distributions.base import Distribution, log, shares
 from minrisk.errors import InputError
 
 _CELLS = 2**20  # values times parts held at once
@@ -21,6 +20,10 @@ class Single(Distribution):
     @property
     def shape(self) -> tuple[int, ...]:
         return ()
+
+    @property
+    def discrete(self) -> bool:
+        return self.whole
 
     def __getitem__(self, rows: Any) -> Self:
         raise TypeError("a single distribution has no rows")
@@ -37,10 +40,6 @@ class Averaged(Single):
 
     def __repr__(self) -> str:
         return f"Averaged({len(self.weights)} of {type(self.parts).__name__})"
-
-    @property
-    def discrete(self) -> bool:
-        return self.parts.discrete
 
     @property
     def whole(self) -> bool:
@@ -81,10 +80,4 @@ class Averaged(Single):
         # The average's quantile lies between the least and the greatest of its parts'.
         each, level = self.parts.ppf(column), column[:, 0]
         low, high = each.min(axis=1), each.max(axis=1)
-        if self.whole:
-            return least_whole(lambda y: self.cdf(y) >= level * (1 - LEVEL_SLACK), low, high)
-        tail = np.minimum(level, 1 - level)
-        start = each[:, np.argmax(self.weights)]
-        return rising_root(
-            lambda y: (self.cdf(y) - level) / tail, lambda y: self.pdf(y) / tail, start, low, high
-        )
+        return self._search(level, each[:, np.argmax(self.weights)], low, high)

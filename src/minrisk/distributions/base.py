@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats
-from minrisk.distributions.search import golden_section
+from minrisk.distributions.search import golden_section, least_whole, rising_root
 from minrisk.errors import InputError
 
 Seed = int | np.random.Generator | None
@@ -77,6 +77,15 @@ class Distribution(ABC):
         if not np.all((level >= 0) & (level <= 1)):
             raise InputError("a quantile's level must be between 0 and 1")
         return self._ppf(level)
+
+    def _search(self, level: Floats, start: Floats, low: Floats, high: Floats) -> Floats:
+        """Return the quantiles at `level`, which are known to lie from `low` to `high`."""
+        if self.whole:
+            return least_whole(lambda y: self.cdf(y) >= level * (1 - LEVEL_SLACK), low, high)
+        tail = np.minimum(level, 1 - level)
+        return rising_root(
+            lambda y: (self.cdf(y) - level) / tail, lambda y: self.pdf(y) / tail, start, low, high
+        )
 
     def std(self) -> Floats:
         return np.sqrt(self.var())
@@ -178,6 +187,20 @@ class Parametric(Distribution):
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Distribution):
+    """A distribution that is made from `base`, row by row."""
+
+    base: Distribution
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.base[rows])
 
 
 def tanh_sinh(axes: int) -> tuple[Floats, Floats]:

@@ -1,27 +1,14 @@
 """An amount that is often exactly 0, and never less."""
 
-from dataclasses import dataclass
-from typing import Any, Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
-from minrisk.distributions.base import Distribution, log, tanh_sinh
+from minrisk.distributions.base import Derived, log, tanh_sinh
 
 
-@dataclass(frozen=True, eq=False)
-class Censored(Distribution):
+class Censored(Derived):
     """The distribution of max(Z, 0). `logpdf` is of a probability at 0, and of a density above."""
-
-    base: Distribution
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.base.shape
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.base[rows])
 
     def logpdf(self, y: ArrayLike) -> Floats:
         y = np.asarray(y, dtype=float)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
-from minrisk.distributions.base import log
+from minrisk.distributions.base import Derived, log
 from minrisk.distributions.counts import Counts
 from minrisk.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class ZeroInflated(Counts):
+class ZeroInflated(Counts, Derived):
     """0 with probability `share`, and otherwise a draw from `base`, which may be 0 too."""
 
     base: Counts
@@ -24,10 +24,6 @@ class ZeroInflated(Counts):
         if not np.all((share >= 0) & (share <= 1)):
             raise InputError("the share of extra zeros must be between 0 and 1")
         object.__setattr__(self, "share", share)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.base.shape
 
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(self.base[rows], self.share[rows])

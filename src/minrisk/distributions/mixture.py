@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.arrays import Array, Floats
-from minrisk.distributions.base import LEVEL_SLACK, Distribution, Seed, log, pick, shares
+from minrisk.distributions.base import Distribution, Seed, log, pick, shares
 from minrisk.distributions.categorical import Categorical
 from minrisk.distributions.empirical import Empirical
-from minrisk.distributions.search import least_whole, rising_root
 from minrisk.errors import InputError
 from minrisk.labels import label_key, positions
 
@@ -102,19 +101,11 @@ class Mixture(Distribution):
         inside = (q > 0) & (q < 1)
         each, level = np.where(inside[..., None], each, 0.0), np.where(inside, q, 0.5)
         low, high = each.min(axis=-1), each.max(axis=-1)
-        if self.whole:
-            found = least_whole(lambda y: self.cdf(y) >= level * (1 - LEVEL_SLACK), low, high)
-        else:
+        if not self.whole:
             # A censored component has a jump at its least value, where no root is crossed.
-            tail, high = np.minimum(level, 1 - level), np.where(self.cdf(low) >= level, low, high)
-            found = rising_root(
-                lambda y: (self.cdf(y) - level) / tail,
-                lambda y: self.pdf(y) / tail,
-                np.clip(np.sum(each * self.weights, axis=-1), low, high),
-                low,
-                high,
-            )
-        return np.where(inside, found, ends)
+            high = np.where(self.cdf(low) >= level, low, high)
+        start = np.clip(np.sum(each * self.weights, axis=-1), low, high)
+        return np.where(inside, self._search(level, start, low, high), ends)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Seed = None) -> Array:
         generator = np.random.default_rng(random_state)

@@ -64,10 +64,6 @@ class Numerical(Single):
     typical: Floats
 
     @property
-    def discrete(self) -> bool:
-        return self.support.whole
-
-    @property
     def whole(self) -> bool:
         return self.support.whole
 

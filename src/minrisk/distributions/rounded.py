@@ -1,30 +1,17 @@
 """A continuous distribution as a distribution over counts."""
 
-from dataclasses import dataclass
-from typing import Any, Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
-from minrisk.distributions.base import Distribution, log
+from minrisk.distributions.base import Derived, log
 from minrisk.distributions.counts import Counts
 
 _WINDOW = 32
 
 
-@dataclass(frozen=True, eq=False)
-class Rounded(Counts):
+class Rounded(Counts, Derived):
     """The distribution of max(round(Z), 0), so that a density can be scored against a mass."""
-
-    base: Distribution
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.base.shape
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.base[rows])
 
     def _log_mass(self, k: Floats) -> Floats:
         start = np.where(k > 0, k - 0.5, -np.inf)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Support
 from minrisk.errors import InputError
-from minrisk.families.rows import numbers
-from minrisk.statistics import Tally
+from minrisk.families.rows import LabelCounts, numbers
+from minrisk.statistics import Moments, Tally
 
 Fitted = TypeVar("Fitted")
 Parameters = dict[str, Any]
@@ -30,6 +30,18 @@ class Family(ABC, Generic[Fitted]):
 
     def fit(self, y: ArrayLike, weights: ArrayLike | None = None) -> Fitted:
         return self.fit_statistic(self.statistic(y, weights))
+
+
+class FromMoments(Family[Any]):
+    _ndim = 1  # 2 for rows of several numbers
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Moments:
+        return Moments.of(*numbers(y, weights, self.support, self.name, self._ndim))
+
+
+class FromLabels(Family[Fitted]):
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
+        return LabelCounts.of(y, weights)
 
 
 @dataclass(frozen=True, eq=False)

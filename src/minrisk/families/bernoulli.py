@@ -11,23 +11,37 @@ from scipy import special
 from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.distributions.binomial import log_choose
-from minrisk.families.base import Family, Fit, Parameters, require_positive
+from minrisk.families.base import Family, Fit, Fitted, Parameters, require_positive
 from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 from minrisk.families.categorical import Categorical, dirichlet_mode, shares
 from minrisk.families.rows import LabelCounts, distinct, numbers
 from minrisk.statistics import Tally
 
 
+class _FromTosses(Family[Fitted]):
+    classes: Sequence[Any]
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
+        distinct(self.classes, 2)
+        as_numbers = np.asarray(y).dtype == bool and not isinstance(self.classes[0], bool | str)
+        return LabelCounts.of(np.asarray(y, dtype=int) if as_numbers else y, weights)
+
+
+class _FromSuccesses(Family[Fitted]):
+    trials: int
+
+    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Tally:
+        support = distributions.Support(0, self.trials, True)
+        return Tally.of(*numbers(y, weights, support, self.name))
+
+
 @dataclass(frozen=True, eq=False)
-class Bernoulli(Family[Fit]):
+class Bernoulli(_FromTosses[Fit]):
     """p = (h + a) / (h + t + 2a) is the chance of the second of `classes`; a is `pseudo_count`."""
 
     classes: Sequence[Any] = (0, 1)
     pseudo_count: float = 0.0
     name = "bernoulli"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return _tosses(y, weights, self.classes)
 
     def fit_statistic(self, statistic: LabelCounts) -> Fit:
         fit = Categorical(self.classes, self.pseudo_count).fit_statistic(statistic)
@@ -35,17 +49,12 @@ class Bernoulli(Family[Fit]):
 
 
 @dataclass(frozen=True, eq=False)
-class Binomial(Family[Fit]):
+class Binomial(_FromSuccesses[Fit]):
     """Each row is the number of successes in `trials` tries."""
 
     trials: int
     pseudo_count: float = 0.0
     name = "binomial"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Tally:
-        return Tally.of(
-            *numbers(y, weights, distributions.Support(0, self.trials, True), self.name)
-        )
 
     def fit_statistic(self, statistic: Tally) -> Fit:
         p = float(shares(_totals(statistic, self.trials), self.pseudo_count)[1])
@@ -81,14 +90,11 @@ class _Beta(Conjugate):
 
 
 @dataclass(frozen=True, eq=False)
-class BetaBernoulli(_Beta):
+class BetaBernoulli(_FromTosses[Any], _Beta):
     """Beta(a, b) becomes Beta(a + h, b + t), where h counts the second of `classes`."""
 
     classes: Sequence[Any] = (0, 1)
     name = "beta-bernoulli"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return _tosses(y, weights, self.classes)
 
     def fit_statistic(self, statistic: LabelCounts) -> Self:
         return self.after(*statistic.among(self.classes))
@@ -100,16 +106,11 @@ class BetaBernoulli(_Beta):
 
 
 @dataclass(frozen=True, eq=False)
-class BetaBinomial(_Beta):
+class BetaBinomial(_FromSuccesses[Any], _Beta):
     """The same for rows that count the successes in `trials` tries, in whatever order."""
 
     trials: int = 1
     name = "beta-binomial"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Tally:
-        return Tally.of(
-            *numbers(y, weights, distributions.Support(0, self.trials, True), self.name)
-        )
 
     def fit_statistic(self, statistic: Tally) -> Self:
         tails, heads = _totals(statistic, self.trials)
@@ -119,12 +120,6 @@ class BetaBinomial(_Beta):
     @property
     def predictive(self) -> distributions.BetaBinomial:
         return distributions.BetaBinomial(self.trials, self.a, self.b)
-
-
-def _tosses(y: ArrayLike, weights: ArrayLike | None, classes: Sequence[Any]) -> LabelCounts:
-    distinct(classes, 2)
-    as_numbers = np.asarray(y).dtype == bool and not isinstance(classes[0], bool | str)
-    return LabelCounts.of(np.asarray(y, dtype=int) if as_numbers else y, weights)
 
 
 def _totals(rows: Tally, trials: int) -> Floats:

@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing
-from minrisk.families.base import Family, Fit, Parameters, require_positive, require_rows
+from minrisk.families.base import (
+    Fit,
+    FromLabels,
+    Parameters,
+    require_positive,
+    require_rows,
+)
 from minrisk.families.belief import Conjugate, Mode, Size
 from minrisk.families.rows import LabelCounts, distinct
 
@@ -36,7 +41,7 @@ def dirichlet_mode(alpha: Floats) -> tuple[Floats | None, str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Categorical(Family[Fit]):
+class Categorical(FromLabels[Fit]):
     """The observed shares, after `pseudo_count` extra rows in each class; 1 is Laplace's rule.
 
     Without `classes`, they are the labels seen.
@@ -45,9 +50,6 @@ class Categorical(Family[Fit]):
     classes: Sequence[Any] | None = None
     pseudo_count: float = 0.0
     name = "categorical"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return LabelCounts.of(y, weights)
 
     def fit_statistic(self, statistic: LabelCounts) -> Fit:
         classes = statistic.labels if self.classes is None else list(self.classes)
@@ -65,7 +67,7 @@ class Categorical(Family[Fit]):
 
 
 @dataclass(frozen=True, eq=False)
-class DirichletCategorical(Conjugate):
+class DirichletCategorical(FromLabels[Any], Conjugate):
     """Dirichlet(alpha) becomes Dirichlet(alpha + counts). One number serves for every class.
 
     Without `classes`, they are the labels of the first rows.
@@ -85,9 +87,6 @@ class DirichletCategorical(Conjugate):
     @property
     def _alphas(self) -> Floats:
         return np.ones(len(self._set("classes"))) * self.alpha
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return LabelCounts.of(y, weights)
 
     def fit_statistic(self, statistic: LabelCounts) -> Self:
         if self.classes is None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from minrisk.distributions import Categorical, Distribution, Mixture, Multivariate
 from minrisk.distributions.base import tanh_sinh
 from minrisk.errors import InputError
-from minrisk.families.rows import weighted
+from minrisk.statistics.moments import weighted
 
 
 def negative_log_likelihood(

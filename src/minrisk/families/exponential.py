@@ -8,8 +8,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Gamma, Pareto
 from minrisk.errors import InputError
-from minrisk.families.base import Parameters, Smooth
-from minrisk.families.gaussian import FromMoments
+from minrisk.families.base import FromMoments, Parameters, Smooth
 from minrisk.families.rate import GammaPrior
 from minrisk.families.rows import NOT_NEGATIVE
 from minrisk.statistics import Moments

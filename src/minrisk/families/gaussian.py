@@ -4,22 +4,21 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, InverseGamma, Normal, StudentT
-from minrisk.families.base import Family, Parameters, Smooth, require_positive, require_rows
+from minrisk.families.base import (
+    FromMoments,
+    Parameters,
+    Smooth,
+    require_positive,
+    require_rows,
+)
 from minrisk.families.belief import Conjugate, Mode, Size, plain
-from minrisk.families.rows import numbers
 from minrisk.statistics import Moments
 
 WEAK = 0.01  # a default prior on a mean is worth this many rows
-
-
-class FromMoments(Family[Any]):
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Moments:
-        return Moments.of(*numbers(y, weights, self.support, self.name))
 
 
 def log_likelihood(rows: Moments, variance: Any) -> float:

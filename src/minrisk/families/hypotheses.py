@@ -5,19 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.distributions import Categorical, Distribution, mix
 from minrisk.distributions.base import log, shares
 from minrisk.errors import InputError, listing
+from minrisk.families.base import FromLabels
 from minrisk.families.belief import Conjugate, Mode
-from minrisk.families.rows import LabelCounts
 from minrisk.labels import label_array
 
 
 @dataclass(frozen=True, eq=False)
-class Hypotheses(Conjugate):
+class Hypotheses(FromLabels[Any], Conjugate):
     """All rows come from one of `sources`. `prior` gives each name's chance; by default, even."""
 
     sources: Mapping[str, Distribution]
@@ -41,9 +40,6 @@ class Hypotheses(Conjugate):
     @property
     def probabilities(self) -> dict[str, float]:
         return dict(zip(self.sources, self._belief.probabilities.tolist(), strict=True))
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return LabelCounts.of(y, weights)
 
     def fit_statistic(self, statistic: Any) -> Self:
         seen = label_array(statistic.labels)

@@ -4,31 +4,31 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, InverseGamma, Multivariate
 from minrisk.distributions.multivariate import cholesky
 from minrisk.errors import InputError
-from minrisk.families.base import Family, Fit, Parameters, require_positive, require_rows
+from minrisk.families.base import (
+    Fit,
+    FromMoments,
+    Parameters,
+    require_positive,
+    require_rows,
+)
 from minrisk.families.belief import Conjugate, Mode, Size
 from minrisk.families.gaussian import WEAK, pooled
-from minrisk.families.rows import numbers
 from minrisk.statistics import Moments
 
 
-class _FromTable(Family[Any]):
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Moments:
-        return Moments.of(*numbers(y, weights, self.support, self.name, ndim=2))
-
-
 @dataclass(frozen=True, eq=False)
-class MultivariateGaussian(_FromTable):
+class MultivariateGaussian(FromMoments):
     """The mean and the covariance over n, plus (`reg_covar` / n) I on standardised columns."""
 
     reg_covar: float = 0.0
     name = "multivariate normal"
+    _ndim = 2
 
     def fit_statistic(self, statistic: Moments) -> Fit:
         n, d, sd = require_rows(statistic.count), len(statistic.mean), np.sqrt(statistic.variance)
@@ -53,7 +53,7 @@ class MultivariateGaussian(_FromTable):
 
 
 @dataclass(frozen=True, eq=False)
-class NormalInverseWishart(_FromTable, Conjugate):
+class NormalInverseWishart(FromMoments, Conjugate):
     """covariance ~ InverseWishart(df, scale), and mean ~ Normal(loc, covariance / strength).
 
     By default df is d + 1, which makes every correlation uniform, `loc` is the first rows' mean,
@@ -65,6 +65,7 @@ class NormalInverseWishart(_FromTable, Conjugate):
     df: float | None = None
     scale: Any = None
     name = "normal-inverse-wishart"
+    _ndim = 2
 
     def __post_init__(self) -> None:
         require_positive(strength=self.strength, df=self.df)

@@ -8,24 +8,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Floats
 from minrisk.distributions import Support
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, label_key, positions
+from minrisk.statistics.moments import weighted
 
 POSITIVE = Support(np.nextafter(0, 1))
 NOT_NEGATIVE = Support(0)
 COUNTS = Support(0, whole=True)
 OPEN_UNIT = Support(np.nextafter(0, 1), np.nextafter(1, 0))
 _WORDS = {POSITIVE: "numbers above 0", OPEN_UNIT: "numbers above 0 and below 1"}
-
-
-def weighted(y: Array, weights: ArrayLike | None) -> tuple[Array, Floats]:
-    """The rows of weight above 0, and their weights."""
-    w = np.ones(len(y)) if weights is None else np.atleast_1d(np.asarray(weights, dtype=float))
-    if w.shape != (len(y),) or not np.all(np.isfinite(w) & (w >= 0)):
-        raise InputError("each row needs one weight, finite and not below 0")
-    return y[w > 0], w[w > 0]
 
 
 def numbers(

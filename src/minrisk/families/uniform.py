@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minrisk import distributions
 from minrisk.errors import InputError
-from minrisk.families.base import Family, Fit, require_positive, require_rows
+from minrisk.families.base import Family, Fit, FromLabels, require_positive, require_rows
 from minrisk.families.belief import Conjugate, Mode
 from minrisk.families.rows import NOT_NEGATIVE, LabelCounts, numbers
 
@@ -45,13 +45,10 @@ class Uniform(_FromExtremes):
 
 
 @dataclass(frozen=True, eq=False)
-class FiniteUniform(Family[Fit]):
+class FiniteUniform(FromLabels[Fit]):
     """The distinct values seen, all equally likely. Each counts as a parameter."""
 
     name = "finite uniform"
-
-    def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> LabelCounts:
-        return LabelCounts.of(y, weights)
 
     def fit_statistic(self, statistic: LabelCounts) -> Fit:
         n, k = require_rows(statistic.counts.sum()), len(statistic.labels)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
 
 
@@ -28,10 +28,7 @@ class Moments:
         values = np.asarray(X, dtype=float)
         if values.ndim not in (1, 2):
             raise InputError("moments need rows by columns, or one column of numbers")
-        w = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)
-        if w.shape != (len(values),) or not np.all(np.isfinite(w) & (w >= 0)):
-            raise InputError("each row needs one weight, finite and not below 0")
-        values, w = values[w > 0], w[w > 0]
+        values, w = weighted(values, weights)
         diagonal = diagonal or values.ndim == 1
         seen = ~np.isnan(values)
         if np.isinf(values).any() or not (diagonal or seen.all()):
@@ -71,6 +68,14 @@ class Moments:
         between = delta**2 if self.diagonal else np.outer(delta, delta)
         scatter = self.scatter + other.scatter + self.count * share * between
         return type(self)(*map(np.asarray, (count, self.mean + share * delta, scatter)))
+
+
+def weighted(y: Array, weights: ArrayLike | None) -> tuple[Array, Floats]:
+    """Return the rows of weight above 0, and their weights."""
+    w = np.ones(len(y)) if weights is None else np.atleast_1d(np.asarray(weights, dtype=float))
+    if w.shape != (len(y),) or not np.all(np.isfinite(w) & (w >= 0)):
+        raise InputError("each row needs one weight, finite and not below 0")
+    return y[w > 0], w[w > 0]
 
 
 def _per(total: Floats, count: Floats) -> Floats:
