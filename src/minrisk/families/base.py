@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,10 @@ Parameters = dict[str, Any]
 class Family(ABC, Generic[Fitted]):
     name: str
     support = Support()
+    _positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above 0, if they are given
+
+    def __post_init__(self) -> None:
+        require_positive(**{name: getattr(self, name) for name in self._positive})
 
     def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Any:
         """All that the family needs of the rows. Statistics of separate rows `merge`."""

@@ -11,7 +11,7 @@ from scipy import special
 from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.distributions.binomial import log_choose
-from minrisk.families.base import Family, Fit, Fitted, Parameters, require_positive
+from minrisk.families.base import Family, Fit, Fitted, Parameters
 from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 from minrisk.families.categorical import Categorical, dirichlet_mode, shares
 from minrisk.families.rows import LabelCounts, distinct, numbers
@@ -67,9 +67,7 @@ class Binomial(_FromSuccesses[Fit]):
 class _Beta(Conjugate):
     a: float = 1.0
     b: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive(a=self.a, b=self.b)
+    _positive = ("a", "b")
 
     def after(self, tails: Any, heads: Any, log_orders: float = 0.0) -> Self:
         """The posterior. Arrays of tosses give each of several coins its own."""

@@ -12,7 +12,7 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Empirical, Numerical, Support
 from minrisk.errors import InputError
 from minrisk.families import approximate
-from minrisk.families.base import Family, Fit, Parameters, require_positive, require_rows
+from minrisk.families.base import Family, Fit, Parameters, require_rows
 from minrisk.families.belief import Conjugate, Mode, Size
 from minrisk.families.rows import numbers
 from minrisk.statistics import Moments
@@ -102,9 +102,7 @@ class ExponentialPrior(Conjugate):
     like: Any = None
     strength: float = 1.0
     name = "conjugate exponential family"
-
-    def __post_init__(self) -> None:
-        require_positive(strength=self.strength)
+    _positive = ("strength",)
 
     def statistic(self, y: ArrayLike, weights: ArrayLike | None = None) -> Moments:
         return self.family.statistic(y, weights)

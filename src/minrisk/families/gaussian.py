@@ -12,7 +12,6 @@ from minrisk.families.base import (
     FromMoments,
     Parameters,
     Smooth,
-    require_positive,
     require_rows,
 )
 from minrisk.families.belief import Conjugate, Mode, Size, plain
@@ -38,9 +37,7 @@ class Gaussian(FromMoments, Smooth):
 
     variance: float | None = None
     name = "normal"
-
-    def __post_init__(self) -> None:
-        require_positive(variance=self.variance)
+    _positive = ("variance",)
 
     def estimate(self, statistic: Moments) -> Parameters:
         if self.variance is not None:
@@ -72,9 +69,7 @@ class NormalNormal(FromMoments, Conjugate):
     loc: float | None = None
     loc_variance: float | None = None
     name = "normal-normal"
-
-    def __post_init__(self) -> None:
-        require_positive(variance=self.variance, loc_variance=self.loc_variance)
+    _positive = ("variance", "loc_variance")
 
     @property
     def _strength(self) -> float:
@@ -116,9 +111,7 @@ class NormalInverseGamma(FromMoments, Conjugate):
     alpha: Any = 1.0
     scale: Any = None
     name = "normal-inverse-gamma"
-
-    def __post_init__(self) -> None:
-        require_positive(strength=self.strength, alpha=self.alpha, scale=self.scale)
+    _positive = ("strength", "alpha", "scale")
 
     def fit_statistic(self, statistic: Moments) -> Self:
         """The moments of several columns give each its own posterior."""

@@ -14,7 +14,6 @@ from minrisk.families.base import (
     Fit,
     FromMoments,
     Parameters,
-    require_positive,
     require_rows,
 )
 from minrisk.families.belief import Conjugate, Mode, Size
@@ -66,9 +65,7 @@ class NormalInverseWishart(FromMoments, Conjugate):
     scale: Any = None
     name = "normal-inverse-wishart"
     _ndim = 2
-
-    def __post_init__(self) -> None:
-        require_positive(strength=self.strength, df=self.df)
+    _positive = ("strength", "df")
 
     def fit_statistic(self, statistic: Moments) -> Self:
         n, d = float(statistic.count), len(statistic.mean)

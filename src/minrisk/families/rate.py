@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from minrisk.distributions import Distribution, Gamma
-from minrisk.families.base import Parameters, require_positive
+from minrisk.families.base import Parameters
 from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 
 
@@ -15,9 +15,7 @@ from minrisk.families.belief import Conjugate, Mode, Size, draws_shape, plain
 class GammaPrior(Conjugate):
     alpha: float = 1.0
     rate: float | None = None
-
-    def __post_init__(self) -> None:
-        require_positive(alpha=self.alpha, rate=self.rate)
+    _positive = ("alpha", "rate")
 
     def after(self, before: Any, events: Any, exposure: Any, log_base: float = 0.0) -> Self:
         """Gamma(alpha, before) times a likelihood of base λ^events exp(-λ exposure).

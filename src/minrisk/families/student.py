@@ -8,7 +8,7 @@ from scipy import optimize, special
 from minrisk import distributions
 from minrisk.arrays import Floats
 from minrisk.distributions.stirling import digamma_less_log
-from minrisk.families.base import Parameters, Smooth, require_positive
+from minrisk.families.base import Parameters, Smooth
 from minrisk.statistics import Tally
 
 _MOST_DF = 1e6  # as good as a Gaussian
@@ -24,9 +24,7 @@ class StudentT(Smooth):
 
     least_df: float = 0.1
     name = "student t"
-
-    def __post_init__(self) -> None:
-        require_positive(least_df=self.least_df)
+    _positive = ("least_df",)
 
     def estimate(self, statistic: Tally) -> Parameters:
         y, w = statistic.values, statistic.counts / statistic.counts.sum()

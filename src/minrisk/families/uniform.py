@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minrisk import distributions
 from minrisk.errors import InputError
-from minrisk.families.base import Family, Fit, FromLabels, require_positive, require_rows
+from minrisk.families.base import Family, Fit, FromLabels, require_rows
 from minrisk.families.belief import Conjugate, Mode
 from minrisk.families.rows import NOT_NEGATIVE, LabelCounts, numbers
 
@@ -67,9 +67,7 @@ class ParetoUniform(_FromExtremes, Conjugate):
     scale: float | None = None
     name = "pareto-uniform"
     support = NOT_NEGATIVE
-
-    def __post_init__(self) -> None:
-        require_positive(alpha=self.alpha, scale=self.scale)
+    _positive = ("alpha", "scale")
 
     def fit_statistic(self, statistic: Extremes) -> Self:
         before = self._from_rows("scale", statistic.greatest / 2)

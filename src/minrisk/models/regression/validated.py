@@ -31,6 +31,8 @@ class ValidatedPenalty(ProbabilisticRegressor):
     a row for each of `alphas_` and a column for each fold.
     """
 
+    _model: type[LeastSquares | Lasso]
+
     def __init__(
         self, alphas: ArrayLike | None = None, cv: int | Iterable[Fold] = 10, random_state: int = 0
     ) -> None:
@@ -44,9 +46,6 @@ class ValidatedPenalty(ProbabilisticRegressor):
     @abstractmethod
     def _path(self, statistic: RegressionStatistic) -> Floats:
         """A column of coefficients for each of `alphas_`."""
-
-    @abstractmethod
-    def _model(self) -> LeastSquares | Lasso: ...
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         # The statistics find any NaN, which saves a pass.
@@ -64,7 +63,7 @@ class ValidatedPenalty(ProbabilisticRegressor):
         self.mse_path_ = errors.T / [test.count for _, test in pairs]
         total = errors.sum(axis=0)
         self.alpha_ = float(self.alphas_[total <= total.min() * (1 + 1e-9)].max())
-        model = self._model().fit_statistic(whole)
+        model = self._model(self.alpha_).fit_statistic(whole)
         self.coef_, self.intercept_, self.variance_ = model.coef_, model.intercept_, model.variance_
         self.log_likelihood_, self.n_parameters_ = model.log_likelihood_, model.n_parameters_
         return self
@@ -102,6 +101,8 @@ class ValidatedPenalty(ProbabilisticRegressor):
 class RidgeCV(ValidatedPenalty):
     """`LeastSquares` with its L2 penalty chosen by validation. See `ValidatedPenalty`."""
 
+    _model = LeastSquares
+
     def _grid(self, statistic: RegressionStatistic) -> Floats:
         return statistic.count * np.geomspace(1e3, 1e-8, 45)
 
@@ -109,12 +110,11 @@ class RidgeCV(ValidatedPenalty):
         spectrum = statistic.spectrum()
         return np.hstack([spectrum.coefficients(alpha) for alpha in self.alphas_])
 
-    def _model(self) -> LeastSquares:
-        return LeastSquares(self.alpha_)
-
 
 class LassoCV(ValidatedPenalty):
     """`Lasso` with its L1 penalty chosen by validation. See `ValidatedPenalty`."""
+
+    _model = Lasso
 
     def _grid(self, statistic: RegressionStatistic) -> Floats:
         factor = standardised(statistic)[0]
@@ -123,6 +123,3 @@ class LassoCV(ValidatedPenalty):
 
     def _path(self, statistic: RegressionStatistic) -> Floats:
         return lasso_coefficients(statistic, self.alphas_)
-
-    def _model(self) -> Lasso:
-        return Lasso(self.alpha_)
