@@ -11,7 +11,7 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Categorical
 from minrisk.errors import InputError
 from minrisk.models.density import Candidate, Ranking
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 from minrisk.report.pictures import write
 
 _ROWS, _LINES = "#c9ced6", ("#0072b2", "#d55e00", "#009e73")
@@ -69,7 +69,7 @@ def save_fit(ranking: Ranking, path: str | os.PathLike[str]) -> None:
     write(figure, path)
 
 
-def _bin_edges(sample: Sample, ranking: Ranking) -> Floats:
+def _bin_edges(sample: Observations, ranking: Ranking) -> Floats:
     """Bins that each span the same number of rounded values, over all but far outliers."""
     first, third = ranking.empirical.ppf([0.25, 0.75])
     reach = 8 * (third - first) or np.inf
@@ -82,7 +82,7 @@ def _bin_edges(sample: Sample, ranking: Ranking) -> Floats:
     return low - sample.step / 2 + width * np.arange((high - low + sample.step / 2) // width + 2)
 
 
-def _expected(each: Candidate, sample: Sample, edges: Floats) -> tuple[Floats, Floats]:
+def _expected(each: Candidate, sample: Observations, edges: Floats) -> tuple[Floats, Floats]:
     """The rows that a candidate expects in a bin, at each bin or along a smooth curve."""
     width = edges[1] - edges[0]
     if sample.coarse and width < 10 * sample.step:

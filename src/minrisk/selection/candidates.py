@@ -17,7 +17,7 @@ from minrisk.statistics import RegressionStatistic
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate(ABC):
+class Adapter(ABC):
     model: Any
 
     @abstractmethod
@@ -43,7 +43,7 @@ class Candidate(ABC):
         return False
 
 
-class Fixed(Candidate):
+class FixedAdapter(Adapter):
     """It has no parameters, so its evidence is its likelihood."""
 
     def fit(self, sample: Sample) -> Distribution:
@@ -60,7 +60,7 @@ class Fixed(Candidate):
         )
 
 
-class Family(Candidate):
+class FamilyAdapter(Adapter):
     def fit(self, sample: Sample) -> Any:
         return self.model.fit(sample.y, sample.weights)
 
@@ -77,7 +77,7 @@ class Family(Candidate):
         return map(self.model.fit_statistic, all_but_each(parts))
 
 
-class Estimator(Candidate):
+class EstimatorAdapter(Adapter):
     def _fresh(self) -> Any:
         from sklearn.base import clone
 
@@ -117,7 +117,7 @@ class Estimator(Candidate):
         return super().fold_fits(split)
 
 
-def named(candidates: Mapping[Any, Any] | Iterable[Any], inputs: bool) -> dict[Any, Candidate]:
+def named(candidates: Mapping[Any, Any] | Iterable[Any], inputs: bool) -> dict[Any, Adapter]:
     """Each candidate under its key, its `name` or its repr."""
     if not isinstance(candidates, Mapping):
         models, candidates = list(candidates), {}
@@ -129,13 +129,13 @@ def named(candidates: Mapping[Any, Any] | Iterable[Any], inputs: bool) -> dict[A
     return {name: _candidate(name, model, inputs) for name, model in candidates.items()}
 
 
-def _candidate(name: object, model: Any, inputs: bool) -> Candidate:
+def _candidate(name: object, model: Any, inputs: bool) -> Adapter:
     if isinstance(model, Distribution):
-        return Fixed(model)
+        return FixedAdapter(model)
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise InputError(f"{listing([name])} is not a distribution, a family or an estimator")
     if not hasattr(model, "get_params"):
-        return Family(model)
+        return FamilyAdapter(model)
     if not inputs:
         raise InputError(f"{listing([name])} needs inputs: pass X and y")
-    return Estimator(model)
+    return EstimatorAdapter(model)

@@ -10,7 +10,7 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing, no_such
 from minrisk.losses import Loss, LossLike, Rows, as_loss
-from minrisk.selection.candidates import Candidate, named
+from minrisk.selection.candidates import Adapter, named
 from minrisk.selection.comparison import Comparison
 from minrisk.selection.folds import Fold
 from minrisk.selection.sample import Sample, Split, cut, hold_out
@@ -64,7 +64,7 @@ def compare(
 
 
 def _by_validation(
-    entrants: dict[Any, Candidate], split: Split, by: str, loss: Loss | None, rows: Rows
+    entrants: dict[Any, Adapter], split: Split, by: str, loss: Loss | None, rows: Rows
 ) -> Comparison:
     found = _each(entrants, lambda _, candidate: validate(candidate, split, loss, rows))
     if loss is None:
@@ -87,7 +87,7 @@ def _by_validation(
 
 
 def _by_criterion(
-    entrants: dict[Any, Candidate], sample: Sample, by: str, odds: Floats
+    entrants: dict[Any, Adapter], sample: Sample, by: str, odds: Floats
 ) -> Comparison:
     fits = _each(entrants, lambda _, candidate: candidate.fit(sample))
     scores = _each(entrants, lambda name, candidate: criterion(candidate, fits[name], sample, by))
@@ -109,7 +109,7 @@ def _by_criterion(
     return Comparison(by, ranked, {}, {}, entrants, sample, fits, weights[order], None)
 
 
-def _each(entrants: dict[Any, Candidate], work: Callable[[Any, Candidate], Any]) -> dict[Any, Any]:
+def _each(entrants: dict[Any, Adapter], work: Callable[[Any, Adapter], Any]) -> dict[Any, Any]:
     results = {}
     for name, candidate in entrants.items():
         try:

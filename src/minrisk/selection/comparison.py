@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing
-from minrisk.selection.candidates import Candidate
+from minrisk.selection.candidates import Adapter
 from minrisk.selection.sample import Sample
 from minrisk.selection.stacking import stacking_weights
 from minrisk.words import figure
@@ -27,7 +27,7 @@ class Comparison:
     scores: dict[Any, float]
     standard_errors: dict[Any, float]
     gap_errors: dict[Any, float]
-    _candidates: dict[Any, Candidate] = field(repr=False)
+    _candidates: dict[Any, Adapter] = field(repr=False)
     _sample: Sample = field(repr=False)
     _fits: dict[Any, Any] = field(repr=False)
     _weights: Floats | None = field(repr=False)  # None where they come from stacking

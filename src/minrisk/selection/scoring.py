@@ -10,7 +10,7 @@ from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError
 from minrisk.labels import positions
 from minrisk.losses import Loss, Rows
-from minrisk.selection.candidates import Candidate
+from minrisk.selection.candidates import Adapter
 from minrisk.selection.sample import Sample, Split
 
 _UNSEEN = 1e-3  # the chance, in all, of the classes that a classifier's fold lacks
@@ -25,7 +25,7 @@ class Validation:
     discrete: bool | None
 
 
-def validate(candidate: Candidate, split: Split, loss: Loss | None, rows: Rows) -> Validation:
+def validate(candidate: Adapter, split: Split, loss: Loss | None, rows: Rows) -> Validation:
     classes = np.unique(split.sample.y) if candidate.classifies else None
     losses, logs, discrete = [], [], None
     fits = candidate.fold_fits(split)
@@ -78,7 +78,7 @@ def mean_and_error(losses: Floats, counts: Floats) -> tuple[float, float]:
     return mean, float(np.sqrt(counts @ (losses - mean) ** 2 / (n * (n - 1)))) if n > 1 else np.inf
 
 
-def criterion(candidate: Candidate, fitted: Any, sample: Sample, by: str) -> float:
+def criterion(candidate: Adapter, fitted: Any, sample: Sample, by: str) -> float:
     """The log evidence; or -2 loglik + 2k for AIC, and -2 loglik + k log n for BIC."""
 
     def read(name: str) -> float:

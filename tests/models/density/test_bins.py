@@ -10,7 +10,7 @@ from minrisk.models.density import bins, rank_distributions
 from minrisk.models.density.bins import Bins, Rounding
 from minrisk.models.density.candidates import candidate
 from minrisk.models.density.column import read_column
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 from minrisk.passes import merge_all
 from minrisk.statistics import Tally
 from minrisk.tables import counting, files, open_table
@@ -25,7 +25,7 @@ def few_values(monkeypatch):
 def binned(values, size=500):
     seen = read_column(open_table({"x": values}), "x", size, 0)
     assert "significant bits" in seen.notes[0]
-    return Sample(Tally(np.array(seen.counts.labels), seen.counts.counts), seen.bins)
+    return Observations(Tally(np.array(seen.counts.labels), seen.counts.counts), seen.bins)
 
 
 @pytest.mark.parametrize("distinct", [900, 1100, 30_000])
@@ -65,7 +65,7 @@ COLUMNS = {
 def test_rounding_leaves_a_fit_as_it_was(kind):
     family, draw = COLUMNS[kind]
     values = draw(np.random.default_rng(0), 100_000).astype(float)
-    rounded, exact = binned(values), Sample(Tally.of(values, np.ones(len(values))))
+    rounded, exact = binned(values), Observations(Tally.of(values, np.ones(len(values))))
     assert (rounded.step, rounded.support) == (approx(exact.step), exact.support)
     ours, theirs = (candidate(family, each, 0) for each in (rounded, exact))
     assert ours.parameters == approx(theirs.parameters, rel=1e-5)

@@ -7,12 +7,12 @@ from minrisk import InputError, UnderOver, families
 from minrisk.distributions import Gamma
 from minrisk.models.density import rank_distributions
 from minrisk.models.density.candidates import candidate
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 from minrisk.statistics import Tally
 
 
 def sample_of(y):
-    return Sample(Tally.of(np.asarray(y, dtype=float), np.ones(len(y))))
+    return Observations(Tally.of(np.asarray(y, dtype=float), np.ones(len(y))))
 
 
 def named(ranking):

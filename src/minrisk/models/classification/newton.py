@@ -16,7 +16,7 @@ from minrisk.models.classification.softmax import Softmax
 Logistic = LogisticRegression | BayesianLogisticRegression
 
 
-class Sums(NamedTuple):
+class Derivatives(NamedTuple):
     """Over rows, without the prior. Each has a row for each fit; the Hessian is the last fit's."""
 
     weights: Floats
@@ -37,7 +37,7 @@ class Newton:
     trial: Floats  # the weights at which the next pass is made
     best: Floats
     least: Floats
-    sums: Sums | None = None
+    sums: Derivatives | None = None
     gain: float = np.inf  # in log posterior, that the last step promised
 
     @classmethod
@@ -47,7 +47,7 @@ class Newton:
         start = np.stack([problem.minimise(precision)] * fits)
         return cls(model, design, problem.Q, precision, start, start, np.full(fits, np.inf))
 
-    def sum(self, X: Floats, y: Ints, w: Floats, rows: list[Mask]) -> Sums:
+    def sum(self, X: Floats, y: Ints, w: Floats, rows: list[Mask]) -> Derivatives:
         """`rows` says which of these each fit learns from."""
         Z, T = self.design(X), (np.arange(len(self.Q))[:, None] == y) * w
         flat, values, gradients = np.zeros(Z.shape[1]), [], []
@@ -57,13 +57,15 @@ class Newton:
             values.append(value)
             gradients.append(self.Q.T @ (P * (w * own) - problem.T) @ Z)
         weights = np.array([w @ own for own in rows])
-        return Sums(weights, np.array(values), np.array(gradients), problem.hessian(P, flat)[0])
+        return Derivatives(
+            weights, np.array(values), np.array(gradients), problem.hessian(P, flat)[0]
+        )
 
-    def _hessians(self, sums: Sums) -> Floats:
+    def _hessians(self, sums: Derivatives) -> Floats:
         prior = np.diag(np.tile(self.precision, self.Q.shape[1]) + 1e-12 * sums.weights[-1])
         return sums.hessian * (sums.weights / sums.weights[-1])[:, None, None] + prior
 
-    def step(self, sums: Sums) -> Self:
+    def step(self, sums: Derivatives) -> Self:
         """A fit whose last step went too far goes half way back."""
         values = sums.values + np.sum(self.precision * self.trial**2, axis=(1, 2)) / 2
         gradients = (sums.gradients + self.precision * self.trial).reshape(len(values), -1)

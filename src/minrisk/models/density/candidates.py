@@ -15,47 +15,47 @@ from minrisk.errors import InputError
 from minrisk.families import approximate
 from minrisk.families.base import Parameters
 from minrisk.models.density.check import check
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 
 _MANY_ROWS = 1000  # beyond these, the parameters' uncertainty adds about 0.1% to a variance
 _PRIOR_STEPS = 3.0  # the standard deviation of a weak prior around the fit, in `moved`'s steps
 _SIDES = {1: 41, 2: 21, 3: 11}
 
 
-def _counts(s: Sample) -> bool:
+def _counts(s: Observations) -> bool:
     return s.support == "counts" and s.high < 1e12
 
 
-def _many_zeros(s: Sample) -> bool:
+def _many_zeros(s: Observations) -> bool:
     return _counts(s) and s.low == 0
 
 
-def _measured(s: Sample) -> bool:
+def _measured(s: Observations) -> bool:
     """Anything but small counts that vary at least about as much as a Poisson's."""
     steady = s.moments.variance < 0.7 * s.moments.mean
     return bool(s.support != "counts" or s.low >= 5 or s.high > 100 or steady)
 
 
-def _symmetric(s: Sample) -> bool:
+def _symmetric(s: Observations) -> bool:
     """For counts, a tail below 0 is heaped on 0: that must not pass for extra zeros."""
     return _measured(s) and not (
         _many_zeros(s) and s.high > 100 and s.tally.counts[0] > s.rows / 20
     )
 
 
-def _positive(s: Sample) -> bool:
+def _positive(s: Observations) -> bool:
     """Far from 0 for their spread, these families can't be told from the normal."""
     return _measured(s) and s.low >= 0 and s.inner[0] > 0 and s.low < 0.999 * s.high
 
 
-def suits_mixtures(s: Sample) -> bool:
+def suits_mixtures(s: Observations) -> bool:
     """A few rows, or a few distinct values, fall into groups by chance."""
     return _symmetric(s) and s.rows >= 30 and len(s.tally.values) >= 8
 
 
 # Every family that is tried, and the columns that it suits. A family needs `name` and `fit`.
 # One that is `Smooth` also gets a refit for rounding, and the uncertainty of its parameters.
-FAMILIES: list[tuple[families.Family[Any], Callable[[Sample], bool]]] = [
+FAMILIES: list[tuple[families.Family[Any], Callable[[Observations], bool]]] = [
     (families.Poisson(), _counts),
     (families.NegativeBinomial(), lambda s: _counts(s) and s.low < 1000),
     (families.ZeroInflatedPoisson(), _many_zeros),
@@ -95,7 +95,7 @@ class Candidate:
         return self._uncertain()
 
 
-def candidate(family: families.Family[Any], sample: Sample, seed: int) -> Candidate:
+def candidate(family: families.Family[Any], sample: Observations, seed: int) -> Candidate:
     inside = family.support.holds(sample.tally.values).all()
     fit = family.fit(sample.tally.values if inside else sample.inner, sample.tally.counts)
     p, member, k = fit.parameters, fit.predictive, fit.n_parameters
@@ -125,7 +125,7 @@ def _nearby(family: families.Smooth, p: Parameters, steps: Floats) -> Distributi
     return family.distribution(family.moved(p, np.clip(steps, -12, 12).T))
 
 
-def _regrouped(family: families.Smooth, p: Parameters, k: int, sample: Sample) -> Parameters:
+def _regrouped(family: families.Smooth, p: Parameters, k: int, sample: Observations) -> Parameters:
     """The most likely parameters, when each value stands for all that rounds to it."""
 
     def cost(steps: Floats) -> float:
@@ -135,7 +135,7 @@ def _regrouped(family: families.Smooth, p: Parameters, k: int, sample: Sample) -
     return {name: float(value) for name, value in family.moved(p, steps).items()}
 
 
-def _averaged(family: families.Smooth, p: Parameters, sample: Sample) -> Distribution:
+def _averaged(family: families.Smooth, p: Parameters, sample: Observations) -> Distribution:
     """The posterior predictive, under a weak prior around the fit.
 
     From few rows, a flat prior can leave the mean to a handful of wild members, or the variance
@@ -170,7 +170,7 @@ def _averaged(family: families.Smooth, p: Parameters, sample: Sample) -> Distrib
     return Averaged(_nearby(family, p, cloud.points[kept]), cloud.weights[kept])
 
 
-def _uniform(sample: Sample, below: Any, above: Any) -> Uniform:
+def _uniform(sample: Observations, below: Any, above: Any) -> Uniform:
     low, high = sample.limits
     reach = sample.step / 2 * (sample.support == "counts")
     return Uniform(
@@ -178,7 +178,7 @@ def _uniform(sample: Sample, below: Any, above: Any) -> Uniform:
     )
 
 
-def _averaged_uniform(sample: Sample) -> Distribution:
+def _averaged_uniform(sample: Observations) -> Distribution:
     """The rows' range is a Beta(n - 1, 2) share of the width, and lies anywhere within it."""
     levels = (np.arange(24) + 0.5) / 24
     spare = (sample.high - sample.low) * (1 / special.betaincinv(sample.rows - 1, 2, levels) - 1)

@@ -14,14 +14,14 @@ from scipy import special
 
 from minrisk.arrays import Floats, Ints
 from minrisk.distributions import Distribution
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 
 _SAMPLES = 1999
 _STEP = 1e-3
 
 
 def check(
-    sample: Sample,
+    sample: Observations,
     fit: Distribution,
     nearby: Callable[[Floats], Distribution] | None,
     k: int,
@@ -58,7 +58,7 @@ def check(
     return float(np.mean(rank <= rank[0])), gap
 
 
-def _edges(sample: Sample, fit: Distribution) -> Floats:
+def _edges(sample: Observations, fit: Distribution) -> Floats:
     """Cells of equal probability, and finer ones in each tail, out to where no row should be."""
     cells = int(np.clip(sample.rows / 2, 6, 64))
     tail = np.geomspace(0.01 / sample.rows, 1 / cells, 5)[:-1]

@@ -20,7 +20,7 @@ from minrisk.words import counted
 _ENOUGH = 100  # cells, to tell what a column holds
 
 
-class Seen(NamedTuple):
+class CountedColumn(NamedTuple):
     """`bins` are there if each value stands for a narrow range."""
 
     counts: LabelCounts
@@ -29,7 +29,7 @@ class Seen(NamedTuple):
     bins: Bins | None = None
 
 
-def read_column(parts: Parts, name: str, size: int, seed: int) -> Seen:
+def read_column(parts: Parts, name: str, size: int, seed: int) -> CountedColumn:
     """Every row is counted. With more than `size`, a sample tells what the column holds."""
     name, large = parts.first.find(name), len(parts) > size
     table = _sample(parts, name, size, seed) if large else parts.whole()
@@ -41,11 +41,13 @@ def read_column(parts: Parts, name: str, size: int, seed: int) -> Seen:
         seen = _numbers(table, column, parts if large else None)
     elif large:
         found = count_labels(parts, table, name)
-        seen = Seen(LabelCounts(found.values, found.counts), False, found.notes)
+        seen = CountedColumn(LabelCounts(found.values, found.counts), False, found.notes)
     else:
         labels = table.labels(name)
         counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.values))
-        seen = Seen(LabelCounts(labels.values, counts.astype(float)), False, list(labels.notes))
+        seen = CountedColumn(
+            LabelCounts(labels.values, counts.astype(float)), False, list(labels.notes)
+        )
     missing = len(parts) - round(seen.counts.counts.sum())
     if missing == len(parts):
         raise InputError(f"column {listing([name])} is empty")
@@ -91,7 +93,7 @@ def _binned(column: Column, rounding: Rounding, block: Table) -> tuple[Bins, _St
     return Bins.of(values, rounding), strays and strays.merge(strays)
 
 
-def _numbers(table: Table, column: Column, parts: Parts | None) -> Seen:
+def _numbers(table: Table, column: Column, parts: Parts | None) -> CountedColumn:
     (values, strays), bins, notes = _values(table, column), None, []
     counts: Array
     if parts is None:
@@ -109,4 +111,4 @@ def _numbers(table: Table, column: Column, parts: Parts | None) -> Seen:
         raise InputError(f"column {listing([column.name])} is too large or small: change its units")
     if strays:
         notes.append(f"{listing(strays.texts, 3)} read as missing (first on {strays.where})")
-    return Seen(LabelCounts(values.tolist(), counts.astype(float)), True, notes, bins)
+    return CountedColumn(LabelCounts(values.tolist(), counts.astype(float)), True, notes, bins)

@@ -9,13 +9,13 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Mixture, Normal, StudentT
 from minrisk.models.density.candidates import Candidate
 from minrisk.models.density.check import check
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 from minrisk.models.mixture.choice import select_mixture
 
 _SIZES = range(2, 7)
 
 
-def mixture(sample: Sample, seed: int) -> Candidate:
+def mixture(sample: Observations, seed: int) -> Candidate:
     """The best mixture by BIC, with one variance for all its components or one for each."""
     tally = sample.tally
     best = select_mixture(tally.values[:, None], _SIZES, ("full", "tied"), tally.counts, seed).best

@@ -15,10 +15,10 @@ from minrisk.losses import as_loss
 from minrisk.losses.base import Decision
 from minrisk.losses.spec import LossLike
 from minrisk.models.density.candidates import FAMILIES, Candidate, candidate, suits_mixtures
-from minrisk.models.density.column import Seen, read_column
+from minrisk.models.density.column import CountedColumn, read_column
 from minrisk.models.density.mixtures import mixture
 from minrisk.models.density.priors import parse_prior
-from minrisk.models.density.sample import Sample
+from minrisk.models.density.sample import Observations
 from minrisk.passes import Progress
 from minrisk.selection import score_weights
 from minrisk.statistics import Tally
@@ -41,7 +41,7 @@ class Ranking:
     candidates: list[Candidate]
     notes: list[str]
     empirical: Distribution = field(repr=False)
-    sample: Sample | None = field(default=None, repr=False)
+    sample: Observations | None = field(default=None, repr=False)
     posterior: families.Conjugate | None = None
 
     @property
@@ -122,7 +122,7 @@ def rank_distributions(
 
 
 def _ranking(
-    name: str, column: Seen, cells: int, prior: str | families.Conjugate | None, seed: int
+    name: str, column: CountedColumn, cells: int, prior: str | families.Conjugate | None, seed: int
 ) -> Ranking:
     seen, numeric, notes, bins = column
     rows, labels = round(seen.counts.sum()), seen.labels
@@ -139,7 +139,7 @@ def _ranking(
         sample, found = None, [_shares(seen, classes)]
         support, empirical = "two values" if len(classes) == 2 else "categories", found[0].fitted
     elif len(labels) > 1:
-        sample = Sample(Tally(np.array(labels, dtype=float), seen.counts), bins)
+        sample = Observations(Tally(np.array(labels, dtype=float), seen.counts), bins)
         found, remarks = _ranked(sample, seed)
         support, empirical = sample.support, Empirical(labels, seen.counts)
         notes += remarks
@@ -178,7 +178,7 @@ def _shares(seen: LabelCounts, classes: list[Any]) -> Candidate:
     )
 
 
-def _ranked(sample: Sample, seed: int) -> tuple[list[Candidate], list[str]]:
+def _ranked(sample: Observations, seed: int) -> tuple[list[Candidate], list[str]]:
     found, notes = [], _remarks(sample)
     for family, suits in FAMILIES:
         if suits(sample):
@@ -195,7 +195,7 @@ def _ranked(sample: Sample, seed: int) -> tuple[list[Candidate], list[str]]:
     return [replace(c, weight=w) for c, w in zip(found, weights, strict=True)], notes
 
 
-def _remarks(sample: Sample) -> list[str]:
+def _remarks(sample: Observations) -> list[str]:
     notes = []
     if sample.coarse and sample.support != "counts":
         notes.append(

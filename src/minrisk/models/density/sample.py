@@ -13,7 +13,7 @@ from minrisk.statistics import Moments, Tally
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Observations:
     """Rows with at least two distinct values."""
 
     tally: Tally

@@ -11,7 +11,7 @@ from minrisk.errors import InputError
 from minrisk.models.base import CountRegressor
 from minrisk.models.nonlinear.errors import CountErrors
 from minrisk.models.nonlinear.trees import TreeModel, Trees, raw_scores, settings
-from minrisk.models.nonlinear.validated import Sample, ValidatedClassifier, ValidatedRegressor
+from minrisk.models.nonlinear.validated import TrainingSet, ValidatedClassifier, ValidatedRegressor
 from minrisk.selection import Fold
 
 
@@ -42,10 +42,10 @@ class Boosting(TreeModel):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def _objective(self, sample: Sample) -> tuple[dict[str, Any], Floats]:
+    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
         return {"objective": "regression"}, sample.targets[:, 0]
 
-    def _learn(self, sample: Sample) -> list[Floats]:
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
         import lightgbm
 
         rows, columns = sample.X.shape
@@ -94,7 +94,7 @@ class BoostedRegressor(Boosting, ValidatedRegressor):
 class RobustBoostedRegressor(Boosting, ValidatedRegressor):
     """Boosted trees for the centre under Huber's loss, which a few wild targets don't move."""
 
-    def _objective(self, sample: Sample) -> tuple[dict[str, Any], Floats]:
+    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
         y = sample.targets[:, 0]
         # Centred on the median and started there: the mean is what the wild targets move.
         self.median_ = float(np.median(y))
@@ -102,7 +102,7 @@ class RobustBoostedRegressor(Boosting, ValidatedRegressor):
         huber = {"objective": "huber", "alpha": reach, "boost_from_average": False}
         return huber, y - self.median_
 
-    def _learn(self, sample: Sample) -> list[Floats]:
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
         return [scores + self.median_ for scores in super()._learn(sample)]
 
     def _scores(self, X: Floats) -> Floats:
@@ -112,7 +112,7 @@ class RobustBoostedRegressor(Boosting, ValidatedRegressor):
 class BoostedClassifier(Boosting, ValidatedClassifier):
     """Boosted trees under the log loss, calibrated out of fold."""
 
-    def _objective(self, sample: Sample) -> tuple[dict[str, Any], Floats]:
+    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
         columns = sample.targets.shape[1]
         if columns == 1:
             return {"objective": "binary"}, sample.targets[:, 0]
@@ -122,7 +122,7 @@ class BoostedClassifier(Boosting, ValidatedClassifier):
 class BoostedCountRegressor(Boosting, CountRegressor):
     """Boosted trees for the log of a count's mean, with negative binomial errors."""
 
-    def _objective(self, sample: Sample) -> tuple[dict[str, Any], Floats]:
+    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
         # A trace is added because LightGBM refuses a fold whose counts are all 0.
         return {"objective": "poisson"}, sample.targets[:, 0] / self.unit_ + 1e-9
 
@@ -130,7 +130,7 @@ class BoostedCountRegressor(Boosting, CountRegressor):
         if np.any(y < 0):
             raise InputError("a count can't be negative")
         self.unit_ = float(np.average(y, weights=weights)) or 1.0
-        sample = Sample(X, y[:, None], weights, folds)
+        sample = TrainingSet(X, y[:, None], weights, folds)
         means = [self._mean(scores) for scores in self._learn(sample)]
         scored = sample.scored
         self.errors_ = CountErrors.of(np.concatenate(means), y[scored], weights[scored])

@@ -6,7 +6,7 @@ from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.models.nonlinear.trees import TreeModel, Trees, settings
-from minrisk.models.nonlinear.validated import Sample, ValidatedClassifier, ValidatedRegressor
+from minrisk.models.nonlinear.validated import TrainingSet, ValidatedClassifier, ValidatedRegressor
 
 
 class Forest(TreeModel):
@@ -27,7 +27,7 @@ class Forest(TreeModel):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def _learn(self, sample: Sample) -> list[Floats]:
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
         import lightgbm
 
         rows, columns = sample.X.shape

@@ -10,7 +10,7 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError
 from minrisk.models.nonlinear.matern import Features, tune
 from minrisk.models.nonlinear.validated import (
-    Sample,
+    TrainingSet,
     Validated,
     ValidatedClassifier,
     ValidatedRegressor,
@@ -44,7 +44,7 @@ class GaussianProcess(Validated):
         self.tuning_rows = tuning_rows
         self.random_state = random_state
 
-    def _learn(self, sample: Sample) -> list[Floats]:
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
         if self.nu not in (1.5, 2.5):
             raise InputError(f"nu must be 1.5 or 2.5, not {self.nu!r}")
         rng, w = np.random.default_rng(self.random_state), sample.weights

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats
 from minrisk.models.base import AllowsMissing
-from minrisk.models.nonlinear.validated import Sample, Validated, steady
+from minrisk.models.nonlinear.validated import TrainingSet, Validated, steady
 from minrisk.statistics import Scaling
 
 
@@ -60,7 +60,7 @@ class TreeModel(Validated, AllowsMissing):
             return []
         return np.arange(self.n_features_in_)[np.asarray(self.categorical_features)].tolist()
 
-    def _dataset(self, sample: Sample, labels: Floats, params: dict[str, Any]) -> Any:
+    def _dataset(self, sample: TrainingSet, labels: Floats, params: dict[str, Any]) -> Any:
         import lightgbm
 
         self.scaling_ = Scaling.of(sample.X, sample.weights)

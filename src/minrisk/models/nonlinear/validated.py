@@ -18,7 +18,7 @@ _MOST_REPEATS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TrainingSet:
     """Rows to learn from. `targets` is a standardised number, or 0/1 columns for the classes."""
 
     X: Floats
@@ -38,12 +38,12 @@ class Validated(Estimator, ABC):
     random_state: int
 
     @abstractmethod
-    def _learn(self, sample: Sample) -> list[Floats]:
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
         """Fit on all rows, and give each fold's scores from a fit without it."""
 
     @abstractmethod
     def _scores(self, X: Floats) -> Floats:
-        """(rows, columns of `Sample.targets`)."""
+        """(rows, columns of `TrainingSet.targets`)."""
 
     @abstractmethod
     def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]: ...
@@ -71,7 +71,7 @@ class Validated(Estimator, ABC):
 class ValidatedRegressor(Validated, ProbabilisticRegressor):
     def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
         self.target_ = Scaling.of(y, weights)
-        sample = Sample(X, steady(self.target_.standardise(y))[:, None], weights, folds)
+        sample = TrainingSet(X, steady(self.target_.standardise(y))[:, None], weights, folds)
         scores = self._learn(sample)
         every = np.concatenate(scores)
         squares = (sample.targets[sample.scored, 0] - every[:, 0]) ** 2 / self._noise_shape(every)
@@ -97,7 +97,7 @@ class ValidatedClassifier(Validated, ProbabilisticClassifier):
         codes = self._classify(y)
         count = len(self.classes_)
         targets = np.eye(count)[codes][:, 1:] if count == 2 else np.eye(count)[codes]
-        sample = Sample(X, targets, weights, folds)
+        sample = TrainingSet(X, targets, weights, folds)
         logits = [self._as_logits(scores) for scores in self._learn(sample)]
         scored = sample.scored
         self.calibration_ = Calibration.of(np.concatenate(logits), codes[scored], weights[scored])

@@ -13,7 +13,7 @@ from minrisk.distributions.stirling import digamma_less_log, log_negative_binomi
 from minrisk.errors import InputError, no_such
 from minrisk.models.base import CountRegressor
 from minrisk.models.checks import positive
-from minrisk.models.regression.linear import Design
+from minrisk.models.regression.linear import WhitenedDesign
 
 _FAMILIES = ("auto", "poisson", "negative-binomial")
 _MOST_COUNT = 1e15  # floats hold every whole number up to a little beyond this
@@ -37,7 +37,7 @@ class CountRegression(CountRegressor):
         inputs, counts, weights = self._rows(X, y, sample_weight)
         if counts.min() < 0 or counts.max() > _MOST_COUNT:
             raise InputError(f"count regression needs targets from 0 to {_MOST_COUNT:g}")
-        design = Design.of(inputs, weights)
+        design = WhitenedDesign.of(inputs, weights)
         problem = _Problem(design, counts, weights, alpha * design.penalty)
 
         start = problem.start()
@@ -62,7 +62,7 @@ class CountRegression(CountRegressor):
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    design: Design
+    design: WhitenedDesign
     y: Floats
     w: Floats
     ridge: Floats

@@ -44,7 +44,7 @@ class GaussianLinearModel(ProbabilisticRegressor, Mergeable):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class WhitenedDesign:
     """A column of ones, then uncorrelated columns of variance 1 that span the inputs.
 
     For coefficients c on these, Σ penalty c² is the squared norm of the coefficients on the

@@ -4,13 +4,15 @@ import numpy as np
 from scipy import linalg
 
 from minrisk.arrays import Floats
-from minrisk.models.regression.linear import Design
+from minrisk.models.regression.linear import WhitenedDesign
 
 _GAP = 1e-10
 _SIGN = np.array([[1.0], [-1.0]])
 
 
-def minimise_pinball(design: Design, y: Floats, w: Floats, level: float, alpha: float) -> Floats:
+def minimise_pinball(
+    design: WhitenedDesign, y: Floats, w: Floats, level: float, alpha: float
+) -> Floats:
     """The c that minimises Σ w [level u + (1 - level) v] + alpha Σ penalty c², for standardised y.
 
     Here u, v >= 0 and Zc + u - v = y. With multipliers d, the least is where

@@ -16,7 +16,7 @@ from minrisk.errors import InputError
 from minrisk.losses import Loss, LossLike, Squared, as_loss
 from minrisk.models.base import Regressor
 from minrisk.models.checks import positive, whole
-from minrisk.models.regression.linear import Design
+from minrisk.models.regression.linear import WhitenedDesign
 from minrisk.models.regression.pinball import minimise_pinball
 from minrisk.models.regression.polynomial import check_terms
 from minrisk.statistics.scaling import Scaling
@@ -48,7 +48,7 @@ class LinearRuleRegressor(Regressor):
         self.scaling_ = Scaling.of(inputs, weights)
         terms = self._terms(inputs)
         terms[:, np.ptp(terms, axis=0) < 1e-5] = 0  # such as the square of a column of ±1
-        design = Design.of(terms, weights)
+        design = WhitenedDesign.of(terms, weights)
         coef, intercept = design.restore(_minimise(loss, design, targets, weights, alpha))
         self.polynomial_ = np.append(intercept, coef)
         raw = _expand(self.polynomial_, self.scaling_, degree)
@@ -64,7 +64,7 @@ class LinearRuleRegressor(Regressor):
         return self._terms(self._new_rows(X)) @ self.polynomial_[1:] + self.polynomial_[0]
 
 
-def _minimise(loss: Loss, design: Design, y: Floats, w: Floats, alpha: float) -> Floats:
+def _minimise(loss: Loss, design: WhitenedDesign, y: Floats, w: Floats, alpha: float) -> Floats:
     """The coefficients on the design's columns, in the target's units."""
     target = Scaling.of(y, w)
     z, first = target.standardise(y), np.eye(len(design.penalty))[0]
@@ -84,7 +84,7 @@ def _minimise(loss: Loss, design: Design, y: Floats, w: Floats, alpha: float) ->
 
 def _descend(
     loss: Loss,
-    design: Design,
+    design: WhitenedDesign,
     y: Floats,
     w: Floats,
     alpha: float,

@@ -14,7 +14,7 @@ _MOST_KEPT = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class SubsetPosterior:
     """Each column's probability, and a few hundred weighted subsets that stand for all."""
 
     inclusion: Floats
@@ -35,7 +35,7 @@ class Search:
     def factors(self, unexplained: Floats, sizes: Array) -> tuple[Floats, Floats]:
         return bayes_factors(np.clip(unexplained, _EXACT, 1), sizes, self.count, self.g)
 
-    def enumerate(self) -> Posterior:
+    def enumerate(self) -> SubsetPosterior:
         """Each column doubles the list: it is dropped, or regressed out of the later columns."""
         p = len(self.factor) - 1
         left, codes = (self.factor.T @ self.factor)[None], np.zeros(1, np.int64)
@@ -53,9 +53,9 @@ class Search:
         inclusion = np.array([weights @ (codes >> j & 1) for j in range(p)])
         kept, shares = _thin(weights)
         subsets = (codes[kept, None] >> np.arange(p) & 1).astype(bool)
-        return Posterior(inclusion, subsets, shares, float(special.logsumexp(logs)))
+        return SubsetPosterior(inclusion, subsets, shares, float(special.logsumexp(logs)))
 
-    def sample(self, steps: int, seed: int) -> Posterior:
+    def sample(self, steps: int, seed: int) -> SubsetPosterior:
         """Tempered Gibbs sampling, which swaps correlated columns readily.
 
         Column j flips at the rate (q + 5 / p) / P(its present state | the rest), q being its
@@ -70,7 +70,7 @@ class Search:
                 gain > -np.inf, np.log(chance + 5 / p) + np.logaddexp(0, gain), -np.inf
             )
             if rates.max() == -np.inf:
-                return Posterior(np.zeros(p), inside[None], np.ones(1), None)
+                return SubsetPosterior(np.zeros(p), inside[None], np.ones(1), None)
             states.append(inside.copy())
             chances.append(chance)
             times.append(-np.logaddexp.reduce(rates))
@@ -79,7 +79,7 @@ class Search:
         weights = special.softmax(times[settled])
         subsets, places = np.unique(states[settled], axis=0, return_inverse=True)
         kept, shares = _thin(np.bincount(places, weights).astype(float))
-        return Posterior(weights @ np.array(chances[settled]), subsets[kept], shares, None)
+        return SubsetPosterior(weights @ np.array(chances[settled]), subsets[kept], shares, None)
 
     def _flips(self, inside: Mask) -> Floats:
         """How much the log posterior rises if each column is flipped."""
