@@ -23,7 +23,7 @@ _STAKES = 40
 
 @dataclass(frozen=True, eq=False)
 class Bets:
-    """`log_wealth` has an entry for each of `stakes`. Made by `against`."""
+    """A set of bets, made by `against`. `log_wealth` has an entry for each of `stakes`."""
 
     limit: float
     low: float
@@ -34,7 +34,7 @@ class Bets:
 
     @classmethod
     def against(cls, limit: float, low: float, high: float) -> Self:
-        """Before any rows. Losses lie from `low` to `high`."""
+        """Return the bets before any rows are seen. Losses lie from `low` to `high`."""
         if not -np.inf < low < limit < high < np.inf:
             raise InputError(
                 f"a limit to watch must be above the least cost, {low:g}, and below the greatest "
@@ -58,13 +58,13 @@ class Bets:
         return np.array([counts @ np.log1p(stake * x) for stake in self.stakes])
 
     def after(self, gains: Floats) -> Self:
-        """One batch on. The bets that start at batch t are given 1 / (t (t + 1)) between them."""
+        """Return the bets after one more batch. Those that start at t share 1 / (t (t + 1))."""
         t = self.batches + 1
         start = -np.log(t * (t + 1.0) * len(self.stakes))
         return replace(self, log_wealth=np.logaddexp(self.log_wealth, start) + gains, batches=t)
 
     @property
     def evidence(self) -> float:
-        """All the wealth, with what is not yet staked. It starts at 1."""
+        """The evidence is the total wealth, counting what is not yet staked. It starts at 1."""
         with np.errstate(over="ignore"):
             return float(np.exp(special.logsumexp(self.log_wealth)) + 1 / (self.batches + 1))

@@ -16,12 +16,12 @@ _MOST_AT_STAKE = 0.9  # of the wealth, on any one row
 
 
 def shuffled_depth(depths: Floats, alpha: float) -> float:
-    """For a finished sample, which may have been sorted: stakes suit its size."""
+    """Return the bound for a finished sample in any order, with stakes that suit its size."""
     return _bet(np.random.default_rng(0).permutation(depths), len(depths), alpha)
 
 
 def stream_depth(depths: Floats, alpha: float) -> float:
-    """For rows as they came: no stake depends on how many rows follow."""
+    """Return the bound for rows in order of arrival. No stake depends on how many follow."""
     t = np.arange(1.0, len(depths) + 1)
     return _bet(depths, t * np.log1p(t), alpha)
 

@@ -1,4 +1,4 @@
-"""Bisection that ends on the safe side."""
+"""A bisection that returns a point where its condition holds, so that a bound stays valid."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Logs of masses in a form whose large terms cancel on paper, and so cost no digits."""
+"""Log probabilities, rearranged by Stirling's formula so that no large terms are subtracted."""
 
 import numpy as np
 from scipy import special

@@ -19,6 +19,8 @@ LogDensity = Callable[[Floats], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
+    """Weighted points that stand for a density, and the log of its integral."""
+
     points: Floats
     weights: Floats
     log_total: float
@@ -50,7 +52,7 @@ def integrate(f: LogDensity, peak: Floats, root: Floats, method: str, seed: int)
 
 
 def climb(f: LogDensity, start: Floats, units: Floats | None = None) -> Floats:
-    """The peak above `start`. The simplex goes first: it minds neither cliffs nor poor scaling."""
+    """Return a local maximum of f. Nelder-Mead runs before BFGS, as it copes with poor scaling."""
     root = np.eye(len(start)) if units is None else units
 
     def cost(x: Floats) -> float:

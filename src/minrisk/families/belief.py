@@ -79,7 +79,7 @@ class Conjugate(Belief, Family[Any]):
         return replace(posterior, log_evidence=self.log_evidence + posterior.log_evidence)
 
     def _set(self, name: str) -> Any:
-        """A number that the first rows set, unless it is given."""
+        """Return a field that is given or set by the first rows; raise if it has no value yet."""
         if (value := getattr(self, name)) is None:
             raise InputError(f"{self.name} has no {name} yet: give it, or fit some rows first")
         return value

@@ -105,7 +105,7 @@ class BetaBernoulli(_FromTosses[Any], _Beta):
 
 @dataclass(frozen=True, eq=False)
 class BetaBinomial(_FromSuccesses[Any], _Beta):
-    """The same for rows that count the successes in `trials` tries, in whatever order."""
+    """Beta(a, b) becomes Beta(a + h, b + t), for rows that count successes in `trials` tries."""
 
     trials: int = 1
     name = "beta-binomial"

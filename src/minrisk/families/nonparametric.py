@@ -85,7 +85,7 @@ def _usual_gap(values: Floats) -> float:
 
 
 def _bandwidth(rows: Tally, n: float) -> float:
-    """The risk needs only the weight of pairs at each distance, which one correlation gives."""
+    """Return the bandwidth of least risk, from the weight of the pairs at each distance."""
     y, least = rows.values, _usual_gap(rows.values)
     low, high = distributions.Empirical(y, rows.counts).ppf([0.25, 0.75])
     spread = min(float(np.sqrt(Moments.of(y, rows.counts).variance)), (high - low) or np.inf)

@@ -1,4 +1,4 @@
-"""Choosing among candidates, or averaging them. It names no model."""
+"""Choosing among candidates, or averaging them. This package imports no model."""
 
 from minrisk.selection.comparing import compare
 from minrisk.selection.comparison import Comparison

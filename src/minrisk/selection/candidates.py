@@ -1,4 +1,4 @@
-"""One face on the three kinds of candidate: fixed distributions, families and estimators."""
+"""Adapters that give fixed distributions, families and estimators the same interface."""
 
 import contextlib
 from abc import ABC, abstractmethod
@@ -44,7 +44,7 @@ class Adapter(ABC):
 
 
 class FixedAdapter(Adapter):
-    """It has no parameters, so its evidence is its likelihood."""
+    """A fixed distribution has no parameters, so its evidence is its likelihood."""
 
     def fit(self, sample: Sample) -> Distribution:
         return self.model

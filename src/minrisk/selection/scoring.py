@@ -50,17 +50,17 @@ def validate(candidate: Adapter, split: Split, loss: Loss | None, rows: Rows) ->
 
 
 def _like(y: Array, shape: tuple[int, ...]) -> Array:
-    """A column of outcomes against flat predictions would broadcast to every pair of rows."""
+    """Flatten a column of outcomes if the predictions are flat, or the two would broadcast."""
     return y[:, 0] if y.shape[1:] == (1,) and len(shape) < 2 else y
 
 
 def _by_row(values: Floats) -> Floats:
-    """Several targets add up."""
+    """Return one number for each row, summed over its targets."""
     return values.reshape(len(values), -1).sum(axis=1)
 
 
 def _over(dist: Categorical, classes: Array) -> Categorical:
-    """The cut into folds, not the model, is why a rare class was never seen."""
+    """Extend `dist` to all classes, with a small chance for any that its fold happened to lack."""
     if len(dist.classes) == len(classes):
         return dist
     unseen = np.log(_UNSEEN / (len(classes) - len(dist.classes)))

@@ -45,7 +45,7 @@ def stacking_weights(
 
 
 def _maximise(density: Floats, share: Floats, prior: Floats, weights: Floats) -> Floats:
-    """Among the candidates with some weight. EM would crawl where they nearly agree."""
+    """Maximise over the candidates with some weight, by Newton's method, as EM would be slow."""
     live = weights > 0
     density, found = density[:, live] + 1e-300, np.full(live.sum(), 1 / live.sum())
     for barrier in 10.0 ** -np.arange(2, 13, 2):

@@ -17,7 +17,7 @@ Logistic = LogisticRegression | BayesianLogisticRegression
 
 
 class Derivatives(NamedTuple):
-    """Over rows, without the prior. Each has a row for each fit; the Hessian is the last fit's."""
+    """Each fit's sums over rows, without the prior. The Hessian is that of the last fit only."""
 
     weights: Floats
     values: Floats
@@ -48,7 +48,7 @@ class Newton:
         return cls(model, design, problem.Q, precision, start, start, np.full(fits, np.inf))
 
     def sum(self, X: Floats, y: Ints, w: Floats, rows: list[Mask]) -> Derivatives:
-        """`rows` says which of these each fit learns from."""
+        """Return the sums over these rows. `rows` says which of them each fit learns from."""
         Z, T = self.design(X), (np.arange(len(self.Q))[:, None] == y) * w
         flat, values, gradients = np.zeros(Z.shape[1]), [], []
         for B, own in zip(self.trial, rows, strict=True):
@@ -66,7 +66,7 @@ class Newton:
         return sums.hessian * (sums.weights / sums.weights[-1])[:, None, None] + prior
 
     def step(self, sums: Derivatives) -> Self:
-        """A fit whose last step went too far goes half way back."""
+        """Take a Newton step in each fit. A fit whose last step went too far goes half way back."""
         values = sums.values + np.sum(self.precision * self.trial**2, axis=(1, 2)) / 2
         gradients = (sums.gradients + self.precision * self.trial).reshape(len(values), -1)
         steps = np.linalg.solve(self._hessians(sums), gradients[..., None])[..., 0]

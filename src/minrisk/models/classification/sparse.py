@@ -43,7 +43,7 @@ class SparseLogisticRegression(ProbabilisticClassifier):
 
 
 def _minimise(problem: Softmax, penalty: Floats) -> Floats:
-    """With more columns than rows most stay at 0, so each joins only once it is pulled off it."""
+    """Return the weights. In a wide table a column joins once its gradient exceeds the penalty."""
     rows, columns = problem.Z.shape
     B, chosen = np.zeros((problem.Q.shape[1], columns)), (penalty == 0) | (columns <= rows)
     while True:

@@ -58,7 +58,7 @@ class Centres(ClusterMixin, Unsupervised, ABC):
 
 
 def nearest(rows: Floats, centres: Floats) -> Ints:
-    """From differences, as |x|² - 2xc + |c|² loses every digit to a large offset."""
+    """Return each row's nearest centre, by differences: |x|² - 2xc + |c|² would lose digits."""
     return cdist(rows, centres, "sqeuclidean").argmin(axis=1)
 
 

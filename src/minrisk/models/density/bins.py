@@ -1,4 +1,4 @@
-"""Any number of values in bounded room: exact counts while they are few, and narrow bins after."""
+"""Counts of values in bounded memory: exact while the values are few, and binned after that."""
 
 from dataclasses import dataclass
 from typing import Self

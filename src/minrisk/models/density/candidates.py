@@ -37,19 +37,19 @@ def _measured(s: Observations) -> bool:
 
 
 def _symmetric(s: Observations) -> bool:
-    """For counts, a tail below 0 is heaped on 0: that must not pass for extra zeros."""
+    """Say whether to try symmetric families, whose tail below 0 must not pass for extra zeros."""
     return _measured(s) and not (
         _many_zeros(s) and s.high > 100 and s.tally.counts[0] > s.rows / 20
     )
 
 
 def _positive(s: Observations) -> bool:
-    """Far from 0 for their spread, these families can't be told from the normal."""
+    """Say whether to try positive families. Far from 0, they can't be told from the normal."""
     return _measured(s) and s.low >= 0 and s.inner[0] > 0 and s.low < 0.999 * s.high
 
 
 def suits_mixtures(s: Observations) -> bool:
-    """A few rows, or a few distinct values, fall into groups by chance."""
+    """Say whether to try mixtures. A few rows or distinct values would form groups by chance."""
     return _symmetric(s) and s.rows >= 30 and len(s.tally.values) >= 8
 
 

@@ -21,7 +21,7 @@ _ENOUGH = 100  # cells, to tell what a column holds
 
 
 class CountedColumn(NamedTuple):
-    """`bins` are there if each value stands for a narrow range."""
+    """A column's distinct values and counts. It has `bins` if each value stands for a range."""
 
     counts: LabelCounts
     numeric: bool

@@ -14,7 +14,7 @@ from minrisk.statistics import Moments, Tally
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Rows with at least two distinct values."""
+    """The observed values of a column of numbers, of which at least two are distinct."""
 
     tally: Tally
     bins: Bins | None = None
@@ -81,11 +81,11 @@ class Observations:
         return np.clip(self.tally.values, low + self.step / 4, high - self.step / 4)
 
     def observed(self, dist: Distribution) -> Distribution:
-        """As the distribution of a count, if the column holds counts."""
+        """Return `dist`, rounded to whole numbers if the column holds counts."""
         return Rounded(dist) if self.support == "counts" and not dist.discrete else dist
 
     def log_likelihood(self, dist: Distribution) -> Floats:
-        """Of each of a row of distributions. A rounded value's is its probability over `step`."""
+        """Return each distribution's log-likelihood. A rounded value scores its mass / `step`."""
         y, half = self.tally.values.reshape((-1,) + (1,) * len(dist.shape)), self.step / 2
         logs = dist.logpdf(y)
         if self.coarse and not dist.discrete:

@@ -106,7 +106,7 @@ class MixtureEstimator(DensityMixin, AllowsMissing, ABC):
 
 
 def in_order(g: Gaussians) -> Ints:
-    """By the mean of the first column, then of the next."""
+    """Return the components' order: by their mean in the first column, then in the next."""
     return np.lexsort(np.vstack([g.log_weights[0], g.means[0].T[::-1].round(6)]))
 
 

@@ -99,7 +99,7 @@ def select_mixture(
 
 
 def bic(step: Likelihood, run: Run) -> float:
-    """On standardised columns."""
+    """Return the run's BIC on standardised columns."""
     parameters = step.n_parameters(run.gaussians.means.shape[1])
     return float(parameters * np.log(step.rows.count) - 2 * run.objective[0])
 
@@ -122,7 +122,7 @@ def grown(
 
 
 def _most(sample: Rows) -> int:
-    """A component for each row fits best. So each needs three distinct rows, or ten equal ones."""
+    """Return the most components to try: one for every three distinct rows, or ten equal ones."""
     worth = np.where(sample.weights >= 10, 3, 1).sum()
     return int(np.clip(min(worth, sample.count) // 3, 1, _MOST))
 

@@ -70,7 +70,7 @@ class Gaussians:
         return logs
 
     def sums(self, X: Floats, weights: Floats) -> Sums:
-        """Over rows that all lack the same number of cells. r is weight times membership."""
+        """Sum over rows that all lack the same number of cells. r is weight times membership."""
         total, count = np.zeros(len(self.means)), np.zeros(self.log_weights.shape)
         first, second = np.zeros(self.means.shape), np.zeros(self.covariances.shape)
         for block in self._blocks(len(X)):
@@ -99,7 +99,7 @@ class Gaussians:
         return (slice(start, start + size) for start in range(0, rows, size))
 
     def _residuals(self, X: Floats) -> tuple[Floats, Floats, tuple[Ints, Ints, Floats] | None]:
-        """Log joint densities and x - mean, with rows on the last axis; and what is in doubt.
+        """Return log joint densities, x - mean (rows last), and the missing cells' covariances.
 
         With P = Σ⁻¹, the missing cells m have covariance C = (P_mm)⁻¹ and mean -C P_mo e_o. The
         density of the other cells is that of the row so completed, times det(2πC)^½.

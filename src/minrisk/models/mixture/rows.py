@@ -142,7 +142,7 @@ def _step(tally: Tally) -> float:
 
 
 def _heap(tally: Tally) -> float:
-    """If one value is far more common than most, the room that as many of its neighbours take."""
+    """If one value is far commoner than most, return the span of as many rows near it; else 0."""
     top = np.argmax(tally.counts)
     if np.mean(4 * tally.counts < tally.counts[top]) < 0.5:
         return 0.0

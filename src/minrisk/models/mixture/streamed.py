@@ -19,7 +19,7 @@ Gather = Callable[[Callable[[Floats], Any], str], Any]
 
 @dataclass(frozen=True, eq=False)
 class Streamed(Rows):
-    """Rows that stay where they are, so `values` has none."""
+    """Rows that are read in blocks on each pass and never held, so `values` is empty."""
 
     total: float
     gather: Gather

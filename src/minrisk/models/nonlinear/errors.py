@@ -1,4 +1,4 @@
-"""What surrounds a predicted mean: errors whose shape is learned from out-of-fold misses."""
+"""The distribution of errors around a predicted mean, learned from out-of-fold residuals."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -49,7 +49,7 @@ class Shape:
 
     @classmethod
     def of(cls, z: Floats, weights: Floats) -> Self:
-        """By EM, with the number of normals by AIC."""
+        """Fit the shape by EM, choosing the number of normals by AIC."""
         fits = [cls._em(z, weights, count) for count in range(1, 2 + min(len(z) // 50, 3))]
         return min(fits, key=lambda f: 3 * len(f.means) - weights @ f.around(0, 1).logpdf(z))
 

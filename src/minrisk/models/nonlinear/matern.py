@@ -71,7 +71,7 @@ def tune(
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Waves whose inner product is the kernel, on average. They are random, and hold no row."""
+    """Random Fourier features, whose inner product is the kernel on average. They hold no row."""
 
     frequencies: Floats  # (columns, waves)
     heights: Floats

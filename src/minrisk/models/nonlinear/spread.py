@@ -14,7 +14,7 @@ from minrisk.selection import Fold
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """log E|miss| = a line in a few signs of doubt + boosted trees on those and the inputs."""
+    """log E|residual| = a line in a few uncertainty measures + trees on those and the inputs."""
 
     low: Floats
     high: Floats

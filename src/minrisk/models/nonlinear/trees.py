@@ -36,7 +36,7 @@ def raw_scores(booster: Any, X: Floats, rounds: int | None = None) -> Floats:
 
 
 def settings(seed: int, rows: int, **chosen: Any) -> dict[str, Any]:
-    """One thread to a model: callers run models side by side, and get the same trees anywhere."""
+    """Return LightGBM's parameters. One thread gives the same trees on any machine."""
     return {
         "seed": seed % 2**31,
         "num_threads": 1,

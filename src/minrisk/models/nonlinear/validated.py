@@ -115,5 +115,5 @@ class ValidatedClassifier(Validated, ProbabilisticClassifier):
 
 
 def steady(standardised: Floats) -> Floats:
-    """Rounded, so that other units give a learner the very same numbers, and the same splits."""
+    """Round the values, so that a change of units gives a learner the same numbers and splits."""
     return np.round(standardised * 2**20) / 2**20

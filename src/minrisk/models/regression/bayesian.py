@@ -108,7 +108,7 @@ class _Evidence:
         return special.gammaln(self.df / 2) + (volume - fit) / 2
 
     def best_alpha(self) -> float:
-        """A grid finds the highest peak, as there may be several; a root of the slope is exact."""
+        """Return the alpha of most evidence: the highest peak on a grid, refined by its slope."""
         if not len(self.s2):
             return 1.0
         # Columns that could fit any target leave the evidence flat as alpha falls to 0. The

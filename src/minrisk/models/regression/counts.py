@@ -76,7 +76,7 @@ class _Problem:
         return np.exp(np.clip(self.design.columns @ c, -200, 200))
 
     def log_likelihood(self, c: Floats, dispersion: float) -> float:
-        """Written out, since a distribution gives a fractional target no probability."""
+        """Return the log-likelihood by formula, since `logpdf` rules out a fractional target."""
         y, m = self.y, self._mean(c)
         terms = log_negative_binomial(y, m, 1 / dispersion) if dispersion else log_poisson(y, m)
         return float(self.w @ terms)
