@@ -22,6 +22,12 @@ def column(result, name):
     return np.array([getattr(arm, name) for arm in result.arms])
 
 
+@pytest.mark.parametrize(("yes", "no"), [("Yes", "no"), ("Y", "N"), ("t", "f"), ("WAHR", "FALSCH")])
+def test_words_for_true_and_false_are_a_rate(yes, no):
+    result = events([yes, no, no, no], [yes, yes, yes, no])
+    assert (result.kind, *column(result, "observed")) == ("rate", 0.25, 0.75)
+
+
 def test_the_worked_example():
     result = totals([100, 130], [1000, 1000])
     assert result.arms[1].p_best == pytest.approx(0.98217, abs=5e-6)

@@ -58,8 +58,8 @@ def test_only_termination_ends_the_future():
     def value(*flags):
         return learn_from_log(log(("a", "go", 1, "a", *flags)), 0.9, start="a").value
 
-    assert value("no", "yes") == pytest.approx(10)
-    assert value("yes", "no") == value(1, 1) == pytest.approx(1)
+    assert value("no", "yes") == value("FALSCH", "Y") == pytest.approx(10)
+    assert value("yes", "no") == value(1, 1) == value("vrai", "f") == pytest.approx(1)
     ended = log(("a", "go", 1, None, True))
     assert learn_from_log(ended, 0.9).values == pytest.approx([1])
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_key
+from minrisk.labels import TRUTHS, label_key
 from minrisk.statistics import Moments
 from minrisk.tables import Table
 
 KINDS = ("rate", "count", "amount")
-_YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
 _MOST_COUNT = 50  # whole numbers above this are more likely money or seconds
 
 
@@ -110,12 +109,12 @@ def _values(table: Table, name: str, success: object) -> Floats:
     labels = table.labels(name)
     if success is not None and label_key(success) not in labels.keys:
         raise no_such(f"outcome in {listing([name])} called", success, labels.values)
-    if fault is not None and not set(labels.keys) <= _YES | _NO:
+    if fault is not None and not set(labels.keys) <= TRUTHS.keys():
         if np.mean([key[-1:].isdigit() for key in labels.keys]) >= 0.5:
             raise fault
         raise InputError(
             f"column {listing([name])} holds {listing(labels.values)}: "
             "say which one counts, with --success"
         )
-    hits = _YES if success is None else {label_key(success)}
-    return np.array([*(key in hits for key in labels.keys), np.nan], float)[labels.codes]
+    values = TRUTHS if success is None else {label_key(success): "1"}
+    return np.array([*(values.get(key) == "1" for key in labels.keys), np.nan])[labels.codes]

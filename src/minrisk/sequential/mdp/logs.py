@@ -9,13 +9,12 @@ import numpy as np
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.bounds.checks import numbers, whole
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, label_key, positions
+from minrisk.labels import TRUTHS, label_array, label_key, positions
 from minrisk.sequential.mdp.experience import ENOUGH, Experience
 from minrisk.sequential.mdp.planning import checked_discount
 from minrisk.sequential.mdp.policy import Discount, TabularPolicy
 from minrisk.tables import Table, read_table
 
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _ARRIVALS = 5  # a state reached this often and never left is hardly where a log chanced to stop
 
 
@@ -95,9 +94,9 @@ def _flags(table: Table, name: str | None) -> Mask:
     if name is None:
         return np.zeros(len(table), dtype=bool)
     labels = table.labels(name)
-    readable = np.array([*(key in _FLAGS for key in labels.keys), False])
+    readable = np.array([*(key in TRUTHS for key in labels.keys), False])
     table.refuse(name, ~readable[labels.codes], "is neither true nor false")
-    return np.array([_FLAGS[key] for key in labels.keys])[labels.codes]
+    return np.array([TRUTHS[key] == "1" for key in labels.keys])[labels.codes]
 
 
 def _places(named: Iterable[object], states: list[Any]) -> Ints:
