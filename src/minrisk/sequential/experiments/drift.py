@@ -23,7 +23,7 @@ from minrisk.tables.values import group_codes
 
 _PERIOD = re.compile(r"(test |experiment )?(date|day|week|month|period|timestamp)( (no|number))?")
 _AFTERWARDS = re.compile(r"\b(last|updated|end|ended|closed)\b")  # the arm may move these
-_STRETCHES, _CHANCE = 12, 0.01
+_STRETCHES, _SIGNIFICANCE = 12, 0.01
 
 
 def find_drift(
@@ -68,8 +68,8 @@ def _both_moved(cells: Outcomes, width: int, poisson: bool) -> bool:
     each, arms = (replace(cells, arms=codes).moments() for codes in (places, arm[places]))
     split = np.zeros((len(arms.count), width))
     split[arm, period] = each.count
-    if stats.chi2_contingency(split[:, split.any(axis=0)]).pvalue >= _CHANCE:
+    if stats.chi2_contingency(split[:, split.any(axis=0)]).pvalue >= _SIGNIFICANCE:
         return False
     noise = (arms.mean if poisson else arms.variance)[arm]
     chi2 = np.sum(each.count * (each.mean - arms.mean[arm]) ** 2 / np.where(noise, noise, np.inf))
-    return bool(stats.chi2.sf(chi2, len(keys) - len(arms.count)) < _CHANCE)
+    return bool(stats.chi2.sf(chi2, len(keys) - len(arms.count)) < _SIGNIFICANCE)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from minrisk.errors import listing
-from minrisk.words import at_least, at_most, counted, figure, percent
+from minrisk.words import at_least, at_most, figure, percent
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Experiment:
         holds = f"at {level} confidence, however often you look"
         held = ""
         if self.limits is not None and self.kind != "rate":
-            held = f" for outcomes held to the range {_span(self.limits)}"
+            held = f" for outcomes held to the range {range_text(self.limits)}"
         if self.stop:
             side = "lower" if self.lower_is_better else "higher"
             others = [arm.name for arm in self.arms if arm.name != self.best]
@@ -70,18 +70,7 @@ class Experiment:
         )
 
 
-def range_words(limits: tuple[float, float], from_data: bool, clipped: int) -> str:
-    if from_data:
-        return (
-            f"The rows run from {_span(limits)}, and the confidence allows for reading that range "
-            "from them. An outcome beyond it, too rare to have shown yet, counts only as far as "
-            "the limit. For a range of your own, and a sooner verdict, fix --limits LOW HIGH."
-        )
-    moved = f" ({counted(clipped, 'outcome')} moved to a limit)" if clipped else ""
-    return f"All figures are for outcomes held to the range {_span(limits)}{moved}."
-
-
-def _span(limits: tuple[float, float]) -> str:
-    """With digits enough to tell the ends apart."""
+def range_text(limits: tuple[float, float]) -> str:
+    """Return "low to high", with digits enough to tell the ends apart."""
     digits = 4 + max(0, math.floor(math.log10(max(map(abs, limits)) / (limits[1] - limits[0]))))
     return " to ".join(figure(end, digits) for end in limits)

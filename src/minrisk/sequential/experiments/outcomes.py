@@ -1,6 +1,6 @@
 """From a table to each arm's outcomes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,10 +9,12 @@ from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import TRUTHS, label_key
 from minrisk.statistics import Moments
-from minrisk.tables import Table
+from minrisk.tables import Labels, Table
+from minrisk.words import counted
 
 KINDS = ("rate", "count", "amount")
 _MOST_COUNT = 50  # whole numbers above this are more likely money or seconds
+_MOST_ARMS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +30,11 @@ class Outcomes:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def totals(self, values: Floats) -> Floats:
-        """Each arm's sum."""
+        """Return each arm's sum of `values`."""
         return np.bincount(self.arms, values).astype(float)
 
     def moments(self) -> Moments:
-        """A column for each arm."""
+        """Return each arm's count, mean and scatter."""
         origin = np.full(self.arms.max() + 1, np.inf)
         np.minimum.at(origin, self.arms, self.means)  # so that an arm of zeros has a mean of just 0
         count, shifted = self.totals(self.counts), self.means - origin[self.arms]
@@ -41,11 +43,51 @@ class Outcomes:
         return Moments(count, origin + mean, self.totals(self.counts * squares))
 
     def by_unit(self, codes: Ints) -> Self:
-        """One outcome for each unit in each arm: its mean there."""
+        """Return one outcome for each unit in each arm, which is its mean there."""
         keys = codes * (self.arms.max() + 1) + self.arms
         _, first, place = np.unique(keys, return_index=True, return_inverse=True)
         means = replace(self, arms=place).moments().mean
         return type(self)(self.arms[first], np.ones(len(first)), means, np.zeros(len(first)))
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """The rows that have both an arm and an outcome, and each arm's count of `missing` ones.
+
+    `names` are the arms with outcomes, and `empty` those with none. Each step of a comparison
+    adds its own `notes` and `assumptions`.
+    """
+
+    table: Table
+    rows: Outcomes
+    names: list[str]
+    empty: list[str]
+    missing: Floats
+    missing_rows: int
+    notes: list[str]
+    assumptions: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, table: Table, labels: Labels, every: Outcomes, arm: str, outcome: str) -> Self:
+        absent = (every.arms >= 0) & np.isnan(every.means)
+        kept = (every.arms >= 0) & ~absent & (every.counts > 0)
+        present, places = np.unique(every.arms[kept], return_inverse=True)
+        names = [str(labels.values[code]) for code in present]
+        if not 2 <= len(names) <= _MOST_ARMS:
+            raise InputError(
+                f"column {listing([arm])} has {counted(len(names), 'arm')} with outcomes; "
+                f"a comparison takes from 2 to {_MOST_ARMS:,}"
+                + f". {listing([outcome])} is missing in {counted(absent.sum(), 'row')}"
+                * bool(absent.any())
+            )
+        rows, notes = replace(every.take(kept), arms=places), list(labels.notes)
+        for gone, column in (every.arms < 0, arm), (absent, outcome):
+            if gone.any():
+                notes.append(f"left out {counted(gone.sum(), 'row')} with no {listing([column])}")
+        blanks = np.bincount(every.arms[absent], every.counts[absent], len(labels.keys))
+        missing, left_out = blanks[present].astype(float), int(np.sum(absent | (every.arms < 0)))
+        empty = sorted(set(map(str, labels.values)) - set(names))
+        return cls(table.take(kept), rows, names, empty, missing, left_out, notes)
 
 
 def read_outcomes(
@@ -57,7 +99,7 @@ def read_outcomes(
     kind: str | None,
     success: object,
 ) -> tuple[Outcomes, str]:
-    """Every row of the table, and the kind of outcome."""
+    """Return the outcomes of every row of the table, and their kind."""
     if kind is not None and kind not in KINDS:
         raise no_such("kind", kind, KINDS)
     if sd is not None and (trials is None or kind not in (None, "amount")):

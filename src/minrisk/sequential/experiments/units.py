@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from minrisk.arrays import Ints
 from minrisk.errors import listing
-from minrisk.sequential.experiments.outcomes import Outcomes
+from minrisk.sequential.experiments.outcomes import Outcomes, Recorded
 from minrisk.sequential.experiments.posteriors import dispersion
 from minrisk.statistics.association import differ, ranks, standardised
 from minrisk.tables import Table
@@ -13,18 +12,18 @@ from minrisk.tables.cells import is_opaque
 from minrisk.tables.names import CATEGORY, ID, PERSON, TIME, name_words
 from minrisk.tables.values import group_codes
 
-_CHANCE = 0.005
+_SIGNIFICANCE = 0.005
 _MANY = 20
 
 
-def find_group(table: Table, rows: Outcomes, others: list[str]) -> str | None:
-    """The coarsest column whose repeated values each keep to one arm, as users do.
+def find_group(recorded: Recorded, rows: Outcomes, others: list[str]) -> str | None:
+    """Return the coarsest column whose repeated values each keep to one arm, as users do.
 
     Values that are spread over the arms, such as products, add the same noise to each.
     """
     gaps = (rows.means - rows.moments().mean[rows.arms]) / (np.ptp(rows.means) or 1)
     within, arms = standardised(gaps[:, None]), ranks(rows.arms[:, None].astype(float))
-    found = {}
+    table, found = recorded.table, {}
     for name in others:
         if is_opaque(table.series(name)) or table.series(name).is_unique().all():
             continue
@@ -36,19 +35,23 @@ def find_group(table: Table, rows: Outcomes, others: list[str]) -> str | None:
         words, many = name_words(name), len(sizes) >= _MANY
         named = bool(ID.fullmatch(words) or PERSON.fullmatch(words))
         named &= not CATEGORY.fullmatch(words)
-        strays = np.bincount(codes, rows.arms != rows.arms[np.unique(codes, True)[1]][codes])
-        loyal = sizes[(sizes > 1) & (strays == 0)].sum() >= 0.9 * sizes[sizes > 1].sum()
+        crossings = np.bincount(codes, rows.arms != rows.arms[np.unique(codes, True)[1]][codes])
+        nested = sizes[(sizes > 1) & (crossings == 0)].sum() >= 0.9 * sizes[sizes > 1].sum()
         if named:
-            assigned = loyal or differ(arms, codes) < _CHANCE
+            assigned = nested or differ(arms, codes) < _SIGNIFICANCE
         else:
-            assigned = loyal and many and differ(arms, codes) < _CHANCE
-        if assigned and ((named and many) or differ(within, codes) < _CHANCE):
+            assigned = nested and many and differ(arms, codes) < _SIGNIFICANCE
+        if assigned and ((named and many) or differ(within, codes) < _SIGNIFICANCE):
             found[name] = len(sizes), not named
-    return min(found, key=found.__getitem__, default=None)
+    if group := min(found, key=found.__getitem__, default=None):
+        recorded.notes.append(
+            f"{listing([group])} repeats, so it is taken as --group; see --independent"
+        )
+    return group
 
 
-def are_lumps(table: Table, rows: Outcomes, kind: str, others: list[str]) -> bool:
-    """Whether an arm's rows of totals differ more than independent trials would.
+def is_overdispersed(table: Table, rows: Outcomes, kind: str, others: list[str]) -> bool:
+    """Return whether an arm's rows of totals differ more than independent trials would.
 
     Days differ too, but all the arms share them.
     """
@@ -61,7 +64,7 @@ def are_lumps(table: Table, rows: Outcomes, kind: str, others: list[str]) -> boo
         chi2, freedom = dispersion("count", sizes, noise, scatter)
     else:
         chi2, freedom = dispersion(kind, sizes, arms.mean, scatter)
-    if not freedom or stats.chi2.sf(chi2, freedom) > _CHANCE:
+    if not freedom or stats.chi2.sf(chi2, freedom) > _SIGNIFICANCE:
         return False
     periods = (group_codes(table, name) for name in others if TIME.search(name_words(name)))
     return not any(
@@ -70,11 +73,25 @@ def are_lumps(table: Table, rows: Outcomes, kind: str, others: list[str]) -> boo
     )
 
 
-def grouped(rows: Outcomes, codes: Ints, name: str, notes: list[str]) -> Outcomes:
-    units = rows.by_unit(codes)
+def by_row(recorded: Recorded, rows: Outcomes) -> Outcomes:
+    """Return each row of totals as one outcome."""
+    recorded.assumptions.append(
+        "An arm's rows differ more than independent trials would, so each row counts once, "
+        "by its mean. --independent counts every trial."
+    )
+    return rows.by_unit(np.arange(len(rows.arms)))
+
+
+def by_group(recorded: Recorded, rows: Outcomes, name: str) -> Outcomes:
+    """Return one outcome for each value of the column `name` in each arm."""
+    units = rows.by_unit(codes := group_codes(recorded.table, name))
     if crossed := len(units.arms) - len(np.unique(codes)):
-        notes.append(
+        recorded.notes.append(
             f"the same {listing([name])} is in more than one arm, {crossed:,} times; "
             "it counts once in each, as if the arms were independent"
         )
+    recorded.assumptions.append(
+        f"Each {listing([name])} counts once, by the mean of its rows. "
+        "The guarantee is strict if that mean is final when you look."
+    )
     return units
