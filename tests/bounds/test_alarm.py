@@ -34,6 +34,7 @@ def test_it_is_fair_when_sizes_go_with_losses():
     assert_allclose(np.exp(bets.gains([1], [0.25])) + np.exp(bets.gains([0], [1])), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "size"), [(0.5, 5), (0.1, 200), (0.001, 5000)])
 def test_false_alarms_are_rare_over_300_looks(p, size):
     start, rng = Bets.against(p, 0, 1), np.random.default_rng(0)
@@ -48,6 +49,7 @@ def test_false_alarms_are_rare_over_300_looks(p, size):
     assert 0 < alarms <= 0.05 * 300
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "q"), [(0.1, 0.11), (0.1, 0.15), (0.1, 0.5), (0.001, 0.003)])
 def test_it_takes_about_twice_the_rows_of_a_test_that_knows_the_excess(p, q):
     ideal = np.log(20) / (special.rel_entr(q, p) + special.rel_entr(1 - q, 1 - p))

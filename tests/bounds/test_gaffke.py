@@ -44,6 +44,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("confidence", LEVELS)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_is_the_exact_quantile(name, confidence):
@@ -71,6 +72,7 @@ def test_agrees_with_sampling():
     assert np.mean(means > upper_bound(losses, 0, 1)) == pytest.approx(0.05, abs=0.004)
 
 
+@pytest.mark.slow
 def test_awkward_histograms_lie_between_the_mean_and_hoeffding():
     rng = np.random.default_rng(2)
     for _ in range(400):
@@ -108,6 +110,7 @@ def test_a_far_cap_does_not_blur_the_lower_bound():
     assert lower_bound(losses, 0, 1e30) == pytest.approx(lower_bound(losses, 0, 1), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cuts", [(10, 30), (100_000, 100_050), (40_000, 80_000)])
 def test_merged_parts_equal_the_whole(cuts):
     losses = np.random.default_rng(5).uniform(-2, 7, 3 * cuts[0] // 2 + cuts[1])

@@ -39,6 +39,7 @@ def worst_miss(values, counts, bounds, orders):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("values", "n"), [([0, 1], 60), ([0, 0.2, 1], 14), ([0.1, 0.5, 0.9], 10)])
 def test_exact_coverage_on_sorted_files(method, values, n):
@@ -51,6 +52,7 @@ def test_exact_coverage_on_sorted_files(method, values, n):
         assert worst_miss(values, counts, bounds, orders) <= 0.1 + 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("values", "n"), [([0, 1], 9), ([0, 0.3, 1], 5)])
 def test_exact_coverage_of_betting_in_every_order_and_at_every_time(values, n):
     samples = list(itertools.product(values, repeat=n))

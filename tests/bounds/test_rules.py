@@ -23,6 +23,7 @@ def test_levels_count_the_unlisted_rules():
     assert result.lead.upper == pytest.approx(upper_bound(*paired))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kinds", "n"),
     [(np.eye(3), 14), (np.array([[0, 0.3], [0.3, 1], [1, 0]]), 14), (1 - np.eye(2), 60)],

@@ -52,6 +52,7 @@ def expect(dist, function):
 
 @pytest.mark.parametrize("dist", ALL.values(), ids=ALL)
 class TestLaws:
+    @pytest.mark.slow
     def test_moments_follow_from_logpdf(self, dist):
         row, a = dist[0], dist.ppf(0.6) + 0.25
         assert expect(row, lambda y: 1) == pytest.approx(1, abs=1e-7)
@@ -85,6 +86,7 @@ class TestLaws:
         y = dist.ppf(0.37)
         np.testing.assert_allclose(np.mean(draws <= y, axis=0), dist.cdf(y), atol=0.03)
 
+    @pytest.mark.slow
     def test_nothing_is_more_probable_than_the_mode(self, dist):
         others = dist.quantiles(np.linspace(0.001, 0.999, 500))
         assert np.all(dist.logpdf(others) <= dist.logpdf(dist.mode()) + 1e-9)

@@ -64,6 +64,7 @@ def assert_same(a, b, y):
         assert getattr(a, score, None) == approx(getattr(b, score, None))
 
 
+@pytest.mark.slow
 @each(ALL)
 def test_merged_equals_whole_in_any_order(case):
     family, y = case
@@ -72,6 +73,7 @@ def test_merged_equals_whole_in_any_order(case):
     assert_same(family.fit(y[::-1]), family.fit(y), y)
 
 
+@pytest.mark.slow
 @each(ALL)
 def test_weights_equal_repeats(case):
     family, y = case
@@ -130,6 +132,7 @@ def test_normal_inverse_gamma_agrees_with_quadrature():
     assert wishart.log_evidence == approx(posterior.log_evidence)
 
 
+@pytest.mark.slow
 @each([case for case in ALL if case[1] is not TABLE and case[1] is not LETTERS])
 def test_predictives_integrate_to_one(case):
     family, y = case

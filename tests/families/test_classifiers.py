@@ -51,6 +51,7 @@ def test_one_column_is_the_same_by_every_route(model):
     assert merged.predict_proba(padded) == approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=str)
 def test_it_helps_with_few_rows_and_fades_with_many(model):
     plug_in = clone(model).set_params(posterior=False)

@@ -31,6 +31,7 @@ def test_a_likelihood_matches_the_conjugate_posterior(method, error):
     assert found.rvs(4000, 0)["rate"].mean() == approx(exact.mean()["rate"], rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 def test_a_likelihood_reaches_a_decision_in_any_unit(unit):
     prior, loss = D.Gamma(3, 2 * unit), UnderOver(under=4, over=1)
@@ -39,6 +40,7 @@ def test_a_likelihood_reaches_a_decision_in_any_unit(unit):
     assert loss.decide(family.fit(WAITS * unit).predictive) == approx(loss.decide(exact), rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("d", "method"), [(2, "grid"), (4, "sampling"), (8, "laplace")])
 def test_several_parameters(d, method):
     """The mean is a sum of d standard normal parameters, so its prior has variance d."""
@@ -56,6 +58,7 @@ def test_a_mode_at_the_edge_is_said():
     assert "edge" in mode.note
 
 
+@pytest.mark.slow
 def test_a_likelihood_that_is_no_density_is_refused():
     with pytest.raises(InputError, match="not their sum"):
         F.Likelihood(lambda y, m: -np.sum((y - m) ** 2), {"m": D.Normal(0, 1)}).fit(WAITS)

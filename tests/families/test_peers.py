@@ -10,6 +10,7 @@ from minrisk import distributions as D
 from minrisk import families as F
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "truth", "fixed"),
     [
@@ -33,6 +34,7 @@ def test_against_scipy(family, truth, fixed):
     assert fit.predictive.ppf([0.2, 0.9]) == approx(peer.ppf([0.2, 0.9]), rel=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra", [0, 0.4])
 @pytest.mark.parametrize(
     "family", [F.NegativeBinomial(), F.ZeroInflatedPoisson(), F.ZeroInflatedNegativeBinomial()]
@@ -86,6 +88,7 @@ def test_the_histogram_has_the_least_leave_one_out_risk():
     assert F.Histogram().fit(y).parameters["bins"] == min(range(1, 61), key=risk)
 
 
+@pytest.mark.slow
 def test_the_kernel_has_the_least_leave_one_out_risk():
     y, x = TWO_PEAKS, np.linspace(-10, 16, 1000)
 

@@ -69,12 +69,14 @@ def check(model, X, y, w, cuts, tolerance=1e-9):
                 assert_allclose(getattr(found, name), getattr(whole, name), tolerance, tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize("cuts", CUTS)
 def test_parts_equal_one_fit(model, cuts):
     check(model, *rows(model), CUTS[cuts])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_parts_equal_one_fit_in_other_units(model):
     X, y, w = rows(model)
@@ -87,6 +89,7 @@ def test_parts_of_a_wide_table(model):
     check(model, *rows(model, 15, 60), [1, 3, 9])
 
 
+@pytest.mark.slow
 def test_a_polynomial_with_constant_columns_and_terms():
     X, y, _ = rows(models.LeastSquares())
     X = np.column_stack([X[:, :2], np.full(120, 0.1), np.repeat([-1, 1], 60)])
@@ -94,6 +97,7 @@ def test_a_polynomial_with_constant_columns_and_terms():
         check(models.PolynomialRegression(3), X, y, np.ones(120), cuts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_merging_changes_neither_part_and_fit_starts_afresh(model):
     X, y, _ = rows(model)
@@ -105,6 +109,7 @@ def test_merging_changes_neither_part_and_fit_starts_afresh(model):
     assert_allclose(output(both.fit(X[::2], y[::2]), X), before[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_other_columns_do_not_merge(model):
     X, y, _ = rows(model)

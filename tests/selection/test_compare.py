@@ -92,6 +92,7 @@ def test_all_but_each(count):
     assert all_but_each([Part([k]) for k in range(count)]) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", RULES)
 def test_every_rule_finds_the_degree_in_any_units(by):
     rng = np.random.default_rng(1)

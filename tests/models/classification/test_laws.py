@@ -42,11 +42,13 @@ def output(model, X):
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.choose(X)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(MODELS)
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9), (np.logspace(-6, 6, 6), 0)]
 )

@@ -90,6 +90,7 @@ def on_a_grid(x, y, C, new):
     return log_evidence, [np.sum(special.softmax(joint) * special.expit(a + b * v)) for v in new]
 
 
+@pytest.mark.slow
 def test_evidence_and_predictive_agree_with_quadrature():
     X, y = simulated(60, 1, 2, gap=4)
     X, new = scale(X), np.c_[[-4, -1, 0, 2]]
@@ -105,6 +106,7 @@ def test_the_predictive_stays_near_quadrature_on_separated_classes():
     assert_allclose(model.predict_proba(new)[:, 1], on_a_grid(x, x > 0, 100, new)[1], atol=0.03)
 
 
+@pytest.mark.slow
 def test_three_classes_agree_with_importance_sampling():
     X, y = simulated(120, 1, 3, gap=2)
     X = scale(X)
@@ -123,6 +125,7 @@ def test_three_classes_agree_with_importance_sampling():
     assert_allclose(model.predict_proba(X), expected, atol=4e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(200, 8, 2), (200, 8, 4), (300, 50, 12)])
 def test_the_chosen_prior_has_the_most_evidence(shape):
     X, y = simulated(*shape)

@@ -17,6 +17,7 @@ def blobs(n=240, gap=5.0):
     return gap * np.eye(3)[labels] + rng.normal(size=(n, 3)), labels
 
 
+@pytest.mark.slow
 @parametrize_with_checks(MODELS)
 def test_conformance(estimator, check):
     check(estimator)
@@ -54,6 +55,7 @@ def test_weights_are_repeats(model):
     np.testing.assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_)
 
 
+@pytest.mark.slow
 def test_agglomeration_of_a_large_table():
     X, labels = blobs(60_000, gap=7)
     assert adjusted_rand_score(AgglomerativeClustering(3).fit_predict(X), labels) > 0.99

@@ -42,6 +42,7 @@ def test_merged_parts_equal_the_whole(distinct):
     assert np.array_equal(np.cumsum(whole.counts), inside)
 
 
+@pytest.mark.slow
 def test_few_values_rank_as_in_memory():
     values = np.random.default_rng(0).negative_binomial(3, 0.3, 20_000)
     large, whole = rank_distributions(values, sample=100), rank_distributions(values)
@@ -61,6 +62,7 @@ COLUMNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_rounding_leaves_a_fit_as_it_was(kind):
     family, draw = COLUMNS[kind]
@@ -73,6 +75,7 @@ def test_rounding_leaves_a_fit_as_it_was(kind):
     assert ours.gap == approx(theirs.gap, abs=2e-4)
 
 
+@pytest.mark.slow
 def test_the_check_is_honest_even_on_wide_bins(monkeypatch):
     monkeypatch.setattr(bins, "BITS", 4)
     monkeypatch.setattr(bins, "_QUANTILES", 2)
@@ -92,6 +95,7 @@ def test_a_heap_and_a_tight_group_keep_their_detail():
     assert np.sqrt(np.cov(tally.values[far], aweights=tally.counts[far])) == approx(1e-3, rel=0.1)
 
 
+@pytest.mark.slow
 def test_rare_categories_strays_and_a_sparse_column_are_counted():
     table = {"w": ["Yes", "no", " yes"] * 5000, "x": ["1", "2", "4"] * 5000, "few": [""] * 15_000}
     table["w"][9000:9002], table["x"][9000] = ["maybe", "n/a"], "oops"

@@ -11,6 +11,7 @@ def two_peaks(n, seed=0):
     return generator.normal(50, 3, n) + 14 * (generator.random(n) < 0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decimals", [0, 12])
 def test_two_peaks_are_a_mixture_and_nothing_else_fits(decimals):
     ranking = rank_distributions(two_peaks(400).round(decimals))
@@ -21,6 +22,7 @@ def test_two_peaks_are_a_mixture_and_nothing_else_fits(decimals):
     assert ranking.decide("under=9,over=1").action == approx(level, abs=1)
 
 
+@pytest.mark.slow
 def test_rounded_values_are_scored_as_masses():
     y = (two_peaks(2000) / 3).round()
     best = rank_distributions(y).best
@@ -32,6 +34,7 @@ def test_rounded_values_are_scored_as_masses():
     assert variances == approx(1, abs=0.06)
 
 
+@pytest.mark.slow
 def test_units_do_not_matter():
     y = two_peaks(100) - 55
     plain, moved = rank_distributions(y).best, rank_distributions(y * 1e-6).best

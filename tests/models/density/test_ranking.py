@@ -19,6 +19,7 @@ def named(ranking):
     return {each.name: each for each in ranking.candidates}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "support", "draw"),
     [
@@ -43,6 +44,7 @@ def test_the_true_family_wins_and_fits(name, support, draw):
     assert sum(each.weight for each in ranking.candidates) == approx(1)
 
 
+@pytest.mark.slow
 def test_whole_measurements_are_scored_as_masses():
     y = np.random.default_rng(0).normal(170, 0.6, 2000).round()
     found = named(rank_distributions(y))
@@ -54,6 +56,7 @@ def test_whole_measurements_are_scored_as_masses():
     assert found["poisson"].weight < 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decimals", [0, 12])
 def test_a_row_of_blocks_fits_nothing(decimals):
     generator = np.random.default_rng(0)
@@ -72,6 +75,7 @@ def test_public_columns_with_several_peaks(data, file, column):
     assert best.name.startswith("mixture") and max(each.p_value for each in others) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "draw"),
     [
@@ -94,6 +98,7 @@ def test_few_rows_carry_the_uncertainty_of_the_parameters():
     assert "can't rule out" in ranking.verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-6, 2.54, 1e6])
 @pytest.mark.parametrize("decimals", [1, 15])
 def test_units_do_not_matter(unit, decimals):
@@ -143,6 +148,7 @@ def test_bad_priors(prior, cause):
         rank_distributions([1, 2, 3], prior=prior)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "y",
     [

@@ -37,6 +37,7 @@ def test_the_same_prior_gives_scikit_learns_posterior(shape, groups):
         assert_allclose(getattr(ours, name), getattr(theirs, name)[order], atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", [0, 0.2])
 def test_the_bound_rises_at_every_step(form, missing, groups):
     X, rng = groups(gap=3)[0], np.random.default_rng(0)
@@ -78,6 +79,7 @@ def test_spare_components_are_left_empty_and_last(groups):
     assert adjusted_rand_score(labels, model.predict(X)) == 1
 
 
+@pytest.mark.slow
 def test_many_rows_show_groups_that_a_sample_does_not():
     rng, labels = np.random.default_rng(0), np.arange(100_000) % 2
     X = (rng.normal(size=len(labels)) + 1.5 * labels)[:, None]

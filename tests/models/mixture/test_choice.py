@@ -17,6 +17,7 @@ def two_groups(columns):
     return z(200, columns) + np.repeat([0, 10], 100)[:, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_rounded_values_are_one_group(seed):
     X = z(200, 1, seed=seed).round()
@@ -24,17 +25,20 @@ def test_rounded_values_are_one_group(seed):
     assert select_mixture(X, 5).best.covariances_.min() >= 0.5**2 - 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e6])
 def test_two_groups_at_any_scale(unit):
     X = (z(100, 1) + np.repeat([0, 10], 50)[:, None]) * unit
     assert select_mixture(X).best.means_.ravel() / unit == approx([0, 10], abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_column_of_loud_noise_hides_nothing():
     X = np.c_[two_groups(1), 100 * z(200, seed=1)]
     assert np.array_equal(select_mixture(X).best.predict(X), np.repeat([0, 1], 100))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("far", [[1e9, 0], [1e9, 1e9]])
 def test_one_far_row_blurs_no_group(far):
     X = np.vstack([two_groups(2), far])
@@ -43,6 +47,7 @@ def test_one_far_row_blurs_no_group(far):
     assert best.covariances_.max() < 2
 
 
+@pytest.mark.slow
 def test_a_small_heap_blurs_no_distant_group():
     X = np.r_[np.zeros(6), z(3) / 10, 1000 + two_groups(1).ravel()][:, None]
     assert select_mixture(X).best.means_.ravel() == approx([0, 1000, 1010], abs=0.3)
@@ -63,12 +68,14 @@ def test_rows_repeated_often_do():
     assert select_mixture(X).best.n_components > 1
 
 
+@pytest.mark.slow
 def test_a_rare_group_among_many_rows():
     X = np.vstack([z(200_000, 2), z(100, 2, seed=1) * 0.3 + [6, 0]])
     best = select_mixture(X, covariance_type="spherical").best
     assert best.weights_ * len(X) == approx([200_000, 100], abs=3)
 
 
+@pytest.mark.slow
 def test_the_true_size_and_form_win(form):
     rng, labels = np.random.default_rng(0), np.arange(600) % 3
     roots = {
@@ -83,6 +90,7 @@ def test_the_true_size_and_form_win(form):
     assert adjusted_rand_score(labels, best.predict(X)) == 1
 
 
+@pytest.mark.slow
 def test_k_weights_are_the_tables_bic_weights(groups):
     X, _ = groups(gap=3)
     choice = select_mixture(X)

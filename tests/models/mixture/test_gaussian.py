@@ -71,6 +71,7 @@ def marginal_logs(X, weights, means, covariances):
     return logs
 
 
+@pytest.mark.slow
 def test_with_missing_cells_the_fit_is_a_peak_of_the_marginal_likelihood(form, groups):
     X, _ = groups(300)
     X[np.random.default_rng(1).random(X.shape) < 0.25] = np.nan
@@ -106,6 +107,7 @@ def test_a_heap_of_zeros_is_no_spike():
     assert model.covariances_.min() > 0.01
 
 
+@pytest.mark.slow
 def test_the_starts_find_every_group_of_many():
     rng = np.random.default_rng(0)
     labels = rng.choice(9, 900, p=np.arange(1, 10) / 45)

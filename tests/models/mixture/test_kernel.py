@@ -33,6 +33,7 @@ def plain_sums(g, m, X, w):
     return w @ special.logsumexp(logs, axis=1), r.sum(0), np.einsum("nk,nka->ka", r, e), second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sums", [kernel.sums, Gaussians.sums])
 @pytest.mark.parametrize(
     ("n", "d", "k"),
@@ -60,6 +61,7 @@ def test_threads_change_no_bit(form, monkeypatch):
     assert_allclose(found[0], np.concatenate(plain_sums(g, 0, X, w), axis=None), rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["plain", "distant", "some missing", "none complete"])
 def test_a_fit_is_the_same_with_and_without_the_kernel(groups, form, case, monkeypatch):
     X, _ = groups(d=4, gap=1e6 if case == "distant" else 8)
@@ -72,6 +74,7 @@ def test_a_fit_is_the_same_with_and_without_the_kernel(groups, form, case, monke
     assert_allclose(compiled.covariances_, plain.covariances_, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_rows_times_components():
     X, peaks = np.random.default_rng(0).normal(size=(200_000, 1)), []
     for k in 2, 2, 24:  # the first may compile

@@ -12,6 +12,7 @@ from minrisk.models import BayesianGaussianMixture, GaussianMixture, MixtureDisc
 KINDS = pytest.mark.parametrize("kind", [GaussianMixture, BayesianGaussianMixture])
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [GaussianMixture(2, n_init=2), BayesianGaussianMixture(2, n_init=1), MixtureDiscriminant(2)]
 )
@@ -19,6 +20,7 @@ def test_conformance(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @KINDS
 def test_weights_equal_repeats_in_any_order(kind, form, groups):
     X, _ = groups(120)
@@ -44,6 +46,7 @@ def test_weights_that_sum_to_one_are_shares(kind, groups):
     assert_allclose(shares.covariances_, kind(3).fit(X).covariances_, atol=1e-7)
 
 
+@pytest.mark.slow
 @KINDS
 def test_units_and_offsets(kind, form, groups):
     X, _ = groups()
@@ -56,6 +59,7 @@ def test_units_and_offsets(kind, form, groups):
     assert_allclose(moved.score_samples(X * scale + offset) + volume, plain.score_samples(X), 1e-4)
 
 
+@pytest.mark.slow
 @KINDS
 @pytest.mark.parametrize("filler", [7.0, np.nan])
 def test_a_column_that_says_nothing_changes_no_cluster(kind, form, filler, groups):
@@ -64,6 +68,7 @@ def test_a_column_that_says_nothing_changes_no_cluster(kind, form, filler, group
     assert np.array_equal(kind(3, form).fit_predict(wider), kind(3, form).fit_predict(X))
 
 
+@pytest.mark.slow
 @KINDS
 def test_ties_do_not_collapse(kind, form):
     X = np.random.default_rng(0).normal(size=(200, 2)).round() * [1, 0.1]

@@ -25,6 +25,7 @@ ESTIMATORS = [
 ]
 
 
+@pytest.mark.slow
 @parametrize_with_checks([*ESTIMATORS, models.SplineFeatures()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -44,6 +45,7 @@ class TestEach:
         model = clone(estimator).fit(*sample(estimator, 600))
         assert model.score(*sample(estimator, 500, 1)) > 0.85
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
     def test_units_change_nothing(self, estimator, scale, shift):
         X, y = sample(estimator, 150)
@@ -52,6 +54,7 @@ class TestEach:
         moved = clone(estimator).fit(X * scale + shift, y).predict_dist(X * scale + shift).logpdf(y)
         assert np.mean(np.abs(moved - plain)) < (0.02 if shift else 1e-8)
 
+    @pytest.mark.slow
     def test_a_weight_is_its_repeats(self, estimator):
         X, y = sample(estimator, 80)
         w = np.arange(80) % 3
@@ -75,6 +78,7 @@ def test_evidence_and_its_gradient(nu):
     np.testing.assert_allclose(phi @ phi.T, Matern([1, 2], nu=nu)(X), atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "components"), [(150, 4000), (900, 600)])
 def test_the_process_is_near_the_exact_one_and_ignores_an_idle_column(rows, components):
     rng = np.random.default_rng(0)

@@ -31,6 +31,7 @@ def covariance(model):
     return U.T * (model.explained_variance_ - noise) @ U + noise * np.eye(U.shape[1])
 
 
+@pytest.mark.slow
 @parametrize_with_checks(MODELS[:4])
 def test_conformance(estimator, check):
     check(estimator)
@@ -51,6 +52,7 @@ def test_pca_is_scikit_learns_in_one_pass_or_many(shape):
     close(first.mean_, X[:5].mean(axis=0))
 
 
+@pytest.mark.slow
 def test_pca_never_squares_a_wide_table():
     model = PCA(3).fit(factors(20, 100_000))
     assert model.explained_variance_ratio_.sum() > 0.9
@@ -67,6 +69,7 @@ def test_merging_needs_the_same_columns():
         PCA().fit(factors(d=4)).merge(PCA().fit(factors(d=5)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
 def test_units_and_offsets(model, scale, offset):
@@ -77,6 +80,7 @@ def test_units_and_offsets(model, scale, offset):
     close(moved, clone(model).fit_transform(X, y), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_weights_are_repeats(model):
     X = factors(missing=0.1 * isinstance(model, ProbabilisticPCA))
@@ -115,6 +119,7 @@ def test_density_and_filling_are_those_of_the_gaussian():
         close(filled, m + S[:, o] @ np.linalg.solve(S[o][:, o], (x - m)[o]))
 
 
+@pytest.mark.slow
 def test_em_reaches_the_maximum_that_an_optimiser_finds():
     X = factors(80, 3, 1, missing=0.2)
     X = X[~np.isnan(X).all(axis=1)]
@@ -139,6 +144,7 @@ def test_evidence_is_scikit_learns():
     close(np.diff(log_evidences(values, 200, 6)[1:]), np.diff(theirs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [0, 3])
 @pytest.mark.parametrize(("n", "d", "missing"), [(300, 9, 0), (300, 9, 0.2), (25, 800, 0)])
 def test_evidence_finds_the_dimension(n, d, k, missing):

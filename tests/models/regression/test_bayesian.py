@@ -50,6 +50,7 @@ def test_an_exact_fit_is_not_shrunk(line):
     assert 0 < dist.std() < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "p", "signal"), [(100, 10, 0), (100, 10, 1), (30, 29, 1), (20, 60, 1)]
 )

@@ -33,11 +33,13 @@ def summary(model, X):
     return np.stack([model.predict(X), dist.mean() + dist.std(), *dist.interval(0.77)])
 
 
+@pytest.mark.slow
 @parametrize_with_checks(CHECKED)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
 def test_units_and_offsets_do_not_matter(model, scale, shift, table):
@@ -65,6 +67,7 @@ def test_a_column_that_was_constant_is_ignored(model, table):
     assert_allclose(found, summary(clone(model).fit(X[:, :5], y), X[:, :5]), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", CHECKED, ids=repr)
 @pytest.mark.parametrize("shape", [(1, 2), (2, 1), (3, 1), (5, 20), (30, 2)])
 @pytest.mark.parametrize("target", ["zero", "constant", "exact", "no input varies"])

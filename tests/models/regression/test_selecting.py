@@ -43,6 +43,7 @@ def summary(model, X):
     return np.stack([dist.mean(), dist.mean() + dist.std()])
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [*MODELS[:2], SubsetAverage(n_iter=300), *MODELS[3:], SparseLogisticRegression()]
 )
@@ -50,6 +51,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
 def test_units_and_offsets_do_not_matter(model, scale, shift, table):
@@ -66,6 +68,7 @@ def test_weights_equal_repeats(model, table):
     assert_allclose(summary(clone(model).fit(X, y, w), X), summary(repeated, X), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [*MODELS, SubsetAverage(n_iter=100)], ids=repr)
 @pytest.mark.parametrize("shape", [(3, 1), (5, 8), (30, 2)])
 @pytest.mark.parametrize("target", ["zero", "constant", "exact", "no input varies"])
@@ -193,6 +196,7 @@ def test_evidence_is_the_product_of_predictives(rows):
     )
 
 
+@pytest.mark.slow
 def test_the_chain_agrees_with_enumeration(rows, monkeypatch):
     X, y = rows
     X = np.column_stack([X, X[:, 0], np.ones(60), np.random.default_rng(1).normal(size=(60, 5))])
