@@ -2,7 +2,8 @@
 
 from minrisk.sequential import mdp
 from minrisk.sequential.bandits import UCB, Bandit, EpsilonGreedy, LinearThompson, Thompson, regret
-from minrisk.sequential.experiments import Arm, Experiment, compare
+from minrisk.sequential.experiments.comparing import compare
+from minrisk.sequential.experiments.experiment import Arm, Experiment
 
 __all__ = [
     "UCB",

@@ -85,11 +85,12 @@ Game = Bets | PoissonBets
 
 def log_evidence(leader: Game, rival: Game, lead: float = 0.0) -> float:
     """Against the leader's mean being at most `lead` above the rival's."""
+    total = np.logaddexp.reduce
 
     def log_wealth(mean: float) -> float:
         up, down = leader.above(mean + lead) + _LOG_WEIGHTS, rival.below(mean)
         # Half the money is on equal stakes, which suit an even split; half on all pairs.
-        return float(np.logaddexp(_total(up + down), _total(up) + _total(down + _LOG_WEIGHTS)))
+        return float(np.logaddexp(total(up + down), total(up) + total(down + _LOG_WEIGHTS)))
 
     # Each term is log-convex in the mean, and so is their sum: there is one minimum.
     ends = max(0.0, -lead), min(1.0, 1 - lead)
@@ -126,7 +127,3 @@ def _winnings(counts: Floats, means: Floats, variances: Floats) -> Floats:
     values, place = np.unique(tops, return_inverse=True)
     weights = np.bincount(place, counts[some] * means[some] / tops)
     return np.array([weights @ np.log1p(stake * values) for stake in _STAKES])
-
-
-def _total(logs: Floats) -> float:
-    return float(np.logaddexp.reduce(logs))

@@ -9,8 +9,8 @@ from scipy import optimize, special
 from minrisk.arrays import Floats
 from minrisk.distributions import Beta, Distribution, Gamma, Normal
 from minrisk.errors import InputError
-from minrisk.families import BetaBernoulli, GammaPoisson, NormalInverseGamma, NormalNormal
-from minrisk.statistics import Moments, Tally
+from minrisk.families import NormalInverseGamma, NormalNormal
+from minrisk.statistics import Moments
 
 
 def wants_pooling(kind: str, arms: Moments) -> bool:
@@ -39,7 +39,7 @@ def posteriors(kind: str, arms: Moments, pool: bool, exact: bool) -> Distributio
 
 
 def _rates(n: Floats, heads: Floats, pool: bool) -> Beta:
-    tails, prior = np.maximum(n - heads, 0), BetaBernoulli()
+    tails = np.maximum(n - heads, 0)
 
     def shapes(centre: float, log_spread: float) -> tuple[float, float]:
         strength = 1 + np.exp(-2 * log_spread)
@@ -50,16 +50,13 @@ def _rates(n: Floats, heads: Floats, pool: bool) -> Beta:
         evidence = np.sum(special.betaln(a + heads, b + tails) - special.betaln(a, b))
         return float(evidence + np.log(a * b / (a + b) ** 2) + _weak(log_spread))
 
-    if pool:
-        start = special.logit((heads.sum() + 1) / (n.sum() + 2))
-        prior = BetaBernoulli(*shapes(*_peak(log_posterior, start)))
-    fits = [prior.fit([0, 1], tosses) for tosses in zip(tails, heads, strict=True)]
-    return Beta([fit.a for fit in fits], [fit.b for fit in fits])
+    start = special.logit((heads.sum() + 1) / (n.sum() + 2))
+    a, b = shapes(*_peak(log_posterior, start)) if pool else (1.0, 1.0)
+    return Beta(a + heads, b + tails)
 
 
 def _counts(n: Floats, events: Floats, pool: bool) -> Gamma:
     overall = max(events.sum(), 1) / n.sum()
-    prior = GammaPoisson(1.0, 1 / overall)
 
     def shapes(centre: float, log_spread: float) -> tuple[float, float]:
         alpha = 0.5 + np.exp(-2 * log_spread)
@@ -71,11 +68,8 @@ def _counts(n: Floats, events: Floats, pool: bool) -> Gamma:
         evidence -= alpha * np.log1p(n / rate) + events * np.log(overall * (rate + n))
         return float(evidence.sum() + centre / 2 + _weak(log_spread))
 
-    if pool:
-        prior = GammaPoisson(*shapes(*_peak(log_posterior, 0.0)))
-    tallies = map(Tally, (events / n)[:, None], n[:, None])
-    fits = [prior.fit_statistic(tally) for tally in tallies]
-    return Gamma([fit.alpha for fit in fits], [fit.rate for fit in fits])
+    alpha, rate = shapes(*_peak(log_posterior, 0.0)) if pool else (1.0, 1 / overall)
+    return Gamma(alpha + events, rate + n)
 
 
 def _amounts(arms: Moments, pool: bool) -> Distribution:
@@ -93,13 +87,9 @@ def _amounts(arms: Moments, pool: bool) -> Distribution:
         return float(Normal(centre, spread).logpdf(arms.mean / unit).sum() + _weak(log_spread))
 
     centre, log_spread = _peak(log_posterior, float(np.mean(arms.mean) / unit))
-    fits: list[Any] = [
-        NormalNormal(variance, centre * unit, np.exp(2 * log_spread) * unit**2).fit_statistic(
-            Moments(*map(np.asarray, own))
-        )
-        for variance, *own in zip(variances, arms.count, arms.mean, arms.scatter, strict=True)
-    ]
-    return Normal([fit.loc for fit in fits], [fit.loc_variance for fit in fits])
+    prior = NormalNormal(variances, centre * unit, np.exp(2 * log_spread) * unit**2)
+    fit: Any = prior.fit_statistic(arms)
+    return Normal(fit.loc, fit.loc_variance)
 
 
 def _weak(log_spread: float) -> float:
