@@ -106,7 +106,9 @@ def _print(ranking: "Ranking", result: dict[str, Any]) -> None:
     say(f"{ranking.column}: {counted(ranking.rows, 'value')}{missing} ({support})")
     say()
     if ranking.sample is None:
-        print_table(["value", "share"], _shares(ranking))
+        shares: Any = ranking.empirical
+        values = zip(map(str, shares.classes), shares.probabilities.tolist(), strict=True)
+        print_table(["value", "share"], values)
     else:
         rows = (
             [c.name, round(c.weight, 3), round(c.bic, 1), c.p_value, _named(c.parameters)]
@@ -123,11 +125,6 @@ def _print(ranking: "Ranking", result: dict[str, Any]) -> None:
         say(f"Decision ({decision['loss']}) under {source} predictive: {_choice(decision)}.")
         if decision["empirical"]:
             say(f"As no family fits, compare the rows' own: {_choice(decision['empirical'])}.")
-
-
-def _shares(ranking: "Ranking") -> list[tuple[str, float]]:
-    shares: Any = ranking.empirical
-    return list(zip(map(str, shares.classes), shares.probabilities.tolist(), strict=True))
 
 
 def _print_posterior(found: dict[str, Any]) -> None:

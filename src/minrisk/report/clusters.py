@@ -66,11 +66,6 @@ def plot_profiles(clustering: Clustering, ax: Axes) -> None:
     ax.set_title("Means (red is high)", loc="left")
 
 
-def plot_k_weights(clustering: Clustering, ax: Axes) -> None:
-    draw_weights(ax, clustering.k_weights, clustering.k, "clusters")
-    ax.set_title("How many", loc="left")
-
-
 def save_clusters(clustering: Clustering, data: Any, path: str | os.PathLike[str]) -> None:
     """Write the rows, the profiles and, unless k was given, its weights, side by side."""
     chosen = clustering.size_weights is not None
@@ -78,7 +73,7 @@ def save_clusters(clustering: Clustering, data: Any, path: str | os.PathLike[str
     plot_clusters(clustering, data, axes[0])
     plot_profiles(clustering, axes[1])
     if chosen:
-        plot_k_weights(clustering, axes[2])
+        draw_weights(axes[2], clustering.k_weights, clustering.k, "clusters")
     write(figure, path)
 
 

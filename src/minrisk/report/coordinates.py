@@ -65,7 +65,6 @@ def plot_dimension_weights(reduction: Reduction, ax: Axes) -> None:
     best = int(reduction.dimension_weights.argmax())
     weights = {k: weight for k, weight in reduction.k_weights.items() if abs(k - best) <= 10}
     draw_weights(ax, weights, best, "directions above the noise")
-    ax.set_title("How many", loc="left")
 
 
 def save_coordinates(reduction: Reduction, data: Any, path: str | os.PathLike[str]) -> None:

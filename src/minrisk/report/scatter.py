@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from minrisk.arrays import Floats, Ints
 from minrisk.report.drawing import BLUE, GREY, INK, PALETTE, calm, label, percent_tick
@@ -79,7 +78,7 @@ def draw_grid(
     ax: Axes, shades: Floats, texts: Sequence[Sequence[str]], rows: list[str], columns: list[str]
 ) -> None:
     """A table of texts, blue where its shade nears -1 and red where it nears 1."""
-    ax.imshow(shades, cmap=colormaps["RdBu_r"], vmin=-1.25, vmax=1.25, aspect="auto")
+    ax.imshow(shades, cmap="RdBu_r", vmin=-1.25, vmax=1.25, aspect="auto")
     for (i, j), shade in np.ndenumerate(shades):
         ink = "white" if abs(shade) > 0.75 else INK
         ax.text(j, i, texts[i][j], ha="center", va="center", color=ink, fontsize=8)
@@ -95,7 +94,8 @@ def draw_weights(ax: Axes, weights: Mapping[int, float], chosen: int, counted: s
     ax.bar(list(weights), list(weights.values()), color=colours)
     ax.set_ylim(0, 1)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(FuncFormatter(percent_tick))
+    ax.yaxis.set_major_formatter(percent_tick)
+    ax.set_title("How many", loc="left")
 
 
 def panels(widths: list[float]) -> tuple[Figure, list[Axes]]:

@@ -43,9 +43,6 @@ class Components:
         stack = Gaussians.of(self.weights[None], self.means[None], self.covariances[None])
         return stack.log_joint(values)
 
-    def labels(self, values: Floats) -> Ints:
-        return self.log_joint(values).argmax(axis=1)
-
     def marginal(self, columns: list[int]) -> Self:
         """The same clusters in these columns alone, with whole matrices."""
         own = self.covariances[:, columns]

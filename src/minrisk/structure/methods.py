@@ -1,7 +1,5 @@
 """The ways to find clusters, and to weigh how many there are."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
@@ -22,23 +20,17 @@ _MOST_CORRELATED = 100  # columns; a matrix for more costs too much time and too
 _MOST_BAYESIAN, _PATIENCE = 20, 2  # components; and sizes tried beyond the best
 _ALPHA = 1.0  # of the Dirichlet on the weights
 
-
-class Found(NamedTuple):
-    components: Components
-    form: str
-    k_weights: dict[int, float]
+Found = tuple[Components, str, dict[int, float]]  # the clusters, their form, and each k's weight
 
 
 def find(model: str, rows: Measured, k: int | None, seed: int) -> Found:
     """The search is among the rows in memory. All but Ward's clusters then move to fit the rest."""
     X, scaling, large = rows.X, rows.scaling, rows.parts is not None
     if "mixture" in model:
-        found, alpha = (
-            (_mixture(X, k, seed), None) if model == "mixture" else (_bayesian(X, k, seed), _ALPHA)
-        )
-        start, form, _ = found
-        return found._replace(components=by_em(rows, start, form, alpha)) if large else found
-    weights: dict[int, float] = {}
+        search, alpha = (_mixture, None) if model == "mixture" else (_bayesian, _ALPHA)
+        start, form, weights = search(X, k, seed)
+        return by_em(rows, start, form, alpha) if large else start, form, weights
+    weights = {}
     if k is None:  # a rule has no likelihood of its own to count clusters by
         mixture, _, weights = _mixture(X, None, seed)
         k = len(mixture.means)
@@ -51,12 +43,12 @@ def find(model: str, rows: Measured, k: int | None, seed: int) -> Found:
     centres, variance = fitted.cluster_centers_, fitted.inertia_ / z.size
     if large and model == "k-means":
         centres, variance = by_lloyd(rows, centres, density)
-    return Found(Components.of_centres(centres, variance, scaling), "round", weights)
+    return Components.of_centres(centres, variance, scaling), "round", weights
 
 
 def _mixture(X: Floats, k: int | None, seed: int) -> Found:
     choice = select_mixture(X, k, ("diag", "spherical") if _wide(X) else None, seed=seed)
-    return Found(Components.of_mixture(choice.best), choice.best.covariance_type, choice.k_weights)
+    return Components.of_mixture(choice.best), choice.best.covariance_type, choice.k_weights
 
 
 def _bayesian(X: Floats, k: int | None, seed: int) -> Found:
@@ -86,7 +78,7 @@ def _bayesian(X: Floats, k: int | None, seed: int) -> Found:
     shares = special.softmax([score for score, _ in fits.values()])
     weights = np.bincount([size for size, _ in fits], shares)
     size, form = max(fits, key=lambda key: (key[0] if k else 0, fits[key][0]))
-    return Found(fits[size, form][1], form, dict(enumerate(weights.tolist())))
+    return fits[size, form][1], form, dict(enumerate(weights.tolist()))
 
 
 def _wide(X: Floats) -> bool:

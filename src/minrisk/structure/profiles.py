@@ -60,7 +60,7 @@ class Census(NamedTuple):
 
 def profiles(rows: Measured, components: Components, census: Census) -> tuple[Profile, ...]:
     """The traits are those of the rows in memory."""
-    measurements, labels = rows.measurements, components.labels(rows.X)
+    measurements, labels = rows.measurements, components.log_joint(rows.X).argmax(axis=1)
     categories = {name: rows.table.labels(name) for name in measurements.categories}
     found = []
     for j, centre in enumerate(components.means):

@@ -116,9 +116,3 @@ def draws_for(size: int) -> int:
     Every choice still follows the posterior exactly, so the batch's expected reward is the same.
     """
     return min(size, max(64, -(-size // 16)))
-
-
-def shuffled(places: Ints, generator: np.random.Generator) -> Ints:
-    """In place."""
-    generator.shuffle(places)
-    return places

@@ -13,7 +13,7 @@ from minrisk.bounds.checks import whole
 from minrisk.errors import InputError
 from minrisk.families import BetaBernoulli, Conjugate
 from minrisk.families.base import require_positive
-from minrisk.sequential.bandits.base import Bandit, draws_for, evenly, overall, shuffled
+from minrisk.sequential.bandits.base import Bandit, draws_for, evenly, overall
 from minrisk.sequential.bandits.beliefs import Beliefs, Worth
 
 _FLAT = BetaBernoulli()
@@ -132,11 +132,11 @@ class Thompson(Rule):
 
     def _choose(self, size: int, generator: np.random.Generator) -> Ints:
         draws = self.beliefs.draws(draws_for(size), generator)
-        order = shuffled(np.arange(len(self.arms)), generator)  # for ties
+        order = generator.permutation(len(self.arms))  # for ties
         winners = order[draws.take(order, axis=1).argmax(axis=1)]
-        if size == len(winners):
-            return winners
-        return shuffled(winners.repeat(-(-size // len(winners))), generator)[:size]
+        if size > len(winners):
+            generator.shuffle(winners := winners.repeat(-(-size // len(winners))))
+        return winners[:size]
 
 
 def _highest(
@@ -145,12 +145,13 @@ def _highest(
     """The arms of the `size` highest bounds, mean + scale / sqrt(n + plays), in random order."""
     k = len(n)
     sure, depth = _sure_plays(means, scales, n, size)
-    order = shuffled(np.arange(k), generator)  # for ties
+    order = generator.permutation(k)  # for ties
     plays = (n + sure)[order] + np.arange(depth)[:, None]
     bounds = (means[order] + scales[order] / np.sqrt(plays)).ravel()
     certain = np.arange(k).repeat(sure)
     rest = np.argpartition(bounds, split := len(bounds) - (size - len(certain)))[split:]
-    return shuffled(np.concatenate([certain, order[rest % k]]), generator)
+    generator.shuffle(chosen := np.concatenate([certain, order[rest % k]]))
+    return chosen
 
 
 def _sure_plays(means: Floats, scales: Floats, n: Floats, size: int) -> tuple[Any, int]:

@@ -13,7 +13,7 @@ from minrisk.bounds import lower_bound
 from minrisk.bounds.checks import numbers, risk, whole
 from minrisk.errors import InputError, listing
 from minrisk.sequential.mdp.environment import Environment, seeds
-from minrisk.sequential.mdp.policy import TabularPolicy, no_action, place_of
+from minrisk.sequential.mdp.policy import TabularPolicy, no_action, places_of
 from minrisk.words import at_least, counted, figure, percent
 
 Range = tuple[float, float]
@@ -137,7 +137,7 @@ def _actor(policy: Callable[[Any], Any], world: Environment, choices: Ints) -> C
             return choices[state]
         if isinstance(policy, TabularPolicy):
             raise no_action([world.states[state]])
-        return place_of(policy(world.states[state]), world.actions)
+        return places_of("action", [policy(world.states[state])], world.actions)[0]
 
     return act
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats, Ints, Mask
+from minrisk.arrays import Floats, Mask
 from minrisk.bounds.checks import numbers, whole
-from minrisk.errors import InputError, listing, no_such
+from minrisk.errors import InputError, listing
 from minrisk.labels import TRUTHS, label_array, label_key, positions
 from minrisk.sequential.mdp.experience import ENOUGH, Experience
 from minrisk.sequential.mdp.planning import checked_discount
-from minrisk.sequential.mdp.policy import Discount, TabularPolicy
+from minrisk.sequential.mdp.policy import Discount, TabularPolicy, places_of
 from minrisk.tables import Table, read_table
 
 _ARRIVALS = 5  # a state reached this often and never left is hardly where a log chanced to stop
@@ -59,7 +59,8 @@ def learn_from_log(
     afters = np.append(positions(label_array(targets.values), states), -1)[targets.codes]
     notes = [*table.notes, *sources.notes, *moves.notes, *targets.notes]
     if ends is not None:
-        ended = ended | np.isin(afters, _places([ends] if isinstance(ends, str) else ends, states))
+        named = [ends] if isinstance(ends, str) else ends
+        ended = ended | np.isin(afters, places_of("state", named, states))
     elif terminated is None:
         arrivals = np.bincount(afters[~cut], minlength=len(states))
         final = [s for s in range(len(acted), len(states)) if arrivals[s] >= _ARRIVALS]
@@ -99,17 +100,9 @@ def _flags(table: Table, name: str | None) -> Mask:
     return np.array([TRUTHS[key] == "1" for key in labels.keys])[labels.codes]
 
 
-def _places(named: Iterable[object], states: list[Any]) -> Ints:
-    labels = label_array(named)
-    places = positions(labels, states)
-    if np.any(places < 0):
-        raise no_such("state", labels[places.argmin()], states)
-    return places
-
-
 def _starts(start: object, states: list[Any]) -> Floats:
     shares = start if isinstance(start, Mapping) else {start: 1}
     weights = numbers(list(shares.values()), "the shares in start")
     if not (np.all(weights >= 0) and 0 < weights.sum() < np.inf):
         raise InputError("the shares in start must be finite, not negative and not all 0")
-    return np.bincount(_places(shares, states), weights, len(states)).astype(float)
+    return np.bincount(places_of("state", shares, states), weights, len(states)).astype(float)

@@ -1,6 +1,7 @@
 """An action for each state."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -53,7 +54,7 @@ class TabularPolicy:
 
     def otherwise(self, action: object) -> Self:
         """The policy that takes `action` wherever this one has no grounds for any."""
-        return replace(self, fallback=place_of(action, self.actions))
+        return replace(self, fallback=places_of("action", [action], self.actions)[0])
 
     def among(self, states: list[Any], actions: list[Any]) -> Ints:
         """The choices in another numbering of states and actions, with -1 for none."""
@@ -96,11 +97,12 @@ class TabularPolicy:
         storage.save(path, self, {"TabularPolicy": TabularPolicy})
 
 
-def place_of(action: object, actions: list[Any]) -> int:
-    [place] = positions(label_array([action]), actions)
-    if place < 0:
-        raise no_such("action", action, actions)
-    return int(place)
+def places_of(what: str, named: Iterable[object], known: list[Any]) -> list[int]:
+    """Return the positions of the named states or actions, which must all be known."""
+    places = positions(labels := label_array(named), known).tolist()
+    if -1 in places:
+        raise no_such(what, labels[places.index(-1)], known)
+    return places
 
 
 def no_action(states: list[Any]) -> InputError:

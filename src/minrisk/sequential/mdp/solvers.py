@@ -43,9 +43,10 @@ def discounted(model: Model, discount: float, choices: Ints) -> Worth:
 
 def average(model: Model, choices: Ints) -> Worth:
     """g = P g and g + h = r + P h, for any chain: periodic, or with several closed classes."""
-    gain, bias = _gain_and_bias(*model.chain(choices))
+    moves, rewards = model.chain(choices)
+    gain, bias = _gain_and_bias(moves, rewards)
     ahead = np.where(model.allowed, model.ahead(gain), -np.inf)
-    slack = 100 * _TIE * abs(model.chain(choices)[1]).max()
+    slack = 100 * _TIE * abs(rewards).max()
     keeps_gain = ahead >= ahead.max(axis=1, keepdims=True) - slack
     return Worth(gain, np.where(keeps_gain, _backup(model, 1, bias) - gain[:, None], -np.inf))
 
