@@ -95,7 +95,7 @@ def _posterior(ranking: "Ranking") -> dict[str, Any] | None:
 
 
 def _decision(ranking: "Ranking", loss: "Loss") -> dict[str, Any]:
-    """When no family fits, what the rows alone would choose is given too."""
+    """Return the decision and, when no family fits, what the rows alone would choose."""
     alone = None if ranking.fits else loss.decide(ranking.empirical)._asdict()
     return {"loss": str(loss), **ranking.decide(loss)._asdict(), "empirical": alone}
 

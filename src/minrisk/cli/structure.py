@@ -56,7 +56,7 @@ class Outputs:
     plot: Plot = None
 
     def checked(self, data: str, json: bool) -> "Outputs":
-        """With `output` put in its place, and every file known to be fit to write."""
+        """Return these with `output` put in its place, once every file is known to be writable."""
         if (name := self.output) is not None:
             is_table = _TABLE.fullmatch(name) or _TEXT.fullmatch(name)
             option = "rows" if is_table else "plot" if _PICTURE.fullmatch(name) else "save"
@@ -168,15 +168,15 @@ def _from_the_sample(found: "Clustering | Reduction") -> str:
 
 
 def _print_clusters(found: "Clustering") -> None:
-    from minrisk.structure.profiles import most_telling, written
+    from minrisk.structure.profiles import distinctive_columns, mean_and_sd
 
     say(found.verdict)
-    names = [found.columns[j] for j in most_telling(found.clusters, _MOST_COLUMNS)]
+    names = [found.columns[j] for j in distinctive_columns(found.clusters, _MOST_COLUMNS)]
     measured = sum(each.rows for each in found.clusters)
     for start in range(0, found.k, 5):
         some = found.clusters[start : start + 5]
         sizes = [f"{each.rows:,} ({each.rows / measured:.0%})" for each in some]
-        means = [[n, *(" ± ".join(filter(None, written(c, n))) for c in some)] for n in names]
+        means = [[n, *(" ± ".join(filter(None, mean_and_sd(c, n))) for c in some)] for n in names]
         say()
         print_table(["cluster", *(str(each.cluster) for each in some)], [["rows", *sizes], *means])
     shown = f", in the {len(names)} most telling columns" * (len(names) < len(found.columns))
@@ -210,7 +210,7 @@ def _print_clusters(found: "Clustering") -> None:
 def _print_loadings(found: "Reduction") -> None:
     if found.model != "fisher":
         say(found.verdict)
-    shown, across = found.weightiest(_MOST_COLUMNS), slice(_MOST_ACROSS)
+    shown, across = found.leading_columns(_MOST_COLUMNS), slice(_MOST_ACROSS)
     some = len(shown) < len(found.columns) or found.k > _MOST_ACROSS
     say(
         f"{counted(found.k, 'coordinate')} by {found.model}. "

@@ -21,7 +21,7 @@ from minrisk.report.scatter import (
     rows_to_draw,
 )
 from minrisk.structure import Clustering
-from minrisk.structure.profiles import contrasts, most_telling, written
+from minrisk.structure.profiles import contrasts, distinctive_columns, mean_and_sd
 from minrisk.words import counted
 
 _MOST_COLUMNS, _MOST_CLUSTERS = 12, 15
@@ -56,9 +56,9 @@ def plot_clusters(clustering: Clustering, data: Any, ax: Axes) -> None:
 def plot_profiles(clustering: Clustering, ax: Axes) -> None:
     """Each cluster's means, shaded by their distance from the whole table's."""
     z, clusters = contrasts(clustering.clusters), clustering.clusters[:_MOST_CLUSTERS]
-    shown = most_telling(clustering.clusters, _MOST_COLUMNS)
+    shown = distinctive_columns(clustering.clusters, _MOST_COLUMNS)
     names = [clustering.columns[j] for j in shown]
-    texts = [[written(each, name)[0] for each in clusters] for name in names]
+    texts = [[mean_and_sd(each, name)[0] for each in clusters] for name in names]
     shades = np.clip(z[: len(clusters), shown].T / 2, -1, 1)
     draw_grid(ax, shades, texts, names, [str(each.cluster) for each in clusters])
     some = f" (the largest {len(clusters)} of {clustering.k})" * (len(clusters) < clustering.k)
@@ -89,5 +89,5 @@ def _best_pair(clustering: Clustering, values: Floats, groups: Ints) -> list[int
         own = special.softmax(logs, axis=1)[np.arange(len(groups)), groups]
         return round(float(own[~np.isnan(values[:, pair]).any(axis=1)].sum()), 6)
 
-    likely = most_telling(clustering.clusters, 20).tolist()
+    likely = distinctive_columns(clustering.clusters, 20).tolist()
     return max(map(list, combinations(likely, 2)), key=hits)

@@ -23,7 +23,7 @@ from minrisk.structure.targets import classes
 from minrisk.tables import Table
 
 _MOST_COLUMNS, _MOST_COORDINATES = 14, 6
-_TELLING = 0.1  # of the variance in the picture
+_LEAST_SHARE = 0.1  # of the variance in the picture
 
 
 def plot_coordinates(reduction: Reduction, data: Any, ax: Axes) -> None:
@@ -48,9 +48,9 @@ def plot_coordinates(reduction: Reduction, data: Any, ax: Axes) -> None:
 
 
 def plot_loadings(reduction: Reduction, ax: Axes) -> None:
-    """What a standard deviation in each of the weightiest columns adds to each coordinate."""
+    """What a standard deviation in each of the leading_columns columns adds to each coordinate."""
     loadings = reduction.loadings[:_MOST_COORDINATES]
-    shown = reduction.weightiest(_MOST_COLUMNS)
+    shown = reduction.leading_columns(_MOST_COLUMNS)
     grid = loadings[:, shown].T
     largest = np.abs(grid).max() or 1.0
     places = max(2, 1 - int(np.floor(np.log10(largest))))
@@ -81,7 +81,7 @@ def save_coordinates(reduction: Reduction, data: Any, path: str | os.PathLike[st
 def _colouring(reduction: Reduction, table: Table, points: Floats) -> str | None:
     if reduction.target in table.names:
         return reduction.target
-    centred, best, most = points - points.mean(axis=0), None, _TELLING
+    centred, best, most = points - points.mean(axis=0), None, _LEAST_SHARE
     for name in reduction.measurements.categories:
         if name in table.names and (codes := table.labels(name).codes + 1).max() <= MOST_GROUPS:
             sums = np.array([np.bincount(codes, column) for column in centred.T])

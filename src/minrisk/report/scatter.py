@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from minrisk.arrays import Floats, Ints
 from minrisk.report.drawing import BLUE, GREY, INK, PALETTE, calm, label, percent_tick
 from minrisk.structure.base import Structure
-from minrisk.structure.measured import held
+from minrisk.structure.measured import rows_in_memory
 from minrisk.tables import Table, open_table
 
 _COLOURS = (*PALETTE[:5], "#d98cb3", "#7a5c3a", "#5fb8e0", "#9aa52f", "#22303c")
@@ -33,7 +33,7 @@ def _marker(group: int) -> str:
 def rows_to_draw(found: Structure, data: Any) -> tuple[Table, str]:
     """The table or, of a large one, a sample; and the words for a title that say so."""
     parts = open_table(data)
-    table = held(parts, found.sampled, 0)
+    table = rows_in_memory(parts, found.sampled, 0)
     return table, f" (a sample of {len(table):,} rows)" * (len(table) < len(parts))
 
 

@@ -43,7 +43,7 @@ class Structure(ABC):
         return self.decided(read_table(data)).native()
 
     def decided(self, table: Table, notes: bool = True) -> Table:
-        """`decide`, from and to minrisk's own kind of table."""
+        """Return what `decide` does, from and to minrisk's own kind of table."""
         values = self.measurements.read(table)
         if notes:
             self.measurements.note_gaps(table, values)
@@ -76,7 +76,7 @@ def plausible(weights: Floats, chosen: int) -> list[int]:
 
 
 def either(sizes: list[int]) -> str:
-    """`3`, `3 or 4`, `2, 3 or 5`, `2 to 6`."""
+    """Return the sizes as text: `3`, `3 or 4`, `2, 3 or 5`, `2 to 6`."""
     if len(sizes) > 3:
         return f"{sizes[0]} to {sizes[-1]}"
     return " or ".join(filter(None, [", ".join(map(str, sizes[:-1])), str(sizes[-1])]))

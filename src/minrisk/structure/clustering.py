@@ -15,10 +15,10 @@ from minrisk.errors import InputError
 from minrisk.passes import Progress
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.components import Components
-from minrisk.structure.measured import Measured, held
+from minrisk.structure.measured import Measured, rows_in_memory
 from minrisk.structure.measurements import Measurements, names
 from minrisk.structure.methods import find
-from minrisk.structure.profiles import Census, Profile, profiles
+from minrisk.structure.profiles import Assignments, Profile, profiles
 from minrisk.tables import open_table
 from minrisk.tables.schema import RARE
 from minrisk.words import counted
@@ -30,7 +30,7 @@ MODELS = ("mixture", "bayesian-mixture", "k-means", "agglomerative")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Structure):
-    """Made by `cluster` or `load`. Clusters are numbered from 1, largest first."""
+    """The clusters that `cluster` found, numbered from 1, largest first."""
 
     form: str
     components: Components
@@ -104,7 +104,7 @@ def cluster(
     """
     check_choices(model, MODELS, k, seed)
     with open_table(data).running(scheduler, progress) as parts:
-        table = held(parts, sample, seed)
+        table = rows_in_memory(parts, sample, seed)
         measurements = Measurements.of(table, names(ignore), names(keep), heaps=False)
         rows = Measured.of(parts, table, measurements)
         z = np.nan_to_num(rows.scaling.standardise(rows.X))
@@ -113,8 +113,8 @@ def cluster(
             raise InputError(f"{k} clusters need {k} distinct rows; there are {distinct}{where}")
         with threadpool_limits(1, "blas"):
             components, form, weights = find(model, rows, k, seed)
-            components, census = _counted(rows, components, widen="mixture" in model)
-    sizes, total = census.sizes, census.log_likelihood
+            components, assignments = _counted(rows, components, widen="mixture" in model)
+    sizes, total = assignments.sizes, assignments.log_likelihood
     if k is not None and len(sizes) < k:
         log.info("the rows fill only %d of the %d clusters asked for", len(sizes), k)
     if small := int(np.sum((sizes > 0) & (sizes < RARE))):
@@ -128,24 +128,24 @@ def cluster(
         measurements=measurements,
         form=form,
         components=components,
-        clusters=profiles(rows, components, census),
+        clusters=profiles(rows, components, assignments),
         size_weights=None
         if k
         else np.array([weights.get(j, 0.0) for j in range(max(weights) + 1)]),
         log_likelihood=total,
         bic=float(free * np.log(rows.count) - 2 * total),
-        clear=census.clear / rows.count,
+        clear=assignments.clear / rows.count,
     )
 
 
-def _counted(rows: Measured, components: Components, widen: bool) -> tuple[Components, Census]:
+def _counted(rows: Measured, components: Components, widen: bool) -> tuple[Components, Assignments]:
     """The clusters as they are kept, largest first, and their rows."""
-    census = rows.gather(partial(Census.of, components), "describing")
-    if (few := np.array([each.count < RARE for each in census.moments])).any():
+    assignments = rows.gather(partial(Assignments.of, components), "describing")
+    if (few := np.array([each.count < RARE for each in assignments.moments])).any():
         components = components.blurred(few, rows.scaling, widen)
-        census = rows.gather(partial(Census.of, components), "describing")
-    order = np.argsort(-census.sizes, kind="stable")
-    return components.take(order), census.take(order)
+        assignments = rows.gather(partial(Assignments.of, components), "describing")
+    order = np.argsort(-assignments.sizes, kind="stable")
+    return components.take(order), assignments.take(order)
 
 
 def _parameters(k: int, d: int, form: str, shares: bool) -> int:

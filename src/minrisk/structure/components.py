@@ -14,7 +14,7 @@ _BLUR = 0.2  # standard deviations
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """In the columns' own units. `covariances` has a matrix, or its diagonal, for each cluster."""
+    """A Gaussian for each cluster, in the columns' units. A covariance may be just a diagonal."""
 
     weights: Floats
     means: Floats
@@ -29,7 +29,7 @@ class Components:
 
     @classmethod
     def of_centres(cls, centres: Floats, variance: float, scaling: Scaling) -> Self:
-        """Equal weights and one round covariance, so the likeliest cluster is the nearest."""
+        """Give the centres equal weights and one round covariance, so the nearest is likeliest."""
         k = len(centres)
         spread = np.tile(max(variance, 1e-6) * scaling.scale**2, (k, 1))
         return cls(np.full(k, 1 / k), scaling.restore(centres), spread)
@@ -50,7 +50,7 @@ class Components:
         return type(self)(self.weights, self.means[:, columns], matrices)
 
     def blurred(self, few: Mask, scaling: Scaling, widen: bool) -> Self:
-        """A mean of `few` cells would give them away, so it moves to a coarse grid."""
+        """Move each mean of `few` cells to a coarse grid, lest it give those cells away."""
         cells = np.floor(scaling.standardise(self.means) / _BLUR + 0.25) + 0.25
         means = np.where(few, scaling.restore(_BLUR * cells), self.means)
         extra = widen * few * (_BLUR * scaling.scale / 2) ** 2

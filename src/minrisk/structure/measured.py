@@ -20,7 +20,7 @@ log = logging.getLogger("minrisk")
 MOST_PASSES = 100
 
 
-def held(parts: Parts, sample: int | None, seed: int) -> Table:
+def rows_in_memory(parts: Parts, sample: int | None, seed: int) -> Table:
     """The rows to hold in memory: all, or a uniform sample of a large table."""
     size = parts.sample_size(sample)
     return parts.whole() if len(parts) <= size else sample_rows(parts, size, seed)
@@ -28,7 +28,7 @@ def held(parts: Parts, sample: int | None, seed: int) -> Table:
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Only rows with some measurement count. `table` and `X` are those held in memory.
+    """The rows that have some measurement. `table` and `X` are those held in memory.
 
     `scaling`, `count` and `cells` are of them all. `parts` is there if some are not held.
     """
@@ -43,11 +43,11 @@ class Measured:
 
     @classmethod
     def of(cls, parts: Parts, table: Table, measurements: Measurements) -> Self:
-        own, X = filled(measurements, table)
+        own, X = measured_rows(measurements, table)
         if len(table) == len(parts):
             scaling, cells = Scaling.of(X, np.ones(len(X))), int(np.sum(~np.isnan(X)))
             return cls(measurements, own, X, scaling, len(X), cells, None)
-        moments, count = parts.gather(partial(_survey, measurements), "measuring")
+        moments, count = parts.gather(partial(_column_moments, measurements), "measuring")
         scaling = Scaling(moments.mean, np.sqrt(np.where(moments.scatter, moments.variance, 1)))
         if parts.progress:
             parts.progress("fitting the sample", 0, 1)
@@ -60,22 +60,22 @@ class Measured:
         return self.parts.gather(partial(_apply, work, self.measurements), step)
 
 
-def filled(measurements: Measurements, table: Table) -> tuple[Table, Floats]:
+def measured_rows(measurements: Measurements, table: Table) -> tuple[Table, Floats]:
     values = measurements.read(table)
     kept = ~np.isnan(values).all(axis=1)
     return (table, values) if kept.all() else (table.take(kept), values[kept])
 
 
-def note_unsettled(method: str) -> None:
+def note_not_converged(method: str) -> None:
     log.warning("%s was still moving a little after %d passes, and stopped", method, MOST_PASSES)
 
 
 def _apply(work: Callable[[Floats], Any], measurements: Measurements, block: Table) -> Any:
-    X = filled(measurements, block)[1]
+    X = measured_rows(measurements, block)[1]
     return work(X) if len(X) else None
 
 
-def _survey(measurements: Measurements, block: Table) -> tuple[Moments, int]:
+def _column_moments(measurements: Measurements, block: Table) -> tuple[Moments, int]:
     values = measurements.read(block)
     measurements.note_gaps(block, values)
     return Moments.of(values, diagonal=True), int(np.sum(~np.isnan(values).all(axis=1)))

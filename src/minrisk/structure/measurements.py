@@ -28,8 +28,11 @@ class Measurements:
 
     @classmethod
     def of(cls, table: Table, ignore: Sequence[str], keep: Sequence[str], heaps: bool) -> Self:
-        """Codes, and unless `heaps` columns that are mostly one value, are a last resort:
-        a Gaussian gains more from settling on one such value than from any real group."""
+        """Choose the table's columns of measurements.
+
+        Codes, and unless `heaps` columns that are mostly one value, are a last resort: a Gaussian
+        gains more from settling on one such value than from any real group.
+        """
         for name in (*ignore, *keep):
             table.require(name)
         if both := [name for name in keep if name in ignore]:
@@ -40,7 +43,9 @@ class Measurements:
         why, columns = dict.fromkeys(ignore, "as asked"), []
         for column in schema.columns:
             column = infer_column(table, column.name) if column.name in keep else column
-            reason = _KINDS.get(column.kind) or _flaw(quantities(table, column).values, heaps)
+            reason = _KINDS.get(column.kind) or _reason_to_leave_out(
+                quantities(table, column).values, heaps
+            )
             if column.name in keep and reason not in ("", FEW, HEAPED):
                 raise InputError(f"can't keep column {listing([column.name])}: {reason}")
             why[column.name] = "" if column.name in keep else reason
@@ -95,7 +100,7 @@ class Measurements:
             log.info(message, rows, first)
 
 
-def _flaw(values: Floats, heaps: bool) -> str:
+def _reason_to_leave_out(values: Floats, heaps: bool) -> str:
     counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     if counts.sum() < RARE:
         return "nearly empty"

@@ -13,7 +13,7 @@ from minrisk.models import (
 from minrisk.models.mixture.choice import select_mixture
 from minrisk.structure.components import Components
 from minrisk.structure.measured import Measured
-from minrisk.structure.refining import by_em, by_lloyd
+from minrisk.structure.refining import refine_centres, refine_mixture
 from minrisk.tables.schema import RARE
 
 _MOST_CORRELATED = 100  # columns; a matrix for more costs too much time and too many rows
@@ -24,12 +24,12 @@ Found = tuple[Components, str, dict[int, float]]  # the clusters, their form, an
 
 
 def find(model: str, rows: Measured, k: int | None, seed: int) -> Found:
-    """The search is among the rows in memory. All but Ward's clusters then move to fit the rest."""
+    """Find clusters in the rows in memory. All but Ward's then move to fit the other rows."""
     X, scaling, large = rows.X, rows.scaling, rows.parts is not None
     if "mixture" in model:
         search, alpha = (_mixture, None) if model == "mixture" else (_bayesian, _ALPHA)
         start, form, weights = search(X, k, seed)
-        return by_em(rows, start, form, alpha) if large else start, form, weights
+        return refine_mixture(rows, start, form, alpha) if large else start, form, weights
     weights = {}
     if k is None:  # a rule has no likelihood of its own to count clusters by
         mixture, _, weights = _mixture(X, None, seed)
@@ -42,7 +42,7 @@ def find(model: str, rows: Measured, k: int | None, seed: int) -> Found:
     fitted = rule(k, random_state=seed).fit(z)
     centres, variance = fitted.cluster_centers_, fitted.inertia_ / z.size
     if large and model == "k-means":
-        centres, variance = by_lloyd(rows, centres, density)
+        centres, variance = refine_centres(rows, centres, density)
     return Components.of_centres(centres, variance, scaling), "round", weights
 
 

@@ -29,7 +29,7 @@ class Trait:
 
 @dataclass(frozen=True)
 class Profile:
-    """Of the rows in a cluster. With under three cells, a mean is rough and its `sd` is None."""
+    """A summary of a cluster's rows. With under three cells, a mean is rough and `sd` is None."""
 
     cluster: int
     rows: int
@@ -38,8 +38,8 @@ class Profile:
     traits: tuple[Trait, ...]
 
 
-class Census(NamedTuple):
-    """Of rows placed in their likeliest clusters. `clear` counts memberships of 0.9 or more."""
+class Assignments(NamedTuple):
+    """Totals of rows in their likeliest clusters. `clear` counts memberships of 0.9 or more."""
 
     sizes: Ints
     moments: list[Moments]
@@ -47,39 +47,39 @@ class Census(NamedTuple):
     clear: int
 
     @classmethod
-    def of(cls, components: Components, X: Floats) -> "Census":
+    def of(cls, components: Components, X: Floats) -> "Assignments":
         logs, k = components.log_joint(X), len(components.means)
         labels, densities = logs.argmax(axis=1), special.logsumexp(logs, axis=1)
         moments = [Moments.of(X[labels == j], diagonal=True) for j in range(k)]
         clear = int(np.sum(np.exp(logs.max(axis=1) - densities) >= 0.9))
         return cls(np.bincount(labels, minlength=k), moments, float(densities.sum()), clear)
 
-    def take(self, order: Ints) -> "Census":
+    def take(self, order: Ints) -> "Assignments":
         return self._replace(sizes=self.sizes[order], moments=[self.moments[j] for j in order])
 
 
-def profiles(rows: Measured, components: Components, census: Census) -> tuple[Profile, ...]:
-    """The traits are those of the rows in memory."""
+def profiles(rows: Measured, components: Components, totals: Assignments) -> tuple[Profile, ...]:
+    """Describe each cluster. The traits are those of the rows in memory."""
     measurements, labels = rows.measurements, components.log_joint(rows.X).argmax(axis=1)
     categories = {name: rows.table.labels(name) for name in measurements.categories}
     found = []
     for j, centre in enumerate(components.means):
-        inside, moments = labels == j, census.moments[j]
+        inside, moments = labels == j, totals.moments[j]
         enough = moments.count >= RARE
         mean = np.where(enough, moments.mean, centre)
         sd = np.where(enough, np.sqrt(moments.variance), np.array(None))
         traits = []
         for name, column in categories.items():
             known = column.codes >= 0
-            if telling := _telling(column.codes[known], inside[known]):
+            if telling := _distinctive_level(column.codes[known], inside[known]):
                 traits.append(Trait(name, str(column.values[telling[0]]), *telling[1:]))
         traits.sort(key=lambda trait: trait.overall - trait.share)
         means, sds = (dict(zip(measurements.names, x.tolist(), strict=True)) for x in (mean, sd))
-        found.append(Profile(j + 1, int(census.sizes[j]), means, sds, tuple(traits[:_MOST_TRAITS])))
+        found.append(Profile(j + 1, int(totals.sizes[j]), means, sds, tuple(traits[:_MOST_TRAITS])))
     return tuple(found)
 
 
-def _telling(codes: Ints, inside: Mask) -> tuple[int, float, float] | None:
+def _distinctive_level(codes: Ints, inside: Mask) -> tuple[int, float, float] | None:
     """The level that gains most share, if the gain is both large and beyond chance."""
     if (n := inside.sum()) < RARE:
         return None
@@ -102,7 +102,7 @@ def contrasts(clusters: tuple[Profile, ...]) -> Floats:
     return gaps / np.where(spread > 0, spread, 1)
 
 
-def written(profile: Profile, column: str) -> tuple[str, str]:
+def mean_and_sd(profile: Profile, column: str) -> tuple[str, str]:
     """A mean and its standard deviation as text, both to the second digit of the latter."""
     mean, sd = profile.mean[column], profile.sd[column]
     if not sd:
@@ -113,6 +113,6 @@ def written(profile: Profile, column: str) -> tuple[str, str]:
     return figure(rounded, min(max(digits, 1), 15)), figure(sd, 2)
 
 
-def most_telling(clusters: tuple[Profile, ...], count: int) -> Ints:
+def distinctive_columns(clusters: tuple[Profile, ...], count: int) -> Ints:
     """The columns in which some cluster stands furthest out, in table order."""
     return np.sort(np.argsort(-np.abs(contrasts(clusters)).max(axis=0), kind="stable")[:count])

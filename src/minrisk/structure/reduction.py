@@ -16,9 +16,9 @@ from minrisk.models.reduction.spectrum import spectrum
 from minrisk.passes import Progress, one_thread
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
-from minrisk.structure.measured import Measured, held
+from minrisk.structure.covariance import Covariance
+from minrisk.structure.measured import Measured, rows_in_memory
 from minrisk.structure.measurements import Measurements, names
-from minrisk.structure.spread import Spread
 from minrisk.structure.targets import fisher
 from minrisk.tables import Table, open_table
 from minrisk.words import counted
@@ -28,7 +28,7 @@ MODELS = ("pca", "probabilistic-pca", "fisher", "random")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduction(Structure):
-    """Made by `reduce` or `load`. The coordinates are `loadings` times the standardised row.
+    """The coordinates that `reduce` found, which are `loadings` times the standardised row.
 
     `explained` is each one's share of the variance; for Fisher's, of that between the classes.
     """
@@ -66,7 +66,7 @@ class Reduction(Structure):
     def __repr__(self) -> str:
         return f"Reduction ({self.model}) of {counted(len(self.columns), 'column')} to {self.k}"
 
-    def weightiest(self, count: int) -> Ints:
+    def leading_columns(self, count: int) -> Ints:
         """The columns with the largest loadings in the first two coordinates, in table order."""
         return np.sort(np.argsort(-np.abs(self.loadings[:2]).max(axis=0), kind="stable")[:count])
 
@@ -101,18 +101,18 @@ def reduce(
     if model == "fisher" and target is None:
         raise InputError("Fisher's projection needs a target")
     with open_table(data).running(scheduler, progress) as parts:
-        table = held(parts, sample, seed)
+        table = rows_in_memory(parts, sample, seed)
         rows = Measured.of(parts, table, _measurements(table, target, names(ignore), names(keep)))
         n, d = rows.count, rows.X.shape[1]
         most = min(d - (model == "probabilistic-pca"), n - 2)
         if model != "fisher":
             _check_k(k, most, model)
         with one_thread():
-            spread = Spread.of(rows)
+            covariance = Covariance.of(rows)
             if model == "fisher" and target is not None:
-                parted = fisher(rows, table, target, spread.density)
+                parted = fisher(rows, table, target, covariance.density)
                 _check_k(k, most := min(most, parted.n_components_), model)
-            density, (variances, axes) = spread.density, spectrum(spread.moments, k or 2)
+            density, (variances, axes) = covariance.density, spectrum(covariance.moments, k or 2)
             # A covariance needs two cells, and is known as well as the rows that have both allow.
             count = max(n * (rows.cells / (n * d)) ** 2, min(n, d + 1))
             root = np.sqrt(variances)[:, None] * axes
@@ -120,7 +120,7 @@ def reduce(
             k = k or (most if model == "fisher" else min(max(2, int(weights.argmax())), most))
             loadings, explained = axes[:k], variances[:k] / variances.sum()
             if model == "probabilistic-pca":  # E[z | x] = (WᵀW + noise I)⁻¹ Wᵀ (x - mean)
-                density = spread.with_dimension(rows, k)
+                density = covariance.with_dimension(rows, k)
                 own = np.sum(density.W**2, axis=0) + density.noise
                 loadings = density.W.T / own[:, None]
                 explained = own / (own.sum() + (d - k) * density.noise)

@@ -10,7 +10,7 @@ from minrisk.errors import InputError, listing
 from minrisk.models import FisherProjection
 from minrisk.models.reduction.factors import Factors
 from minrisk.statistics import Scaling
-from minrisk.structure.measured import Measured, filled
+from minrisk.structure.measured import Measured, measured_rows
 from minrisk.structure.measurements import Measurements
 from minrisk.tables import Column, Table, infer_column
 from minrisk.tables.counting import count_labels
@@ -47,7 +47,7 @@ def _bands(column: Column, cuts: Floats, table: Table) -> Ints:
 
 
 def fisher(rows: Measured, table: Table, target: str, density: Factors) -> FisherProjection:
-    """With every direction. `table` is what is held of the rows, and fixes any bands."""
+    """Return Fisher's projection in every direction. `table`, in memory, fixes any bands."""
     if rows.parts is None:
         codes = classes(table, target)[0][np.isin(table.rows, rows.table.rows)]
         _check(target, np.bincount(codes[codes >= 0]).astype(float))
@@ -80,7 +80,7 @@ def _of_block(
     coding: Callable[[Table], Ints],
     block: Table,
 ) -> FisherProjection | None:
-    table, X = filled(measurements, block)
+    table, X = measured_rows(measurements, block)
     return _fitted(scaling, density, X, coding(table))
 
 

@@ -20,7 +20,10 @@ _INCREMENT = 0x5851F42D4C957F2D14057B7EF767814F  # PCG's usual one
 
 
 class Bandit:
-    """`arms` are names, or their number. `rewards` has each arm's count, mean and scatter."""
+    """A rule that chooses among `arms`, given as names or as their number.
+
+    `rewards` has each arm's count, mean and scatter.
+    """
 
     def __init__(self, arms: int | Iterable[Any], seed: int) -> None:
         if isinstance(arms, str):
@@ -53,7 +56,7 @@ class Bandit:
 
     @cached_property
     def _stream(self) -> np.random.Generator:
-        """Kept, since making one costs more than a small batch does."""
+        """Return the one generator, kept since making it costs more than a small batch does."""
         return np.random.Generator(np.random.PCG64(0))
 
     @cached_property
@@ -76,7 +79,7 @@ class Bandit:
         return places, values
 
     def _record(self, places: Ints, values: Floats) -> None:
-        """`Moments.merge` for all the arms at once, straight from the rows."""
+        """Add the rewards to every arm's moments at once, as `Moments.merge` would."""
         before, k = self.rewards, len(self.arms)
         # Measured from one of the rewards, equal ones have no scatter whatever their offset.
         start = before.mean if np.count_nonzero(before.count) else np.full(k, values[0])
@@ -106,7 +109,7 @@ def finite(values: ArrayLike, what: str) -> Floats:
 
 
 def evenly(among: Mask, size: int, generator: np.random.Generator) -> Ints:
-    """Equal shares of a batch, in random order."""
+    """Return a batch shared equally among the marked arms, in random order."""
     return generator.permutation(np.resize(generator.permutation(np.flatnonzero(among)), size))
 
 

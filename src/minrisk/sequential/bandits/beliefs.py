@@ -30,7 +30,7 @@ PRIORS = tuple(_WORTH)
 
 
 class Beliefs:
-    """`worth` gives an arm's value from its parameters. By default it is the mean reward."""
+    """The arms' posteriors. `worth` values an arm by its parameters, by default as the mean."""
 
     def __init__(self, prior: Conjugate, arms: int, worth: Worth | None) -> None:
         if not isinstance(prior, Conjugate):
@@ -44,13 +44,13 @@ class Beliefs:
         if isinstance(prior, families.ParetoUniform):
             prior._set("scale")
         self.prior, self.worth, self.arms = prior, worth, arms
-        self.ready, self.fresh = not _open(prior, 0.0, 0.0), True
+        self.ready, self.fresh = not _hyperparameters(prior, 0.0, 0.0), True
         # One posterior whose numbers are arrays, or else one for each arm.
-        self.fitted: Any = prior if type(prior) in _AT_ONCE else [prior] * arms
+        self.fitted: Any = prior if type(prior) in _VECTORISED else [prior] * arms
 
     @property
     def posteriors(self) -> list[Conjugate]:
-        """Each arm's own. Where they are fitted together, they carry no evidence."""
+        """Return each arm's posterior. Those that are fitted together carry no evidence."""
         if isinstance(self.fitted, list):
             return list(self.fitted)
         numbers = {each.name: getattr(self.fitted, each.name) for each in fields(self.fitted)}
@@ -71,20 +71,20 @@ class Beliefs:
             )
 
     def update(self, places: Ints, values: Floats, rewards: Moments) -> None:
-        """After a batch. `rewards` sums up all the batches, this one included."""
+        """Learn from a batch. `rewards` sums up all the batches, this one included."""
         prior = self.prior
         if isinstance(self.fitted, list):
             for arm in np.unique(places):
                 self.fitted[arm] = self.fitted[arm].update(values[places == arm])
             return
-        if _open(prior, 0.0, 0.0):
+        if _hyperparameters(prior, 0.0, 0.0):
             # Scaled by all the arms' rewards: one arm's first few would say too little.
-            numbers = _open(prior, *overall(rewards))
+            numbers = _hyperparameters(prior, *overall(rewards))
             self.ready = all(number > 0 for name, number in numbers.items() if name != "loc")
             if not self.ready:
                 return
             prior = replace(prior, **numbers)
-        self.fitted, self.fresh = _AT_ONCE[type(prior)](prior, rewards), False
+        self.fitted, self.fresh = _VECTORISED[type(prior)](prior, rewards), False
 
     def draws(self, size: int, generator: np.random.Generator) -> Floats:
         """Values drawn from the posteriors: (size, arms)."""
@@ -105,7 +105,7 @@ class Beliefs:
         return _WORTH[type(self.prior)](self.prior, parameters)
 
 
-def _open(prior: Any, mean: float, variance: float) -> dict[str, float]:
+def _hyperparameters(prior: Any, mean: float, variance: float) -> dict[str, float]:
     """The numbers that `prior` leaves to the data, from rewards of this mean and variance."""
     if isinstance(prior, families.NormalInverseGamma):
         numbers = {"loc": mean, "scale": prior.alpha * variance}
@@ -120,25 +120,25 @@ def _open(prior: Any, mean: float, variance: float) -> dict[str, float]:
     return {name: number for name, number in numbers.items() if getattr(prior, name) is None}
 
 
-def _coins(prior: Any, rewards: Moments) -> Any:
+def _beta_update(prior: Any, rewards: Moments) -> Any:
     heads = np.rint(rewards.count * rewards.mean)
     return prior.after(rewards.count * getattr(prior, "trials", 1) - heads, heads)
 
 
-def _events(prior: Any, rewards: Moments) -> Any:
+def _gamma_update(prior: Any, rewards: Moments) -> Any:
     return prior.after(prior.rate, np.rint(rewards.count * rewards.mean), rewards.count)
 
 
-def _moments(prior: Any, rewards: Moments) -> Any:
+def _moments_update(prior: Any, rewards: Moments) -> Any:
     return prior.fit_statistic(rewards)
 
 
 # The families whose update needs only each arm's count, mean and scatter.
-_AT_ONCE: dict[type, Callable[[Any, Moments], Any]] = {
-    families.BetaBernoulli: _coins,
-    families.BetaBinomial: _coins,
-    families.GammaPoisson: _events,
-    families.GammaExponential: _moments,
-    families.NormalInverseGamma: _moments,
-    families.NormalNormal: _moments,
+_VECTORISED: dict[type, Callable[[Any, Moments], Any]] = {
+    families.BetaBernoulli: _beta_update,
+    families.BetaBinomial: _beta_update,
+    families.GammaPoisson: _gamma_update,
+    families.GammaExponential: _moments_update,
+    families.NormalInverseGamma: _moments_update,
+    families.NormalNormal: _moments_update,
 }

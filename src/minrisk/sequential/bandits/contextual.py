@@ -108,7 +108,7 @@ class LinearThompson(Bandit):
         return self.products + shared * (_PRIOR_ROWS / shared[0, 0])
 
     def _posterior_products(self) -> Floats:
-        """With the ridge of `models`, which also keeps collinear columns from doing harm."""
+        """Return the products with the ridge of `models`, which also handles collinear columns."""
         products = self._with_shared_rows()
         diagonal, counts = np.einsum("kii->ki", products)[:, 1:], products[:, :1, 0]
         ridge = (diagonal - products[:, 0, 1:] ** 2 / counts) * (_ALPHA / counts)

@@ -144,7 +144,7 @@ def _highest(
 ) -> Ints:
     """The arms of the `size` highest bounds, mean + scale / sqrt(n + plays), in random order."""
     k = len(n)
-    sure, depth = _sure_plays(means, scales, n, size)
+    sure, depth = _guaranteed_plays(means, scales, n, size)
     order = generator.permutation(k)  # for ties
     plays = (n + sure)[order] + np.arange(depth)[:, None]
     bounds = (means[order] + scales[order] / np.sqrt(plays)).ravel()
@@ -154,7 +154,7 @@ def _highest(
     return chosen
 
 
-def _sure_plays(means: Floats, scales: Floats, n: Floats, size: int) -> tuple[Any, int]:
+def _guaranteed_plays(means: Floats, scales: Floats, n: Floats, size: int) -> tuple[Any, int]:
     """Plays that each arm is sure of, and how many more any may get."""
     if size * len(n) <= _FEW_BOUNDS or size < 20:
         return 0, size

@@ -55,7 +55,7 @@ def _periods(table: Table, name: str) -> Ints | None:
 
 
 def _read(table: Table, name: str, reader: Callable[..., Any], *ways: bool | None) -> Floats:
-    """Only to sort rows into periods, so an ambiguous column is no reason to refuse the table."""
+    """Return the first reading that works, or NaN. Any will do to sort rows into periods."""
     for way in ways:
         with suppress(InputError):
             return table.select(reader(name, way)[0]).values

@@ -9,7 +9,7 @@ from minrisk.words import at_least, at_most, figure, percent
 
 @dataclass(frozen=True)
 class Arm:
-    """`observed` is the plain mean of `n` outcomes. The rest describes the posterior."""
+    """One arm's `observed` mean of `n` outcomes, and a summary of its posterior."""
 
     name: str
     n: float
@@ -24,7 +24,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Experiment:
-    """`best` has the least expected loss, and `stop` says that it is proven best.
+    """The result of `compare`. `best` has the least expected loss; `stop` says it is proven best.
 
     `lead` is the least by which it beats every other arm, below 0 while it may be behind. It holds
     at every look at once, with chance `confidence`, given `assumptions`. Both are about the means

@@ -23,13 +23,13 @@ _RARE = 0.01
 
 
 def rows_needed(arms: int, alpha: float) -> int:
-    """In each arm, so that an outcome as common as 1 in 100 is unlikely to be still unseen."""
+    """Return the rows in each arm after which a 1 in 100 outcome is unlikely to be unseen."""
     return int(np.ceil(np.log(alpha / arms) / np.log1p(-_RARE)))
 
 
 @dataclass(frozen=True, eq=False)
 class Extremes:
-    """`held` is how many ends each arm holds, and `share` is what may be spent of the risk."""
+    """A range read from rows. Each arm holds `held` ends; `share` of the risk may be spent."""
 
     limits: tuple[float, float]
     held: Ints
@@ -37,7 +37,7 @@ class Extremes:
 
     @classmethod
     def of(cls, rows: Outcomes, needed: int) -> Self:
-        """From single outcomes, at least `needed` in each arm."""
+        """Read the range from single outcomes, at least `needed` in each arm."""
         counts, ends = np.bincount(rows.arms), (float(rows.means.min()), float(rows.means.max()))
         # Of arms that tie, any may be called the holder.
         holders = [np.min(rows.arms[rows.means == end]) for end in ends]

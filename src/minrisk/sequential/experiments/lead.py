@@ -24,7 +24,7 @@ _LOG_WEIGHTS = np.log(_WEIGHTS / _WEIGHTS.sum())
 
 @dataclass(frozen=True, eq=False)
 class Bets:
-    """On outcomes in [0, 1]. `up` is Σ log(1 + s x) for each stake, and `down` that of 1 - x."""
+    """Bets on outcomes in [0, 1]. By stake, `up` is Σ log(1 + s x), and `down` that of 1 - x."""
 
     count: float
     up: Floats
@@ -32,7 +32,7 @@ class Bets:
 
     @classmethod
     def of(cls, counts: Floats, means: Floats, variances: Floats) -> Self:
-        """From rows that each sum up `counts` outcomes; a single outcome has no variance."""
+        """Bet on rows that each sum up `counts` outcomes; a single outcome has no variance."""
         return cls(
             float(counts.sum()), *(_winnings(counts, x, variances) for x in (means, 1 - means))
         )
@@ -41,11 +41,11 @@ class Bets:
         return replace(self, up=self.down, down=self.up)
 
     def with_lost(self, rows: float) -> Self:
-        """With more rows, each of which goes against whichever bet is made."""
+        """Return the bets with more rows, each of which goes against whichever bet is made."""
         return replace(self, count=self.count + rows)
 
     def holding(self, ends: float) -> Self:
-        """After paying for the ends of the range that were read from this arm's outcomes."""
+        """Return the bets after paying for the ends of the range that were read from this arm."""
         fee = ends * np.log1p(_STAKES)
         return replace(self, up=self.up - fee, down=self.down - fee)
 
@@ -59,7 +59,7 @@ class Bets:
 
 @dataclass(frozen=True, eq=False)
 class PoissonBets:
-    """The same from likelihood ratios, for independent events. A mean of 1 is the greatest rate."""
+    """Bets by likelihood ratios, for independent events. A mean of 1 is the greatest rate."""
 
     events: float
     exposure: float
@@ -84,7 +84,7 @@ Game = Bets | PoissonBets
 
 
 def log_evidence(leader: Game, rival: Game, lead: float = 0.0) -> float:
-    """Against the leader's mean being at most `lead` above the rival's."""
+    """Return the log evidence against the leader's mean being at most `lead` above the rival's."""
     total = np.logaddexp.reduce
 
     def log_wealth(mean: float) -> float:

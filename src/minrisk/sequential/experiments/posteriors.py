@@ -14,7 +14,7 @@ from minrisk.statistics import Moments
 
 
 def wants_pooling(kind: str, arms: Moments) -> bool:
-    """Five arms or more, one of them small; or three, one of them tiny."""
+    """Return whether there are five arms or more and one is small, or three and one is tiny."""
     share = {"rate": np.minimum(arms.mean, 1 - arms.mean), "count": arms.mean}.get(kind, 1.0)
     small, tiny = np.min(arms.count * share) < 100, arms.count.min() < 10
     return bool((len(arms.count) >= 5 and small) or (len(arms.count) >= 3 and tiny))
@@ -28,7 +28,7 @@ def dispersion(kind: str, count: Floats, mean: Floats, scatter: Floats) -> tuple
 
 
 def posteriors(kind: str, arms: Moments, pool: bool, exact: bool) -> Distribution:
-    """Unless the noise is `exact`ly a coin's or a Poisson's, rows are weighed by their own."""
+    """Return the means' posteriors, allowing for overdispersion unless the noise is `exact`."""
     if kind == "amount":
         return _amounts(arms, pool)
     n = arms.count

@@ -52,7 +52,7 @@ class Environment:
         return self.place(result[0]), reward, bool(result[2]), bool(result[3])
 
     def _layers(self) -> Iterator[Any]:
-        """From the outermost wrapper inwards."""
+        """Yield the wrappers from the outermost inwards, and last the environment."""
         layer = self.env
         while layer is not None:
             yield layer

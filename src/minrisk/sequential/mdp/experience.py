@@ -87,9 +87,9 @@ class Experience:
     def policy(
         self, discount: Discount, method: str = "policy-iteration", enough: int = ENOUGH
     ) -> TabularPolicy:
-        return self.qualified(plan(self.model(discount), discount, method=method), enough)
+        return self.with_coverage(plan(self.model(discount), discount, method=method), enough)
 
-    def qualified(self, policy: TabularPolicy, enough: int = ENOUGH) -> TabularPolicy:
+    def with_coverage(self, policy: TabularPolicy, enough: int = ENOUGH) -> TabularPolicy:
         """The policy, less its choices in states never acted in, and with its weak spots named."""
         rows = self.rows
         known = rows.sum(axis=1) > 0

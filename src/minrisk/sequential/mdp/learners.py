@@ -17,9 +17,9 @@ from minrisk.sequential.mdp.model import Model
 from minrisk.sequential.mdp.policy import Discount, TabularPolicy
 from minrisk.statistics import Moments
 
-_FAR_SIGHTED = 0.999  # stands in for average reward while exploring, where chains are ill-formed
+_EXPLORING_DISCOUNT = 0.999  # stands in for average reward, as early chains are ill-formed
 _KNOWN = 5  # the fewest tries after which an action's estimate is believed
-_HOPE = 2.0  # a reward beyond any seen, on the scale where the best is at most 1
+_OPTIMISTIC_REWARD = 2.0  # a reward beyond any seen, on the scale where the best is at most 1
 
 
 class Learner(ABC):
@@ -32,14 +32,14 @@ class Learner(ABC):
         self.stale = False  # asks for an early review
 
     def act(self, state: int, progress: float) -> int:
-        """An untried action if there is one. `progress` is the share of the steps spent."""
+        """Return an action, untried if possible. `progress` is the share of the steps spent."""
         tries = self.tries[state]
         if 0 in tries:
             action = self.random.choice([a for a, count in enumerate(tries) if not count])
         elif self.random.random() < self.epsilon(progress):
             action = self.random.randrange(len(tries))
         else:
-            action = self.favourite(state)
+            action = self.greedy(state)
         tries[action] += 1
         return action
 
@@ -48,10 +48,10 @@ class Learner(ABC):
         """The chance of a random action."""
 
     @abstractmethod
-    def favourite(self, state: int) -> int: ...
+    def greedy(self, state: int) -> int: ...
 
     def observe(self, state: int, action: int, reward: float, after: int | None) -> None:  # noqa: B027
-        """`after` is None if nothing more can be earned."""
+        """Learn from one step. `after` is None if nothing more can be earned."""
 
     def review(self) -> None:  # noqa: B027
         pass
@@ -81,7 +81,7 @@ class QLearning(Learner):
     def epsilon(self, progress: float) -> float:
         return 0.05 + 0.95 * (1 - progress) ** 2
 
-    def favourite(self, state: int) -> int:
+    def greedy(self, state: int) -> int:
         best = max(q := self.q[state])
         return self.random.choice([a for a, v in enumerate(q) if v >= best - 1e-9 * abs(best)])
 
@@ -94,13 +94,13 @@ class QLearning(Learner):
         self.updates[state][action] += 1
         step = self.updates[state][action] ** -0.51
         ahead = 0.0 if after is None else max(self.q[after])
-        surprise = reward - self.origin - self.q[state][action]
+        td_error = reward - self.origin - self.q[state][action]
         if self.discount == "average":
-            surprise += ahead - self.gain
-            self.gain += step * surprise / len(self.q)
+            td_error += ahead - self.gain
+            self.gain += step * td_error / len(self.q)
         else:
-            surprise += self.discount * ahead
-        self.q[state][action] += step * surprise
+            td_error += self.discount * ahead
+        self.q[state][action] += step * td_error
 
     def policy(self) -> TabularPolicy:
         seen, origin = self.seen, self.origin or 0.0
@@ -112,7 +112,7 @@ class QLearning(Learner):
             values = q.max(axis=1) + origin / (1 - self.discount)
         value = float(seen.starts @ values / seen.starts.sum())
         choices = solvers.near_best(q).argmax(axis=1)
-        return seen.qualified(
+        return seen.with_coverage(
             TabularPolicy(seen.states, seen.actions, choices, values, value, self.discount)
         )
 
@@ -128,7 +128,7 @@ class QLearning(Learner):
 
 
 class _Planner(Learner):
-    """Acts as is best in an imagined process, and imagines a new one at each review."""
+    """A learner that follows the best policy of a model, which it rebuilds at each review."""
 
     def __init__(self, seen: Experience, discount: Discount, seed: int) -> None:
         super().__init__(seen, discount, seed)
@@ -137,11 +137,11 @@ class _Planner(Learner):
         self.stale_at = [0] * len(seen.states)
 
     @abstractmethod
-    def imagine(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
-        """Outcomes and mean rewards by pair, given rewards on a scale where the best is near 1."""
+    def planning_model(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
+        """Return each pair's outcomes and mean reward, given rewards whose best is near 1."""
 
-    def favourite(self, state: int) -> int:
-        """A plan is stale once a hope has been tested, or an action's tries have doubled."""
+    def greedy(self, state: int) -> int:
+        """Return the planned action, until it becomes known or its tries have doubled."""
         tries, choice = self.tries[state], int(self.choices[state])
         if tries[choice] < self.stale_at[state]:
             return choice
@@ -155,34 +155,34 @@ class _Planner(Learner):
         unit = max(seen.high, origin) - min(seen.low, origin) or 1.0
         count, mean, scatter = seen.rewards.count, seen.rewards.mean, seen.rewards.scatter
         scaled = Moments(count, np.where(count > 0, mean - origin, 0) / unit, scatter / unit**2)
-        table, rewards = self.imagine(scaled)
+        table, rewards = self.planning_model(scaled)
         model = Model.from_outcomes(table, rewards.reshape(seen.shape), start=seen.start)
         model = model.restarting() if endless else model
-        discount = _FAR_SIGHTED if self.discount == "average" else self.discount
-        assess = partial(solvers.discounted, model, discount)
-        self.choices = solvers.policy_iteration(model, assess, self.choices)
-        tries, bar = seen.rows[np.arange(len(self.choices)), self.choices], _bar(count)
-        self.stale_at, self.stale = np.where(tries < bar, bar, 2 * tries).tolist(), False
+        discount = _EXPLORING_DISCOUNT if self.discount == "average" else self.discount
+        evaluator = partial(solvers.discounted, model, discount)
+        self.choices = solvers.policy_iteration(model, evaluator, self.choices)
+        tries, needed = seen.rows[np.arange(len(self.choices)), self.choices], _known_after(count)
+        self.stale_at, self.stale = np.where(tries < needed, needed, 2 * tries).tolist(), False
 
 
 class EstimatedModel(_Planner):
-    """Plans on the observed shares. An action tried too seldom is hoped to be the best for ever."""
+    """A planner on the observed shares, optimistic about actions tried too seldom (R-max)."""
 
     def epsilon(self, progress: float) -> float:
         return 0.1
 
-    def imagine(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
-        known = rewards.count >= _bar(rewards.count)
-        return self.seen.shares(known), np.where(known, rewards.mean, _HOPE)
+    def planning_model(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
+        known = rewards.count >= _known_after(rewards.count)
+        return self.seen.shares(known), np.where(known, rewards.mean, _OPTIMISTIC_REWARD)
 
 
 class PosteriorSampling(_Planner):
-    """Plans on one draw from the posterior, and needs no random actions.
+    """A planner on one draw from the posterior, which needs no random actions.
 
     Each pair's outcomes have a Dirichlet prior worth about one step. Those not yet seen are
     drawn as one, and their chance goes to one visited state, which keeps the draw sparse. No
     prior scaled by the rewards seen can foresee a far larger one, so a pair seldom tried is
-    hoped to be the best for ever.
+    taken, optimistically, to pay the most for ever.
     """
 
     def __init__(self, seen: Experience, discount: Discount, seed: int) -> None:
@@ -192,12 +192,13 @@ class PosteriorSampling(_Planner):
     def epsilon(self, progress: float) -> float:
         return 0.0
 
-    def imagine(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
+    def planning_model(self, rewards: Moments) -> tuple[sparse.csr_array, Floats]:
         seen, counts = self.seen, self.seen.counts.copy()
         counts.sort_indices()
         size, outcomes = counts.shape[0], len(seen.states) + 1
-        known, own = rewards.count >= _bar(rewards.count), np.arange(size) // len(seen.actions)
-        # A state that can't be acted in would stay hopeful for ever, and draw every plan to it.
+        known = rewards.count >= _known_after(rewards.count)
+        own = np.arange(size) // len(seen.actions)
+        # A state that can't be acted in would stay optimistic for ever, and draw every plan to it.
         visited = np.flatnonzero(np.append(seen.rows.any(axis=1), seen.terminates))
         novelty = np.ones(size)
         novel = np.where(known, self.generator.choice(visited, size), own)
@@ -212,16 +213,16 @@ class PosteriorSampling(_Planner):
         typical = np.average(rewards.mean, weights=rewards.count)
         prior = NormalInverseGamma(loc=typical, strength=1.0, alpha=2.0, scale=0.25)
         means = prior.fit_statistic(rewards).rvs(random_state=self.generator)["mean"]
-        return table, np.where(known, means, _HOPE)
+        return table, np.where(known, means, _OPTIMISTIC_REWARD)
 
 
-def _bar(tries: Floats) -> float:
-    """The tries that end hope. They keep rising, so that bad luck never writes an action off."""
+def _known_after(tries: Floats) -> float:
+    """Return the tries that end optimism. They keep rising, so bad luck rules no action out."""
     return _KNOWN + 2 * float(np.log1p(tries.mean()))
 
 
 def _posterior(counts: Floats, outcomes: int) -> DirichletCategorical:
-    """Over the outcomes seen, and last a draw from all of them."""
+    """Return the posterior over the outcomes seen and, last, a draw from all outcomes."""
     labels = list(range(len(counts)))
     alpha = np.append(np.full(len(counts), 1 / outcomes), 1.0)
     return DirichletCategorical(alpha, [*labels, -1]).fit_statistic(LabelCounts(labels, counts))

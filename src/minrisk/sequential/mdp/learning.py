@@ -22,9 +22,9 @@ _LEAST, _GROWTH = 50, 0.03  # a review comes after this many steps, or this shar
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """The arrays have an entry for each step. `checkpoints` holds the policy after some of them.
+    """The record of `learn`, with an entry in each array for each step.
 
-    States and actions are positions in the policy's lists.
+    `checkpoints` holds the policy after some steps. States and actions are positions in its lists.
     """
 
     method: str

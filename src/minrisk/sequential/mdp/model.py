@@ -16,7 +16,9 @@ from minrisk.sequential.mdp.environment import Environment
 
 
 class Model:
-    """`transitions[s, a, t]` is the chance of going on in state t, and `rewards[s, a]` the mean.
+    """A Markov decision process with finitely many states and actions.
+
+    `transitions[s, a, t]` is the chance of going on in state t, and `rewards[s, a]` the mean.
 
     `ends[s, a]` is the chance of termination, after which nothing is earned. `start` gives each
     state's chance of beginning an episode, and `allowed[s, a]` the actions on offer. A large
@@ -67,7 +69,7 @@ class Model:
 
     @classmethod
     def from_env(cls, env: Any) -> Self:
-        """From the table `P` that Gymnasium's toy-text environments declare.
+        """Build the model from the table `P` that Gymnasium's toy-text environments declare.
 
         A time limit is no part of the process, and is left out.
         """
@@ -90,7 +92,7 @@ class Model:
 
     @classmethod
     def from_outcomes(cls, table: Any, rewards: Floats, **rest: Any) -> Self:
-        """From a sparse table of chances whose last column is termination."""
+        """Build the model from a sparse table of chances whose last column is termination."""
         ends = table[:, -1:].toarray().reshape(rewards.shape)
         return cls(table[:, :-1], rewards, ends=ends, **rest)
 

@@ -22,15 +22,15 @@ def plan(
     if method not in _METHODS:
         raise no_such("planning method", method, _METHODS)
     discount = checked_discount(discount)
-    process, assess, offset = _posed(model, discount)
+    process, evaluator, offset = _problem(model, discount)
     if method == "policy-iteration":
-        choices = solvers.policy_iteration(process, assess)
+        choices = solvers.policy_iteration(process, evaluator)
     else:
         choices = solvers.value_iteration(process, 1 if discount == "average" else discount)
-    worth = assess(choices)
+    evaluation = evaluator(choices)
     if discount != "average":  # both methods then settle ties alike
-        choices = solvers.near_best(worth.q).argmax(axis=1)
-    values = worth.values + offset
+        choices = solvers.near_best(evaluation.q).argmax(axis=1)
+    values = evaluation.values + offset
     value = None if model.start is None else float(model.start @ values)
     return TabularPolicy(model.states, model.actions, choices, values, value, discount)
 
@@ -38,7 +38,7 @@ def plan(
 def evaluate(model: Model, policy: TabularPolicy, discount: Discount | None = None) -> float:
     """The policy's exact value from the model's start; by default under its own discount."""
     discount = checked_discount(policy.discount if discount is None else discount)
-    process, assess, offset = _posed(model, discount)
+    process, evaluator, offset = _problem(model, discount)
     if model.start is None:
         raise InputError("a policy's value depends on where it begins, so give the model `start`")
     wanted = policy.among(model.states, model.actions)
@@ -52,13 +52,13 @@ def evaluate(model: Model, policy: TabularPolicy, discount: Discount | None = No
         raise InputError(
             f"the policy's action is not allowed in {listing(model.states_at(barred))}"
         )
-    return float(model.start @ assess(choices).values + offset)
+    return float(model.start @ evaluator(choices).values + offset)
 
 
 def gaps(model: Model, discount: Discount) -> Floats:
     """v*(s) - q*(s, a): what each action gives up, if all later ones are the best."""
-    process, assess, _ = _posed(model, discount)
-    q = assess(solvers.policy_iteration(process, assess)).q
+    process, evaluator, _ = _problem(model, discount)
+    q = evaluator(solvers.policy_iteration(process, evaluator)).q
     return q.max(axis=1, keepdims=True) - q
 
 
@@ -72,7 +72,7 @@ def checked_discount(discount: object) -> Discount:
     return float(discount)
 
 
-def _posed(model: Model, discount: Discount) -> tuple[Model, solvers.Assess, float]:
+def _problem(model: Model, discount: Discount) -> tuple[Model, solvers.Evaluator, float]:
     """The process to solve, how to value a policy in it, and what to add to those values."""
     if not isinstance(model, Model):
         raise InputError(f"this needs a Model, not a {type(model).__name__}; see Model.from_env")

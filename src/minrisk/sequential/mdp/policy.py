@@ -19,7 +19,7 @@ Discount = float | Literal["average"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TabularPolicy:
-    """Call it with a state to get an action.
+    """A policy with one action for each state. Call it with a state to get that action.
 
     `choices[s]` is a position in `actions`, or -1 where there are no grounds for one. `values`
     is each state's discounted value or average reward, and `value` their mean at the start.

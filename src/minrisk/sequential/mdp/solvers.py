@@ -17,7 +17,7 @@ _SWEEPS = 100_000
 _DENSE = 100  # up to this many states, a dense solver is the faster
 
 
-class Worth(NamedTuple):
+class Evaluation(NamedTuple):
     """A policy's `values` by state, and `q` for taking each action once and then following it.
 
     For average reward, `values` is the gain and `q` is on the scale of the bias. An action that
@@ -28,27 +28,27 @@ class Worth(NamedTuple):
     q: Floats
 
 
-Assess = Callable[[Ints], Worth]
+Evaluator = Callable[[Ints], Evaluation]
 
 
-def discounted(model: Model, discount: float, choices: Ints) -> Worth:
+def discounted(model: Model, discount: float, choices: Ints) -> Evaluation:
     """v = r + discount P v."""
     moves, rewards = model.chain(choices)
     if (n := len(choices)) <= _DENSE:
         values = np.linalg.solve(np.eye(n) - discount * moves.toarray(), rewards)
     else:
         values = _factor(sparse.eye_array(n) - discount * moves).solve(rewards)
-    return Worth(values, _backup(model, discount, values))
+    return Evaluation(values, _backup(model, discount, values))
 
 
-def average(model: Model, choices: Ints) -> Worth:
+def average(model: Model, choices: Ints) -> Evaluation:
     """g = P g and g + h = r + P h, for any chain: periodic, or with several closed classes."""
     moves, rewards = model.chain(choices)
     gain, bias = _gain_and_bias(moves, rewards)
     ahead = np.where(model.allowed, model.ahead(gain), -np.inf)
     slack = 100 * _TIE * abs(rewards).max()
     keeps_gain = ahead >= ahead.max(axis=1, keepdims=True) - slack
-    return Worth(gain, np.where(keeps_gain, _backup(model, 1, bias) - gain[:, None], -np.inf))
+    return Evaluation(gain, np.where(keeps_gain, _backup(model, 1, bias) - gain[:, None], -np.inf))
 
 
 def near_best(q: Floats) -> Mask:
@@ -56,14 +56,14 @@ def near_best(q: Floats) -> Mask:
     return q >= best - _TIE * abs(best).max()
 
 
-def policy_iteration(model: Model, assess: Assess, choices: Ints | None = None) -> Ints:
+def policy_iteration(model: Model, evaluator: Evaluator, choices: Ints | None = None) -> Ints:
     """Change actions only for strictly better ones, until a policy comes round again."""
     if choices is None:
         choices = near_best(_backup(model, 0, np.zeros(len(model.states)))).argmax(axis=1)
     seen = set()
     while (key := choices.tobytes()) not in seen:
         seen.add(key)
-        good = near_best(assess(choices).q)
+        good = near_best(evaluator(choices).q)
         choices = np.where(good[np.arange(len(good)), choices], choices, good.argmax(axis=1))
     return choices
 

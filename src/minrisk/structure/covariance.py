@@ -12,21 +12,21 @@ from minrisk.models.reduction.evidence import log_evidences
 from minrisk.models.reduction.factors import Factors
 from minrisk.models.reduction.spectrum import Statistic, merged, spectrum, statistic
 from minrisk.statistics import Moments, Scaling
-from minrisk.structure.measured import MOST_PASSES, Measured, note_unsettled
+from minrisk.structure.measured import MOST_PASSES, Measured, note_not_converged
 
-_STILL = 1e-6  # the most that any covariance moves
+_TOLERANCE = 1e-6  # the most that any covariance moves
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
-    """`moments` are those that whole rows would have, on average under `density`."""
+class Covariance:
+    """A Gaussian `density`, and the `moments` that whole rows would have on average under it."""
 
     density: Factors
     moments: Statistic
 
     @classmethod
     def of(cls, rows: Measured, k: int | None = None) -> Self:
-        """By default, the density has the dimension with the most evidence."""
+        """Fit the density with `k` dimensions, or by default those with the most evidence."""
         d = rows.X.shape[1]
         if rows.parts is not None and rows.cells == rows.count * d:
             moments = rows.gather(partial(_Part.of, rows.scaling, None), "covariances").moments
@@ -67,11 +67,11 @@ def _by_em(rows: Measured, density: Factors) -> tuple[Factors, Moments]:
     for step in range(1, MOST_PASSES + 1):
         moments = rows.gather(partial(_expected, rows.scaling, density), f"EM, pass {step}")
         density = Factors.of(moments, density.W.shape[1])
-        if np.abs(moments.covariance - before).max() <= _STILL:
+        if np.abs(moments.covariance - before).max() <= _TOLERANCE:
             break
         before = moments.covariance
     else:
-        note_unsettled("EM")
+        note_not_converged("EM")
     return density, moments
 
 
