@@ -11,6 +11,7 @@ def column(values, name="y"):
     return "distribution", "t.csv", "--column", name
 
 
+@pytest.mark.slow
 def test_json(run):
     y = np.random.default_rng(0).poisson(3, 200)
     done = run(*column([*y, "", "NA"]), "--loss", "under=4,over=1", "--json")
@@ -23,6 +24,7 @@ def test_json(run):
     assert result["decision"]["action"] == stats.poisson(y.mean()).ppf(0.8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prior", "call"), [("beta(1,1)", "yes"), ("beta(0.1,0.1)", "no")])
 def test_a_prior_and_costs(run, prior, call):
     Path("costs.csv").write_text("action,yes,no\nyes,0,1\nno,1.8,0\n")
@@ -36,6 +38,7 @@ def test_the_posterior_and_evidence(run):
     assert (found["mean"]["p"], found["log_evidence"]) == approx((0.375, -np.log(105)))
 
 
+@pytest.mark.slow
 def test_it_says_when_nothing_fits(run):
     y = np.random.default_rng(0).exponential(size=600) + np.tile([0, 50], 300)
     out = run(*column(y), "--loss", "absolute").out
@@ -43,12 +46,14 @@ def test_it_says_when_nothing_fits(run):
     assert "the rows' own" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [[1.5, 2.25, 2.6, 7.1], [0, 1, 1, 4], ["$\\a$", "b"] * 3])
 def test_a_plot_takes_names_as_plain_text(run, values):
     assert run(*column(values, "$\\cost$"), "--plot", "fit.png").status == 0
     assert Path("fit.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_bad_input(run):
     run(*column([3, 3, 3])).refused("are equal")
     run(*column(["", ""])).refused("is empty")

@@ -4,6 +4,8 @@ import pytest
 
 from minrisk.tables import files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def large(tmp_path, monkeypatch):

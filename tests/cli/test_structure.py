@@ -46,6 +46,7 @@ def inked(path):
     return np.mean(image.imread(path)[..., :3] < 0.9) > 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", clustering.MODELS)
 def test_cluster_then_show_and_decide(run, rows, model):
     files = "-o", "m.minrisk", "--rows", "out.csv", "--plot", "p.png"
@@ -65,6 +66,7 @@ def test_cluster_then_show_and_decide(run, rows, model):
     assert run("decide", "m.minrisk", "rows.csv").out == Path("out.csv").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", reduction.MODELS)
 def test_reduce_then_show_and_decide(run, rows, model):
     files = "--save", "m", "-o", "out.csv", "--plot", "p.png", "--loadings", "l.csv"
@@ -82,6 +84,7 @@ def test_reduce_then_show_and_decide(run, rows, model):
     assert run("decide", "m", "rows.csv").out == Path("out.csv").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["cluster", "reduce"])
 def test_new_rows_are_matched_by_name(run, rows, command):
     assert run(command, "rows.csv", "--k", 2, "-o", "m.minrisk").status == 0
@@ -115,6 +118,7 @@ def test_codes_can_be_kept(run, rows):
     assert "code" in run("reduce", "rows.csv", "--keep", "code", "--json").json["columns"]
 
 
+@pytest.mark.slow
 def test_one_column(run, rows):
     rows.select("id", "a").write_csv("one.csv")
     assert run("cluster", "one.csv", "-o", "p.png", "--json").json["k"] == 2
@@ -126,6 +130,7 @@ def test_rows_can_go_to_standard_output(run, rows):
     assert len(pl.read_csv(io.StringIO(run("reduce", "rows.csv", "-o", "-").out))) == len(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["cluster", "reduce"])
 def test_tables_with_nothing_to_measure(run, rows, command):
     rows.select("id", "cluster").write_csv("text.csv")
@@ -134,6 +139,7 @@ def test_tables_with_nothing_to_measure(run, rows, command):
     run(command, "few.csv").refused("at least 5 rows")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

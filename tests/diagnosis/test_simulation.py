@@ -25,6 +25,7 @@ def labels(X):
     return Categorical(np.tile([0.7, 0.3], (len(X), 1)), ["good", "bad"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [LeastSquares(), LinearRegression()], ids=repr)
 def test_noise_is_not_counted_as_bias(model):
     found = bias_variance(model, line, 50, inputs=uniform)
@@ -33,16 +34,19 @@ def test_noise_is_not_counted_as_bias(model):
     assert found.variance == approx(2 / 50, abs=3 * found.standard_error)
 
 
+@pytest.mark.slow
 def test_a_line_through_a_parabola():
     found = bias_variance(LeastSquares(), lambda X: Normal(X[:, 0] ** 2, 0.01), 100, inputs=uniform)
     assert found.bias == approx(4 / 45, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_function_of_a_sample_against_the_exact_coin():
     found = bias_variance(lambda y: (y.sum() + 1) / 12, Categorical([0.7, 0.3]), 10, repeats=2000)
     assert (found.bias, found.variance, found.noise) == approx((1 / 900, 0.014583, 0.21), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_family_decides_under_the_loss():
     found = bias_variance(families.Gaussian(), Normal(5, 4), 10, repeats=500)
     assert found.variance == approx(4 / 10, abs=3 * found.standard_error)
@@ -51,6 +55,7 @@ def test_a_family_decides_under_the_loss():
     assert found.variance == approx(0.4 * stats.binom.sf(2, 5, 0.3), abs=3 * found.standard_error)
 
 
+@pytest.mark.slow
 def test_text_labels_under_zero_one():
     options = {"inputs": uniform, "loss": "zero-one", "repeats": 100, "test_rows": 50}
     nearest = bias_variance(KNeighborsClassifier(1), labels, 40, **options)

@@ -34,6 +34,7 @@ def draws(monkeypatch, short_ladder):
     return seen
 
 
+@pytest.mark.slow
 def test_least_squares_follows_its_closed_forms(short_ladder):
     # p normal inputs, unit noise: E_in = 1 - (p + 1)/n, E_out = (1 + 1/n)(n - 2)/(n - p - 2)
     def e_out(n):
@@ -66,6 +67,7 @@ def test_the_general_split_is_the_exact_one_under_squared_loss(draws):
     assert general.variance.mean == pytest.approx(found.resampling.variance.mean)
 
 
+@pytest.mark.slow
 def test_a_line_through_a_curve_is_bias_and_the_ladder_shows_it():
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, (400, 1))
@@ -80,12 +82,14 @@ def test_a_line_through_a_curve_is_bias_and_the_ladder_shows_it():
     assert found.by_complexity[-1].e_out.mean > found.better.e_out.mean
 
 
+@pytest.mark.slow
 def test_many_inputs_and_few_rows_is_variance(short_ladder):
     found = diagnose(line(200, 50), "y", model="least-squares")
     assert found.cause == "variance"
     assert found.gain.high > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [False, True])
 def test_pure_noise_promises_nothing(short_ladder, classes):
     for seed, model in enumerate([None, "neighbours", "lda" if classes else "least-squares"]):
@@ -107,6 +111,7 @@ def test_repeated_inputs_give_the_noise(short_ladder):
     assert noise.cost.mean > 4 * noise.low.mean
 
 
+@pytest.mark.slow
 def test_repeated_inputs_bracket_the_bayes_error(short_ladder):
     rng = np.random.default_rng(0)
     X = rng.integers(0, 30, (900, 1))
@@ -125,6 +130,7 @@ def test_groups_stay_whole(draws):
         assert not set(who[draw.train]) & set(who[draw.test])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("time", ["day", None])
 def test_time_stays_forward_even_unasked(draws, time):
     day = np.random.default_rng(1).permutation(300)
@@ -137,6 +143,7 @@ def test_time_stays_forward_even_unasked(draws, time):
     assert all(day[draw.train].max() < day[draw.test].min() for _, draw in draws)
 
 
+@pytest.mark.slow
 def test_threads_and_units_change_nothing(monkeypatch):
     data = line(60, 2)
     monkeypatch.setattr(os, "cpu_count", lambda: 4)
@@ -149,6 +156,7 @@ def test_threads_and_units_change_nothing(monkeypatch):
         assert b.e_out.mean == pytest.approx(1e-6 * a.e_out.mean, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_rare_class_and_profits():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 2))

@@ -28,6 +28,7 @@ def cost(decisions, outcomes, miss=5):
     return miss * (approved & bad) + 1.0 * (~approved & ~bad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["classes", "weights"])
 def test_class_aggregates(name, fitted, table):
     policy = fitted(name)
@@ -66,6 +67,7 @@ def test_class_aggregates(name, fitted, table):
         assert kept == pytest.approx(np.average(same, weights=w))
 
 
+@pytest.mark.slow
 def test_number_aggregates(fitted, table):
     policy = fitted("numbers")
     rows, decided = held_back(policy, table)
@@ -89,6 +91,7 @@ def test_without_held_back_rows_the_folds_are_used(fitted):
     assert policy.insights.comparison.own == pytest.approx((shipped.cv_loss, shipped.cv_se))
 
 
+@pytest.mark.slow
 def test_the_comparison_agrees_with_the_certificate(fitted):
     policy = fitted("baseline")
     found = policy.insights.comparison
@@ -108,6 +111,7 @@ def test_ties_are_placed_at_random_so_a_true_model_is_calibrated(outcome):
     assert found.below == pytest.approx(found.levels, abs=0.02)
 
 
+@pytest.mark.slow
 def test_shuffling_a_column_of_a_line_costs_twice_its_variance():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 3))
@@ -118,6 +122,7 @@ def test_shuffling_a_column_of_a_line_costs_twice_its_variance():
     assert found.error[0] < 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["adopted", "adopted regressor", "function", "rule for classes", "neighbours", "counts"]
 )
@@ -127,6 +132,7 @@ def test_the_column_that_matters_is_found(name, fitted):
     assert found.rise[0] > 2 * found.error[0]
 
 
+@pytest.mark.slow
 def test_a_wide_table_has_only_its_likeliest_columns_tried(fitted):
     found = fitted("wide").insights.importance
     assert len(found.columns) <= 24
@@ -146,6 +152,7 @@ def test_copies_in_a_group_do_not_narrow_an_error():
     assert (bins.error[0], bins.effective_rows[0]) == pytest.approx((stats.sem(y), 20))
 
 
+@pytest.mark.slow
 def test_every_kind_of_policy_holds_only_small_finite_aggregates(kind, fitted):
     found = fitted(kind).insights
     assert (found is None) == (kind == "four rows")
@@ -158,6 +165,7 @@ def test_every_kind_of_policy_holds_only_small_finite_aggregates(kind, fitted):
                 assert max(value.shape) <= 30
 
 
+@pytest.mark.slow
 def test_a_class_that_only_held_back_rows_have(fitted, table):
     first = int(held_mask(fitted("classes"), table).argmax())
     risk = table["risk"].clone().scatter(first, "fraud")

@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 import minrisk as mr
 from minrisk.cli import main
 
+pytestmark = pytest.mark.slow
+
 PLOTS = [name for name in mr.report.__all__ if name.startswith("plot_")]
 
 

@@ -14,6 +14,7 @@ from minrisk.structure.stored import structure_types
 close = np.testing.assert_allclose
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_finds_and_describes_the_groups(model, blobs, table):
     X, groups = blobs
@@ -28,6 +29,7 @@ def test_finds_and_describes_the_groups(model, blobs, table):
         close(list(each.sd.values()), own.std(axis=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS[:2])
 def test_noise_has_no_clusters(model, table):
     found = mr.cluster(table(np.random.default_rng(0).normal(size=(200, 2))), model=model)
@@ -35,6 +37,7 @@ def test_noise_has_no_clusters(model, table):
     assert found.verdict.startswith("No clusters")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_units_and_offsets(model, blobs, table):
     X = blobs[0] + 3 * np.random.default_rng(1).normal(size=blobs[0].shape)
@@ -44,6 +47,7 @@ def test_units_and_offsets(model, blobs, table):
     close(a["log_density"], b["log_density"] + np.log(1e-3), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_rows_with_gaps_are_placed_by_the_cells_that_they_have(model, blobs, table):
     X, groups = blobs
@@ -66,6 +70,7 @@ def test_rows_with_gaps_are_placed_by_the_cells_that_they_have(model, blobs, tab
     assert placed["log_density"].fill_nan(None)[60] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_a_stray_row_is_odd_and_stays_out_of_the_file(model, blobs, table, tmp_path):
     X, _ = blobs
@@ -116,6 +121,7 @@ def test_a_name_in_a_file_means_one_type():
     assert all(others.get(name, kind) is kind for name, kind in structure_types().items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "k", "log_likelihood"),
     [("faithful", 3, -1126.326), ("galaxies", 3, -203.1792 - 82 * np.log(1000))],
@@ -126,6 +132,7 @@ def test_the_choice_is_mclusts(data, name, k, log_likelihood):
     assert found.log_likelihood == pytest.approx(log_likelihood, abs=0.05)
 
 
+@pytest.mark.slow
 def test_penguins_species(data):
     penguins = data / "penguins.csv"
     placed = mr.cluster(penguins, 3).decide(penguins).filter(pl.col("body_mass_g").is_not_null())

@@ -13,6 +13,8 @@ from minrisk.models.density import bins, rank_distributions
 from minrisk.structure import measured, refining
 from minrisk.tables import files, parts
 
+pytestmark = pytest.mark.slow
+
 ROWS, SAMPLE = 3000, 300
 
 

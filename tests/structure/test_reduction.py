@@ -44,6 +44,7 @@ def test_a_target_of_many_numbers_is_cut_into_bands(table):
     assert abs(np.corrcoef(coordinates(found, table(X))[:, 0], X[:, 1])[0, 1]) > 0.99
 
 
+@pytest.mark.slow
 def test_probabilistic_coordinates_and_density_are_the_gaussians(table):
     X = factors(missing=0.2) * np.arange(1, 9)
     found = mr.reduce(table(X), 2, model="probabilistic-pca")
@@ -57,6 +58,7 @@ def test_probabilistic_coordinates_and_density_are_the_gaussians(table):
         close(placed.row(i)[-3:], [*z, log_density])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [0, 3])
 @pytest.mark.parametrize(("n", "d", "missing"), [(2000, 12, 0), (400, 12, 0.2), (40, 150, 0)])
 def test_the_dimension_is_found_whatever_each_columns_noise(n, d, k, missing, table):
@@ -65,11 +67,13 @@ def test_the_dimension_is_found_whatever_each_columns_noise(n, d, k, missing, ta
     assert found.k == max(k, 2)
 
 
+@pytest.mark.slow
 def test_filled_cells_do_not_inflate_the_share_of_variance(table):
     whole, gaps = (mr.reduce(table(factors(1500, 6, missing=share)), 2) for share in (0, 0.3))
     assert gaps.explained.sum() == pytest.approx(whole.explained.sum(), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_units_offsets_and_saving(model, table, tmp_path):
     X, y = factors(d=4, missing=0.05), {"y": np.digitize(factors(d=4)[:, 0], [-0.5, 0.5])}

@@ -23,6 +23,7 @@ WORLDS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize(("prior", "truth"), WORLDS, ids=lambda x: getattr(x, "name", ""))
 def test_every_rule_learns_every_family_and_resumes_from_its_file(rule, prior, truth, tmp_path):

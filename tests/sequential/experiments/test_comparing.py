@@ -43,6 +43,7 @@ def test_two_normal_arms_match_the_closed_form(sign):
     assert losses[0] == pytest.approx(gap.excess(0), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     "means",
@@ -76,6 +77,7 @@ def test_pooling_cuts_the_error_on_baseball_threefold(data):
     assert raw >= 3 * pooled
 
 
+@pytest.mark.slow
 def test_hundreds_of_arms_many_with_no_successes():
     rng = np.random.default_rng(0)
     n, truth = rng.integers(1, 500, 200), rng.beta(2, 50, 200)
@@ -129,6 +131,7 @@ def test_lower_is_better_mirrors_the_outcome():
     assert column(low, "p_best") == pytest.approx(column(high, "p_best"), abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pool", [False, True])
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9), (-1, 0)])
 def test_units_and_offsets_change_nothing(scale, shift, pool):
@@ -183,6 +186,7 @@ def visits(name, seed=1):
     return pl.DataFrame({name: users * 7 + 1000, "arm": users % 2, "y": y})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["user_id", "visitor"])
 def test_repeated_users_make_no_false_winner(name):
     fooled = 0
@@ -225,6 +229,7 @@ def ramp(shares, rates):
     return pl.DataFrame({"date": np.datetime64("2024-03-01") + day, "arm": arm, "y": y})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["rows", "totals", "numbered", "ambiguous"])
 def test_a_ramp_into_better_days_makes_no_false_winner(form):
     table, options = ramp([0.05, 0.1, 0.5, 0.5], [0.05, 0.06, 0.15, 0.16]), {}

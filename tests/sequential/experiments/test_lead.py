@@ -37,18 +37,21 @@ def first_verdict(rates, seed, chase=False):
     return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("arms", "chase"), [(2, False), (2, True), (5, False)])
 def test_equal_arms_rarely_stop_in_100_looks(arms, chase):
     stops = [first_verdict([0.1] * arms, seed, chase) is not None for seed in range(150)]
     assert np.mean(stops) <= 0.05
 
 
+@pytest.mark.slow
 def test_ten_against_thirteen_percent_is_found_by_10000_rows_an_arm():
     winners = [first_verdict([0.1, 0.13], seed) for seed in range(60)]
     assert winners.count(1) >= 0.9 * 60
     assert 0 not in winners
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("leader", "rival"), [(0.3, 0.3), (0.02, 0.02), (0.5, 0.6), (0.5, 0.2)])
 def test_the_expected_evidence_is_at_most_one_by_enumeration(leader, rival):
     ours, theirs = ([coin(h, n) for h in range(n + 1)] for n in (14, 9))
@@ -81,6 +84,7 @@ def test_more_arms_ask_for_more_evidence():
     assert 0 < least_lead(leader, [rival] * 20, 0.05) < least_lead(leader, [rival], 0.05) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("tail", ["lognormal", "pareto"])
 def test_a_long_tail_makes_no_false_winner(tail, lower):
@@ -95,6 +99,7 @@ def test_a_long_tail_makes_no_false_winner(tail, lower):
     assert stops <= 1
 
 
+@pytest.mark.slow
 def test_a_jackpot_of_one_in_a_hundred_makes_no_false_winner():
     stops = 0
     for seed in range(100):
@@ -120,6 +125,7 @@ def test_the_records_share_less_than_all_the_risk():
     assert weights[0] + np.sum(weights[1:] / counts[1:]) + 4 * weights[-1] < 0.96
 
 
+@pytest.mark.slow
 def test_a_range_read_from_the_rows_is_paid_for():
     """Against the true mean of outcomes capped at the greatest, no stake wins on average."""
     paid = []

@@ -12,6 +12,7 @@ def lake():
     return env, plan(Model.from_env(env))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("risk", [0.01, 0.2])
 def test_coverage_when_a_disaster_is_often_unseen(risk, simulator):
     # Each step pays 1, and may lead to a last step that costs 30.
@@ -26,6 +27,7 @@ def test_coverage_when_a_disaster_is_often_unseen(risk, simulator):
     assert len({(each.low, each.high) for each in made}) == 1
 
 
+@pytest.mark.slow
 def test_coverage_where_the_bound_is_tight(simulator):
     coin = Model([[[0, 0.6]], [[0, 0]]], [[0], [1]], ends=[[0.4], [1]], start=[1, 0])
     options = {"episodes": 30, "confidence": 0.8, "horizon": 2, "return_range": (0, 1)}

@@ -10,6 +10,7 @@ from minrisk.sequential.mdp import Model, certify, evaluate, learn, plan
 METHODS = ["posterior-sampling", "model", "q-learning"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("method", METHODS)
 def test_each_learner_nears_the_optimum_on_frozen_lake(method, seed):
@@ -22,6 +23,7 @@ def test_each_learner_nears_the_optimum_on_frozen_lake(method, seed):
         assert regret[-1] - regret[-10_000] < regret[10_000] / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_truncation_keeps_the_future_and_termination_does_not(method, simulator):
     # Every episode is one step long. Only where it is truncated does the reward go on for ever.
@@ -32,6 +34,7 @@ def test_truncation_keeps_the_future_and_termination_does_not(method, simulator)
     assert [(run.truncated.sum(), run.terminated.sum()) for run in runs] == [(200, 0), (0, 200)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_time_limit_does_not_make_a_learner_cash_in(method, simulator):
     model = Model([[[0], [1]]], [[3, 1]], ends=[[1, 0]], start=[1])
@@ -39,6 +42,7 @@ def test_a_time_limit_does_not_make_a_learner_cash_in(method, simulator):
     assert (policy(0), policy.value) == (1, pytest.approx(10, rel=0.01))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discount", [0.99, "average"])
 @pytest.mark.parametrize("method", METHODS[:2])
 def test_planners_find_a_distant_reward(method, discount, simulator, river):
@@ -47,6 +51,7 @@ def test_planners_find_a_distant_reward(method, discount, simulator, river):
         assert run.values(river)[-1] == pytest.approx(plan(river, discount).value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_average_reward_is_per_step_across_episodes(method, simulator):
     moves, ends = [[[0, 0], [0, 1]], [[0, 0], [0, 0]]], [[1, 0], [1, 1]]
@@ -55,6 +60,7 @@ def test_average_reward_is_per_step_across_episodes(method, simulator):
     assert (policy(0), policy.value) == (0, pytest.approx(5, rel=0.01))
 
 
+@pytest.mark.slow
 def test_q_learning_refuses_gains_that_differ(simulator):
     env = simulator(Model(np.eye(2)[:, None], [[0], [1]], start=[0.5, 0.5]), limit=10)
     with pytest.raises(mr.InputError, match="differs between them"):
@@ -62,6 +68,7 @@ def test_q_learning_refuses_gains_that_differ(simulator):
     assert learn(env, "average", steps=500).policy.values == pytest.approx([0, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discount", [0.9, "average"])
 @pytest.mark.parametrize("method", METHODS)
 def test_the_seed_fixes_all_and_units_change_nothing(method, discount, simulator):
@@ -84,6 +91,7 @@ def test_regret_of_one_state_is_the_reward_missed(simulator):
     assert run.regret(model) == pytest.approx(np.cumsum(4 - run.rewards))
 
 
+@pytest.mark.slow
 def test_tuple_states_learn_save_and_certify(tmp_path):
     env = gymnasium.make("Blackjack-v1")
     policy = learn(env, method="model", steps=5000).policy

@@ -13,6 +13,7 @@ def log(*rows):
     return pl.DataFrame(rows, schema=COLUMNS[: len(rows[0])], orient="row")
 
 
+@pytest.mark.slow
 def test_a_random_walk_in_a_file_gives_a_good_policy(tmp_path):
     env, rng, rows = gymnasium.make("FrozenLake-v1"), np.random.default_rng(0), []
     state, _ = env.reset(seed=0)

@@ -47,6 +47,7 @@ def worth(moves, rewards, choices, discount):
     return np.linalg.matrix_power((chain + np.eye(len(rows))) / 2, 2**20) @ earned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discount", [0, 0.9, "average"])
 def test_plans_match_enumeration(discount):
     uneven = 0
@@ -69,6 +70,7 @@ def test_a_periodic_chain_converges(method):
     assert plan(cycle, "average", method=method).values == pytest.approx([2, 2, 2])
 
 
+@pytest.mark.slow
 def test_value_iteration_refuses_gains_that_differ():
     apart = Model(np.eye(2)[:, None], [[0], [1]])
     assert plan(apart, "average").values == pytest.approx([0, 1])
@@ -85,6 +87,7 @@ def test_average_reward_restarts_after_termination():
         plan(Model(moves, rewards, ends=ends), "average")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("discount", [0.95, "average"])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
@@ -124,6 +127,7 @@ def test_bad_input_is_named(make, message):
         make()
 
 
+@pytest.mark.slow
 def test_gymnasium_is_not_imported():
     code = "import sys, minrisk.sequential.mdp; sys.exit('gymnasium' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
