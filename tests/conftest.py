@@ -22,3 +22,9 @@ def dask_cluster():
     settings["scheduler_kwargs"] = {"dashboard": False}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def held_back():
+    """Which rows of its table a policy's certificate counts."""
+    return lambda policy: ~policy.seen.indexes[0].tables[0].used

@@ -8,8 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from minrisk.errors import InputError
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
-    from minrisk.opening import load
-    from minrisk.policy import Certificate, Policy, adopt, audit, fit, watch
+    from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
     from minrisk.structure import cluster, reduce
     from minrisk.tables import ReadOptions, read_table
 
@@ -35,7 +34,7 @@ __all__ = [
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "structure", "opening", "policy")
+_HOMES = ("errors", "losses", "tables", "structure", "policy")
 _PACKAGES = (
     "bounds",
     "diagnosis",

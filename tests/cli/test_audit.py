@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 from minrisk import Custom, InputError
-from minrisk.policy.audits.auditing import audit
+from minrisk.certify.auditing import audit
 
 
 @pytest.fixture

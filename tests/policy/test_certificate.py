@@ -20,11 +20,11 @@ def realised(policy, table, loss):
     return loss(decided["decision"].to_numpy(), table[policy.target.name].to_numpy(), table)
 
 
-def test_it_is_the_bound_on_the_saved_models_held_back_decisions(loans, costs, tmp_path):
+def test_it_is_the_bound_on_the_saved_models_held_back_decisions(held_back, loans, costs, tmp_path):
     table = loans(400)
     mr.fit(table, "risk", costs, effort="low").save(tmp_path / "m")
     policy = mr.load(tmp_path / "m")
-    held = table.filter(policy.ledger.held)
+    held = table.filter(held_back(policy))
     losses, certificate = realised(policy, held, costs), policy.certificate
     assert (certificate.rows, certificate.cap, certificate.method) == (100, None, "gaffke")
     assert certificate.estimate == pytest.approx(losses.mean())
@@ -35,11 +35,11 @@ def test_it_is_the_bound_on_the_saved_models_held_back_decisions(loans, costs, t
     assert policy.certify(table) == certificate
 
 
-def test_held_back_rows_take_no_part_in_the_model(loans, costs):
+def test_held_back_rows_take_no_part_in_the_model(held_back, loans, costs):
     table = loans(200)
     first = mr.fit(table, "risk", costs, effort="low")
     other = loans(200, seed=1).with_columns(pl.col("score") * 100, region=pl.lit("east"))
-    held = pl.Series(first.ledger.held)
+    held = pl.Series(held_back(first))
     changed = pl.DataFrame([other[name].zip_with(held, table[name]) for name in table.columns])
     second = mr.fit(changed, "risk", costs, effort="low")
     assert first.decide(table).equals(second.decide(table))
@@ -86,12 +86,12 @@ def test_costs_that_read_the_row_are_capped_from_the_fitting_rows(loans, costs, 
         quick(table, "risk", ignore="amount").certify(table, BY_AMOUNT)
 
 
-def test_a_baseline_is_a_rival_row_by_row_and_never_an_input(loans, costs, quick):
+def test_a_baseline_is_a_rival_row_by_row_and_never_an_input(held_back, loans, costs, quick):
     table = loans(1200).with_columns(
         today=pl.when(pl.col("score") > -1).then(pl.lit("Approve")).otherwise(pl.lit("decline"))
     )
     policy = quick(table, "risk", costs, baseline="today")
-    held = table.filter(policy.ledger.held)
+    held = table.filter(held_back(policy))
     saved = costs(held["today"].to_numpy(), held["risk"].to_numpy()) - realised(policy, held, costs)
     saving = policy.certificate.saving
     assert "today" not in policy.columns
@@ -112,10 +112,10 @@ def test_an_unproven_saving_says_how_many_rows_would_prove_it(loans, costs, quic
     assert lower_bound(np.tile(saved, int(times)), -5, 5) <= 0
 
 
-def test_unlabelled_rows_are_counted_and_bounded_at_their_worst(loans, costs, quick):
+def test_unlabelled_rows_are_counted_and_bounded_at_their_worst(held_back, loans, costs, quick):
     table = loans(800).with_columns(risk=pl.when(pl.int_range(800) % 4 > 0).then("risk"))
     policy = quick(table, "risk", costs)
-    certificate, held = policy.certificate, table.filter(policy.ledger.held)
+    certificate, held = policy.certificate, table.filter(held_back(policy))
     approve = policy.decide(held)["decision"] == "approve"
     worst = held["risk"].fill_null(pl.Series(np.where(approve, "bad", "good")))
     losses = realised(policy, held.with_columns(risk=worst), costs)

@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from minrisk.splits.search import find_dependence
 from scipy.special import expit
 
 import minrisk as mr
-from minrisk.policy.cases import Inputs
-from minrisk.policy.dependence.search import find_dependence
-from minrisk.policy.layout import Layout
-from minrisk.policy.learning.screening import giveaways
+from minrisk.splits.design import SamplingDesign
 from minrisk.tables import Column, Encoder, infer_schema, read_table
+from minrisk.tables.inputs import Inputs
+from minrisk.training.screening import leaky_columns
 
 WORDS = np.array(["".join(letters) for letters in product("abcdefghij", repeat=3)])
 SPARSE = np.random.default_rng(1).choice(10**8, 1000, replace=False) + 10**8
@@ -32,7 +32,7 @@ def found(frame, **given):
     numeric = y.dtype.kind == "f"
     target = y[:, None] if numeric else (y[:, None] == np.unique(y)).astype(float)
     identity = (*columns, Column("y", "number" if numeric else "category"))
-    return find_dependence(Layout(**given), inputs, target, identity)[0]
+    return find_dependence(SamplingDesign(**given), inputs, target, identity, frame.columns)
 
 
 def visits(patients, name="patient_id", label=lambda k: k, effect=True):
@@ -65,10 +65,10 @@ def days(n, change, seed=0):
         ("ward", str, {"group": "ward"}),
     ],
 )
-def test_repeated_ids_are_kept_together(name, label, options):
+def test_repeated_ids_are_kept_together(held_back, name, label, options):
     table = visits(120, name, label)
     policy = mr.fit(table, "y", candidates=["boosted-trees"], effort="low", **options)
-    held = policy.ledger.held
+    held = held_back(policy)
     assert not set(table.filter(held)[name]) & set(table.filter(~held)[name])
     assert policy.certificate.groups.count == 30
     assert policy.certificate.upper > 0.5
@@ -122,10 +122,10 @@ def test_a_table_pasted_in_twice_counts_once(loans, quick):
     ids=["level", "slope", "spread", "late step"],
 )
 @pytest.mark.parametrize("options", [{}, {"ignore": "day"}])
-def test_drift_gives_a_backtest_on_the_latest_rows(quick, change, options):
+def test_drift_gives_a_backtest_on_the_latest_rows(held_back, quick, change, options):
     table = days(600, change)
     policy = quick(table, "y", cap=100, **options)
-    held, certificate = policy.ledger.held, policy.certificate
+    held, certificate = held_back(policy), policy.certificate
     assert table.filter(held)["day"].min() > table.filter(~held)["day"].max()
     assert (certificate.method, certificate.proves(1e9)) == ("backtest", False)
     assert "not a guarantee" in str(certificate)
@@ -194,7 +194,7 @@ def test_ordinary_columns_that_predict_the_target_stay_inputs():
                 "y": rng.random(1000) < expit(signal),
             }
         )
-        assert found(table) == Layout()
+        assert found(table) == SamplingDesign()
         assert len(encoded(table)[1]) == 7
 
 
@@ -204,7 +204,7 @@ def test_false_alarms_are_few_with_a_rare_class():
         rng = np.random.default_rng(seed)
         a, b, year = rng.integers(150, size=(3, 700))
         columns = {"mrn": SPARSE[a], "w": WORDS[b], "year": 2000 + year % 20}
-        alarms += found(pl.DataFrame(columns | {"y": rng.random(700) < 0.03})) != Layout()
+        alarms += found(pl.DataFrame(columns | {"y": rng.random(700) < 0.03})) != SamplingDesign()
     assert alarms <= 2
 
 
@@ -225,7 +225,7 @@ def test_related_answers_repeat_honestly(questions, noise):
     X = np.where(rng.random(shape) < 0.9, mood, rng.integers(5, size=shape))
     table = pl.DataFrame(X).with_columns(y=X[:, :3].sum(axis=1) + rng.normal(0, noise, 1500) > 6)
     assert table.n_unique() < 1200
-    assert found(table) == Layout()
+    assert found(table) == SamplingDesign()
 
 
 def test_copies_are_found_across_groups_but_not_within_them():
@@ -261,14 +261,17 @@ CLOCKS = [
 
 
 @pytest.mark.parametrize(("name", "clock"), CLOCKS)
-def test_time_written_as_numbers_or_periods_is_a_clock(quick, name, clock):
+def test_time_written_as_numbers_or_periods_is_a_clock(held_back, quick, name, clock):
     table = days(1461, lambda x, t, e: x + 5 * t + e)
     written = table.select(clock.alias(name), "x", "y")
     assert found(written).time.name == name
     policy = quick(written, "y", time=name)
-    held = policy.ledger.held
+    held = held_back(policy)
     assert table.filter(held)["day"].min() > table.filter(~held)["day"].max()
-    assert found(days(1461, lambda x, t, e: x + e).select(clock.alias(name), "x", "y")) == Layout()
+    assert (
+        found(days(1461, lambda x, t, e: x + e).select(clock.alias(name), "x", "y"))
+        == SamplingDesign()
+    )
 
 
 def test_two_years_that_differ_get_no_guarantee(quick):
@@ -281,7 +284,9 @@ def test_two_years_that_differ_get_no_guarantee(quick):
 def test_a_season_or_a_duration_is_no_clock(name, least, most):
     rng = np.random.default_rng(0)
     values = rng.integers(least, most + 1, 600)
-    assert found(pl.DataFrame({name: values, "y": values + rng.normal(size=600)})) == Layout()
+    assert (
+        found(pl.DataFrame({name: values, "y": values + rng.normal(size=600)})) == SamplingDesign()
+    )
 
 
 def test_only_a_true_leak_gives_a_rare_class_away():
@@ -294,7 +299,7 @@ def test_only_a_true_leak_gives_a_rare_class_away():
             "sum": y + state / 99,
         }
         target = np.column_stack([y, ~y]).astype(float)
-        assert giveaways(encoded(columns)[0].encoded, target, True) == ["code", "sum"]
+        assert leaky_columns(encoded(columns)[0].encoded, target, True) == ["code", "sum"]
 
 
 @pytest.mark.parametrize(
@@ -311,5 +316,5 @@ def test_only_a_true_leak_gives_a_rare_class_away():
 )
 def test_real_tables_show_no_dependence(data, name, target):
     table = pl.read_csv(data / f"{name}.csv", infer_schema_length=None).rename({target: "y"})
-    assert found(table) == Layout()
+    assert found(table) == SamplingDesign()
     assert len(encoded(table)[1]) == table.width - 1

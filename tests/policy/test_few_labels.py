@@ -50,10 +50,12 @@ def test_unlabelled_rows_are_passed_over_where_clusters_mislead():
     assert "not learned from" in " ".join(policy.notes)
 
 
-def test_held_back_rows_are_not_learned_from_even_unlabelled():
+def test_held_back_rows_are_not_learned_from_even_unlabelled(
+    held_back,
+):
     table = blobs(600, 0, labels=120)
     policy = mr.fit(table, "y", model="em-lda", **EM)
-    moved = table.with_columns(pl.col("column_0") + 50.0 * pl.Series(policy.ledger.held))
+    moved = table.with_columns(pl.col("column_0") + 50.0 * pl.Series(held_back(policy)))
     other = mr.fit(moved, "y", model="em-lda", **EM)
     assert other.decide(table).equals(policy.decide(table))
 
@@ -79,7 +81,7 @@ def test_a_small_pool_is_given_whole_but_for_rows_that_need_no_label(sales, quic
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-def test_suggested_rows_never_enter_a_certificate(loans, quick, in_place):
+def test_suggested_rows_never_enter_a_certificate(held_back, loans, quick, in_place):
     whole = loans(1000).with_row_index("id")
     known = pl.col("id") < 400
     table = whole.with_columns(pl.when(known).then("risk")) if in_place else whole.filter(known)
@@ -92,7 +94,7 @@ def test_suggested_rows_never_enter_a_certificate(loans, quick, in_place):
 
     second = quick(table, "risk")
     assert second.fitted_rows == first.fitted_rows + 60
-    assert np.array_equal(second.ledger.held[:400], first.ledger.held[:400])
+    assert np.array_equal(held_back(second)[:400], held_back(first)[:400])
     assert "minrisk_suggested" not in second.columns
     assert "leaves out 60 rows picked" in str(second.certificate)
     assert first.certify(whole.filter(kept)).rows == first.certificate.rows

@@ -137,10 +137,10 @@ def test_the_seed_fixes_everything_whatever_the_threads(credit, loans, costs, mo
     assert again.certificate == credit.certificate
 
 
-def test_ids_and_a_column_constant_in_the_fitting_rows_do_no_harm(stock, sales):
+def test_ids_and_a_column_constant_in_the_fitting_rows_do_no_harm(held_back, stock, sales):
     table = sales(300)
     extra = table.with_columns(
-        ref=pl.format("A-{}", pl.int_range(300)), flag=pl.Series(stock.ledger.held) * 1e6
+        ref=pl.format("A-{}", pl.int_range(300)), flag=pl.Series(held_back(stock)) * 1e6
     )
     other = mr.fit(extra, "y", "under=4,over=1", effort="low")
     assert other.columns["ref"] == "identifier"

@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import minrisk as mr
+from minrisk.certify.auditing import audit
 from minrisk.diagnosis import diagnose
-from minrisk.policy.audits.auditing import audit
 
 DAYS = pd.date_range("2021-01-01", periods=400)
 

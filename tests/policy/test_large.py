@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from distributed import Client
+from minrisk.policy.large.draw import HELD, units_of
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -15,9 +16,8 @@ import minrisk as mr
 from minrisk import models
 from minrisk.bounds import upper_bound
 from minrisk.cli import main
-from minrisk.policy.cases import Inputs
-from minrisk.policy.large.draw import HELD, units_of
 from minrisk.tables import files, parts
+from minrisk.tables.inputs import Inputs
 
 ROWS, SAMPLE = 6000, 1000
 ON_STATISTICS = {

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import minrisk as mr
-from minrisk.policy.learning.leaderboard import Entry, Leaderboard
+from minrisk.training.leaderboard import Entry, Leaderboard
 
 BY_AMOUNT = {"approve": {"good": 0, "bad": "0.6*Amount"}, "decline": {"good": 100, "bad": 0}}
 

@@ -13,19 +13,19 @@ from numpy.testing import assert_allclose
 import minrisk as mr
 from minrisk import models
 from minrisk.cli import main
-from minrisk.policy.cases import Inputs
+from minrisk.tables.inputs import Inputs
 
 
 @pytest.mark.parametrize("sample", [None, 200])
 @pytest.mark.parametrize("name", ["bayesian-linear", "lda"])
-def test_an_update_equals_a_refit(sales, loans, name, sample, tmp_path):
+def test_an_update_equals_a_refit(held_back, sales, loans, name, sample, tmp_path):
     make, target = (loans, "risk") if name == "lda" else (sales, "y")
     old, new, later = (make(n, seed) for seed, n in enumerate([400, 900, 300]))
     policy = mr.fit(old, target, model=name, candidates=[name])
     policy.update(new, sample=sample).save(tmp_path / "m")
     updated = mr.load(tmp_path / "m")
 
-    both = pl.concat([old.filter(~policy.ledger.held), new])
+    both = pl.concat([old.filter(~held_back(policy)), new])
     X, fresh = (Inputs.of(mr.read_table(t), policy.encoder).view("dense") for t in (both, later))
     estimator = (
         models.GaussianDiscriminant() if name == "lda" else models.BayesianLinearRegression()

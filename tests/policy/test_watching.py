@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 import minrisk as mr
 from minrisk import InputError
 from minrisk.cli import main
-from minrisk.policy.alarm.watching import watch
+from minrisk.policy.watching import watch
 
 
 def kinds(n, seed=0, flips=0.1):
@@ -169,10 +169,10 @@ def test_fitted_and_certified_rows_never_count(either, tmp_path):
     assert watch(policy, pl.concat([make(200, 1), make(800)]), tmp_path / "b").rows == 200
 
 
-def test_the_certificates_rows_alone_are_refused(detailed, state):
+def test_the_certificates_rows_alone_are_refused(held_back, detailed, state):
     policy, make = detailed
     with pytest.raises(InputError, match="was certified on"):
-        watch(policy, make(800).filter(policy.ledger.held), state)
+        watch(policy, make(800).filter(held_back(policy)), state)
 
 
 def test_suggested_rows_never_count(detailed, state):

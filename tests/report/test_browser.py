@@ -45,11 +45,11 @@ onload = () => {
 @pytest.mark.skipif(BROWSER is None, reason="no Chromium or Chrome is on PATH")
 def test_every_chart_is_drawn_and_nothing_overflows(page_of, tmp_path):
     kinds = ["costs by row", "numbers", "30 classes", "odd names"]
-    cases = [(page_of(kind), width) for kind in kinds for width in (360, 1200)]
-    frames = [f'<iframe width={w} srcdoc="{html.escape(page)}"></iframe>' for page, w in cases]
+    data = [(page_of(kind), width) for kind in kinds for width in (360, 1200)]
+    frames = [f'<iframe width={w} srcdoc="{html.escape(page)}"></iframe>' for page, w in data]
     path = tmp_path / "frames.html"
     path.write_text(f"<!doctype html><meta charset=utf-8>{MEASURE}{''.join(frames)}", "utf-8")
     command = [BROWSER, *FLAGS, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
     done = subprocess.run([*command, path.as_uri()], capture_output=True, timeout=120, check=True)
     found = json.loads(re.search(rb"<body>(.*)</body>", done.stdout, re.S)[1])
-    assert found == [{"drawn": 8, "overflow": 0, "outside": 0, "styled": True}] * len(cases)
+    assert found == [{"drawn": 8, "overflow": 0, "outside": 0, "styled": True}] * len(data)

@@ -9,9 +9,9 @@ from scipy import stats
 
 import minrisk as mr
 from minrisk.distributions import Censored, Normal, Poisson
-from minrisk.policy.insights import Bins, Coverage
-from minrisk.policy.insights.sample import Sample
-from minrisk.policy.layout import Units
+from minrisk.insights import Bins, Coverage
+from minrisk.insights.decided_rows import DecidedRows
+from minrisk.splits.units import Units
 
 
 def held_back(policy, table):
@@ -107,7 +107,9 @@ def test_ties_are_placed_at_random_so_a_true_model_is_calibrated(outcome):
     if outcome == "count":
         y, dist = rng.poisson(np.exp(centre)).astype(float), Poisson(np.exp(centre))
     units = Units(np.arange(6000), np.ones(6000), None)
-    found = Coverage.of(Sample(None, SimpleNamespace(outcomes=y), None, units, None, [dist]), rng)
+    found = Coverage.of(
+        DecidedRows(None, SimpleNamespace(outcomes=y), None, units, None, [dist]), rng
+    )
     assert found.below == pytest.approx(found.levels, abs=0.02)
 
 

@@ -3,13 +3,13 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from minrisk.policy.stored import stored_types
+from minrisk.structure.stored import structure_types
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 import minrisk as mr
-from minrisk.policy.stored import stored_types
 from minrisk.structure.clustering import MODELS
-from minrisk.structure.stored import structure_types
 
 close = np.testing.assert_allclose
 

@@ -14,9 +14,9 @@ import pytest
 import xlsxwriter
 
 import minrisk as mr
-from minrisk.policy.target import MOST_CLASSES
 from minrisk.storage.archive import MOST_BYTES
 from minrisk.tables import limits
+from minrisk.training.target import MOST_CLASSES
 
 MB = 1 << 20
 WIDE = {f"x{j}": [1] for j in range(limits.MOST_COLUMNS + 1)}

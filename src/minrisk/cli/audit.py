@@ -12,11 +12,13 @@ from minrisk.cli.options import (
     Costs,
     Data,
     GroupBy,
+    Groups,
     Independent,
     Json,
     Reading,
     Spec,
     Target,
+    Time,
     chosen_loss,
 )
 from minrisk.cli.output import notes, plain, print_json, print_table, say
@@ -24,7 +26,7 @@ from minrisk.errors import InputError, listing
 from minrisk.words import at_least, counted, figure, percent
 
 if TYPE_CHECKING:
-    from minrisk.policy.audits.auditing import Audit
+    from minrisk.certify.auditing import Audit
 
 Tried = Annotated[
     int,
@@ -52,12 +54,14 @@ def audit(
     confidence: Confidence = 0.95,
     at_most: AtMost = None,
     group: GroupBy = None,
+    groups: Groups = None,
+    time: Time = None,
     independent: Independent = False,
     json: Json = False,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Bound the cost of decisions that you already have, and pick the best."""
-    from minrisk.policy.audits.auditing import audit as run
+    from minrisk.certify.auditing import audit as run
 
     if at_most is not None and not math.isfinite(at_most):
         raise InputError("--at-most must be a finite number")
@@ -71,6 +75,8 @@ def audit(
         tried=tried,
         cap=cap,
         group=group,
+        groups=groups,
+        time=time,
         independent=independent,
     )
     met = at_most is None or found.proves(at_most)

@@ -11,13 +11,16 @@ from minrisk.cli.options import (
     Cap,
     Costs,
     Data,
+    Groups,
     Independent,
     Json,
     Model,
     Reading,
+    RowId,
     Sample,
     Scheduler,
     Spec,
+    Time,
     check_output,
     chosen_loss,
 )
@@ -40,6 +43,16 @@ def certify(
         float | None, Parameter(help="The chance that a bound holds. By default, the fit's.")
     ] = None,
     baseline: Baseline = None,
+    all_new: Annotated[
+        bool,
+        Parameter(
+            help="Your word that the model learned from none of these rows, for when it can't tell.",
+            show_default=False,
+        ),
+    ] = False,
+    id: RowId = None,
+    groups: Groups = None,
+    time: Time = None,
     independent: Independent = False,
     watch: Annotated[
         bool,
@@ -61,20 +74,22 @@ def certify(
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
-    from minrisk.opening import load_fitted
+    from minrisk.files import load_fitted
     from minrisk.policy.policy import as_policy
 
     if at_most is not None and math.isnan(at_most):
         raise InputError("--at-most must be a number")
     policy, chosen = as_policy(load_fitted(model, "certify"), "certify"), chosen_loss(costs, loss)
     if watch:
-        from minrisk.policy.alarm import watching
+        from minrisk.policy import watching
         from minrisk.tables import ReadOptions
 
         if baseline is not None:
             raise InputError("--watch follows the cost and not the saving; leave out --baseline")
         if sample is not None or scheduler is not None:
             raise InputError("--watch reads each batch whole; leave out --sample and --scheduler")
+        if id is not None or time is not None or groups not in (None, "none"):
+            raise InputError("--watch takes its IDs, groups and time from the fit")
         state = f"{model}.watch" if state is None else state
         check_output(state, model, data, costs)
         verdict = watching.watch(
@@ -85,7 +100,8 @@ def certify(
             at_most=at_most,
             confidence=confidence,
             cap=cap,
-            independent=independent,
+            all_new=all_new,
+            independent=independent or groups == "none",
             reading=ReadOptions(**asdict(reading)),
         )
         if json:
@@ -102,6 +118,10 @@ def certify(
             confidence=confidence,
             cap=cap,
             baseline=baseline,
+            all_new=all_new,
+            id=id,
+            groups=groups,
+            time=time,
             independent=independent,
             sample=sample,
             scheduler=scheduler,

@@ -39,7 +39,7 @@ def decide(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Write each row with its decision and expected loss, or its cluster or coordinates."""
-    from minrisk.opening import load_fitted
+    from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.tables import write_blocks, write_table
 

@@ -1,5 +1,5 @@
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -15,6 +15,7 @@ from minrisk.cli.options import (
     Json,
     Reading,
     Report,
+    RowId,
     Sample,
     Scheduler,
     Seed,
@@ -44,12 +45,19 @@ def fit(
     fingerprints: Annotated[
         bool,
         Parameter(
-            negative="--no-fingerprints", help="Save the rows' fingerprints, which certify needs."
+            negative="--no-fingerprints",
+            help="Save MODEL.private, the rows' fingerprints, for certify.",
         ),
     ] = True,
     holdout: Annotated[
-        float, Parameter(help="The share of rows set aside for the certificate.")
-    ] = 0.25,
+        float | Literal["auto"],
+        Parameter(
+            help="The share of rows set aside for the certificate.",
+            metavar="SHARE",
+            show_choices=False,
+        ),
+    ] = "auto",
+    id: RowId = None,
     confidence: Confidence = 0.95,
     baseline: Baseline = None,
     cap: Cap = None,
@@ -83,16 +91,19 @@ def fit(
     check_output(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
+        from minrisk.files import private_path
         from minrisk.storage import check_replaceable
 
         if output is not None:
             check_replaceable(output)
+            check_replaceable(private_path(output))
         chosen = chosen_loss(costs, loss)
         policy = minrisk.fit(
             reading.parts(data),
             target,
             chosen,
             holdout=holdout,
+            id=id,
             confidence=confidence,
             baseline=baseline,
             cap=cap,
@@ -112,6 +123,10 @@ def fit(
         policy.save(output, fingerprints=fingerprints)
     print_policy(policy, json)
     note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
+    if output is not None and private_path(output).is_file():
+        note(
+            f"Keep {private_path(output)} for `minrisk certify`, and share it only as you would the rows."
+        )
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_page(policy, report)
         note(f"Wrote {report}")

@@ -47,6 +47,17 @@ Independent = Annotated[
 GroupBy = Annotated[
     str | None, Parameter(help="Rows that share this value are one case.", metavar="COL")
 ]
+Groups = Annotated[
+    str | None, Parameter(help="none: look for no groups. Or a column, as --group.", metavar="COL")
+]
+Time = Annotated[
+    str | None,
+    Parameter(help="The rows drift along this column; or none: look for no drift.", metavar="COL"),
+]
+RowId = Annotated[
+    str | None,
+    Parameter(help="The rows' IDs, by which certify knows fitted rows; or none.", metavar="COL"),
+]
 AtMost = Annotated[
     float | None,
     Parameter(help="Exit with status 1 unless this cost per row is certified.", metavar="COST"),
@@ -73,7 +84,7 @@ Scheduler = Annotated[
 Sample = Annotated[
     int | None,
     _LARGE,
-    Parameter(help="The most rows to hold in memory. By default, 200,000.", metavar="ROWS"),
+    Parameter(help="The most rows to work on in memory. By default, 200,000.", metavar="ROWS"),
 ]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
@@ -91,9 +102,8 @@ class Using:
         None
     )
     group: GroupBy = None
-    time: Annotated[
-        str | None, Parameter(help="Validate forward along this column: a backtest.", metavar="COL")
-    ] = None
+    groups: Groups = None
+    time: Time = None
     independent: Independent = False
 
 

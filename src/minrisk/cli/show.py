@@ -9,7 +9,7 @@ def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
     """Show a saved model's leaderboard and certificate, or its clusters, loadings or arms."""
     check_output(report, model)
     import minrisk
-    from minrisk.opening import as_fitted, load, load_fitted
+    from minrisk.files import as_fitted, load, load_fitted
     from minrisk.policy.policy import as_policy
 
     policy = (

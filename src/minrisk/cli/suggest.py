@@ -33,7 +33,7 @@ def suggest(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Pick a varied batch of the rows most worth labelling."""
-    from minrisk.opening import load_fitted
+    from minrisk.files import load_fitted
     from minrisk.policy.policy import as_policy
     from minrisk.tables import write_table
 

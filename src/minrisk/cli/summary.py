@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from minrisk.cli.output import plain, print_json, print_table, say
+from minrisk.cli.output import print_json, print_table, say
 from minrisk.errors import listing
 from minrisk.words import counted
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def certificate_json(certificate: "Certificate") -> dict[str, Any]:
-    return plain(certificate) | {"guarantee": certificate.guarantee, "text": str(certificate)}
+    return certificate.to_dict() | {"text": str(certificate)}
 
 
 def print_certificate(certificate: "Certificate") -> None:

@@ -1,3 +1,4 @@
+import os
 import shutil
 from typing import Annotated
 
@@ -37,7 +38,7 @@ def update(
 ) -> None:
     """Fold new labelled rows into the parts of a model that are built on statistics."""
     from minrisk.atomic import replacing
-    from minrisk.opening import load_fitted
+    from minrisk.files import load_fitted, private_path
     from minrisk.policy.policy import as_policy
 
     check_output(output, model, data)
@@ -45,8 +46,11 @@ def update(
     with progress_bar() as progress:
         new = old.update(reading.parts(data), sample=sample, scheduler=scheduler, progress=progress)
     if output is None:
-        with open(model, "rb") as source, replacing(f"{model}.previous") as copy:
-            shutil.copyfileobj(source, copy)
+        previous = f"{model}.previous"
+        for kept, name in (model, previous), (private_path(model), private_path(previous)):
+            if os.path.isfile(kept):
+                with open(kept, "rb") as source, replacing(name, os.stat(kept).st_mode) as copy:
+                    shutil.copyfileobj(source, copy)
     new.save(output or model)
     rows = new.fitted_rows - old.fitted_rows
     if json:

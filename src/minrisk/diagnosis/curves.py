@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.diagnosis.refitting import Draw, Estimate, Refit
-from minrisk.policy.learning.members import Member
-from minrisk.policy.learning.problem import Problem
+from minrisk.training.members import Member
+from minrisk.training.problem import Problem
 
 _SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _FEWEST_ROWS, _FEWEST_GROUPS = 8, 3

@@ -1,19 +1,13 @@
 """The one model to diagnose."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from minrisk.errors import InputError, listing
-from minrisk.policy.learning.candidates import RULE, Candidate, choose
-from minrisk.policy.learning.problem import Problem
-from minrisk.policy.learning.trials import Progress, Trial, run_trials
-
-
-class _Unblended(Problem):
-    """A blend needs every candidate refitted, which is too slow to do on every sample."""
-
-    @property
-    def blends(self) -> dict[str, str]:
-        return {}
+from minrisk.training.candidates import RULE, Candidate, choose
+from minrisk.training.cross_validation import CVResult, Progress, cross_validate
+from minrisk.training.problem import Problem
 
 
 def favourite(
@@ -24,18 +18,18 @@ def favourite(
         raise InputError(f"{listing([model])} combines models; name a single one to diagnose")
     strata = problem.y if problem.target.has_classes else None
     folds = problem.units.folds(5 if len(problem) <= 5000 else 3, strata, problem.seed)
-    parts = problem.target, problem.loss, problem.cases, problem.inputs, problem.units
-    plain = _Unblended(*parts, folds, problem.seed)
+    # A blend needs every candidate refitted, which is too slow to do on every sample.
+    plain = replace(problem, folds=folds, blended=False, unlabelled=None)
     known = {c.name: c for c in choose(plain, effort, None, model, [], textbook=False)}
     if model is not None:
         if known[model].approach == RULE:
             raise InputError(f"{listing([model])} gives no distribution; name another to diagnose")
         return known[model], []
 
-    def score(trial: Trial) -> float:
+    def score(result: CVResult) -> float:
         # The costs of classes are too noisy to choose by, and `fit` too goes by the log score.
-        by_log = problem.target.has_classes and trial.log_scores is not None
-        values = -np.asarray(trial.log_scores) if by_log else trial.losses
+        by_log = problem.target.has_classes and result.log_scores is not None
+        values = -np.asarray(result.log_scores) if by_log else result.losses
         return float(np.average(values, weights=plain.weights[plain.scored]))
 
     # These are the candidates that `fit` can stack, and the constant.
@@ -44,5 +38,5 @@ def favourite(
         for c in known.values()
         if c.name == "constant" or not (c.holds_rows or c.approach == RULE)
     ]
-    trials, notes = run_trials(plain, pool, None, progress)
-    return known[min(trials, key=score).name], notes
+    results, notes = cross_validate(plain, pool, None, progress)
+    return known[min(results, key=score).name], notes

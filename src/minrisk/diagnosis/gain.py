@@ -6,7 +6,7 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.diagnosis.refitting import Estimate
-from minrisk.policy.learning.problem import Problem
+from minrisk.training.problem import Problem
 
 # A model of fixed size nears its limit as 1/n, and faster while it has few rows a parameter.
 # One that grows with the rows is slower.

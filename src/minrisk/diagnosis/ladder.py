@@ -11,9 +11,9 @@ from minrisk.diagnosis.refitting import constant
 from minrisk.distributions import Categorical, Distribution, Normal
 from minrisk.models.nonlinear.trees import raw_scores, settings
 from minrisk.models.nonlinear.validated import steady
-from minrisk.policy.learning.members import Member
-from minrisk.policy.learning.problem import Problem
 from minrisk.statistics import Scaling
+from minrisk.training.members import Member
+from minrisk.training.problem import Problem
 
 _LEAVES = (2, 4, 16, 128)
 

@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.arrays import Floats, Ints
 from minrisk.diagnosis.refitting import Estimate
 from minrisk.distributions import Categorical, Distribution, Empirical
-from minrisk.policy.learning.problem import Problem
+from minrisk.training.problem import Problem
 
 _FEWEST_ROWS, _FEWEST_SHARE = 20, 0.05
 _MOST_TWINS = 64
@@ -32,7 +32,7 @@ def estimate_noise(problem: Problem, losses: Floats) -> Noise | None:
     if len(places) < max(_FEWEST_ROWS, _FEWEST_SHARE * len(losses)):
         return None
     rows = problem.scored[places]
-    y, cases = problem.y[rows], problem.cases.take(rows)
+    y, cases = problem.y[rows], problem.data.take(rows)
     values = np.full((cell.max() + 1, slot.max() + 1), y[0])
     weights = np.zeros(values.shape)
     values[cell, slot], weights[cell, slot] = y, problem.weights[rows]

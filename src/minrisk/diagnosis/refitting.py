@@ -14,9 +14,9 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
 from minrisk.passes import cores
-from minrisk.policy.layout import Units
-from minrisk.policy.learning.members import Member
-from minrisk.policy.learning.problem import Problem
+from minrisk.splits.units import Units
+from minrisk.training.members import Member
+from minrisk.training.problem import Problem
 
 _MOST_SCORED_IN = 4000
 
@@ -87,7 +87,7 @@ def refit(problem: Problem, draw: Draw) -> Refit:
 
     def score(rows: Ints) -> tuple[Distribution, Array, Floats]:
         dist = problem.target.adapt(member.unscale(member.predict(problem.inputs.take(rows))))
-        cases = problem.cases.take(rows)
+        cases = problem.data.take(rows)
         actions = problem.loss.best(dist, cases.cost_columns)
         return dist, actions, cases.cost(problem.loss, actions)
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.bounds.checks import whole as whole_number
 from minrisk.diagnosis.curves import Point, Round, halves, row_losses, smaller, whole
 from minrisk.diagnosis.favourite import favourite
 from minrisk.diagnosis.gain import Gain, doubling_gain
@@ -21,12 +20,15 @@ from minrisk.diagnosis.verdict import Diagnosis
 from minrisk.errors import InputError, listing
 from minrisk.losses import LossLike, as_loss
 from minrisk.passes import one_thread
-from minrisk.policy.learning.candidates import Candidate
-from minrisk.policy.learning.problem import Problem
-from minrisk.policy.learning.screening import giveaways
-from minrisk.policy.learning.trials import Progress
-from minrisk.policy.preparing import Plan, Request, prepare
-from minrisk.tables import read_table
+from minrisk.policy.planning import Holdout, Planner
+from minrisk.splits.search import declared_design, findings
+from minrisk.tables import open_table, read_table
+from minrisk.tables.streaming import stream
+from minrisk.training.candidates import Candidate
+from minrisk.training.cross_validation import Progress
+from minrisk.training.preparing import ColumnRoles, names
+from minrisk.training.problem import Problem
+from minrisk.training.screening import leaky_columns
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -48,6 +50,7 @@ def diagnose(
     categorical: str | Iterable[str] = (),
     weight: str | None = None,
     group: str | None = None,
+    groups: str | None = None,
     time: str | None = None,
     independent: bool = False,
     progress: Progress | None = None,
@@ -57,24 +60,17 @@ def diagnose(
     `model` is a candidate's name; by default, the single model that does best in
     cross-validation. The other arguments are those of `minrisk.fit`. No rows are held back.
     """
-    request = Request(
-        target=str(target),
-        loss=None if loss is None else as_loss(loss),
-        task=task,
-        holdout=0,
-        confidence=0.95,
-        seed=whole_number(seed, "seed", 0),
-        baseline=None,
-        ignore=(ignore,) if isinstance(ignore, str) else tuple(ignore),
-        categorical=(categorical,) if isinstance(categorical, str) else tuple(categorical),
-        weight=weight,
-        group=group,
-        time=time,
-        independent=independent,
-    )
+    table = read_table(data)
+    given = declared_design(table, group, groups, time, weight, independent)
+    roles = ColumnRoles(str(target), task, None, names(ignore), names(categorical))
+    costs, all_rows = None if loss is None else as_loss(loss), Holdout(0, 0.95, seed)
     report = progress or (lambda step, done, total: None)
     with one_thread():
-        plan = _planned(data, request)
+        plan = Planner.of(
+            stream(open_table(table), np.inf), given, roles, costs, all_rows, len(table)
+        ).plan()
+        if (design := plan.searched(roles.usable(table, given))) != given:
+            plan = plan.planner.under(design).plan()
         problem = _refolded(plan.problem)
         # Choosing takes about a third of the time.
         chosen, failures = favourite(
@@ -83,35 +79,18 @@ def diagnose(
         found = _measure(
             problem,
             chosen,
-            bool(plan.layout.copies),
+            bool(design.copies),
             lambda step, done, total: report(step, total + 2 * done, 3 * total),
         )
-    outcomes = problem.target.columns(problem.cases.outcomes)
+    outcomes = problem.target.columns(problem.data.outcomes)
     leaks = [
         f"the column {listing([name])} gives the target away; leave it out with --ignore"
-        for name in giveaways(problem.inputs.encoded, outcomes, problem.target.has_classes)
+        for name in leaky_columns(problem.inputs.encoded, outcomes, problem.target.has_classes)
     ]
-    notes = (*plan.notes, *failures, *leaks, *found.notes)
+    notes = (*plan.problem.notes, *findings(given, design), *failures, *leaks, *found.notes)
     for note in notes:
         log.info("%s", note)
     return replace(found, notes=notes)
-
-
-def _planned(data: Any, request: Request) -> Plan:
-    """All rows, with the time that a fit would find and hold rows back along."""
-    table = read_table(data)
-    if request.time:
-        return prepare(table, request)
-    # `prepare` acts on a drift only if asked to hold rows back. This share rounds to none.
-    plan = prepare(table, replace(request, holdout=1e-12))
-    if (clock := plan.layout.time) is None:
-        return plan
-    plan = prepare(table, replace(request, time=clock.name))
-    drift = (
-        f"the data drift along {listing([clock.name])}, so models are scored on later rows, as "
-        "with --time (--independent turns this off)"
-    )
-    return replace(plan, notes=(*plan.notes, drift))
 
 
 def _refolded(problem: Problem) -> Problem:
@@ -196,5 +175,5 @@ def _floor(problem: Problem) -> float:
     if problem.target.has_classes:
         least = problem.action_costs().min(axis=1)
     else:
-        least = problem.cases.cost(problem.loss, problem.cases.outcomes)
+        least = problem.data.cost(problem.loss, problem.data.outcomes)
     return float(np.average(least[problem.scored], weights=problem.weights[problem.scored]))

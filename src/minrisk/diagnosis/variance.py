@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.diagnosis.curves import row_losses
 from minrisk.diagnosis.refitting import Estimate, Refit
 from minrisk.distributions import mix
-from minrisk.policy.learning.problem import Problem
+from minrisk.training.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Resampling:
             # what averaging saves. Under squared loss that is the formula above.
             averaged = []
             for (one, other), (_, test) in zip(pairs, problem.folds, strict=True):
-                cases, both = problem.cases.take(test), mix([one.dist, other.dist], [0.5, 0.5])
+                cases, both = problem.data.take(test), mix([one.dist, other.dist], [0.5, 0.5])
                 actions = problem.loss.best(both, cases.cost_columns)
                 averaged.append(cases.cost(problem.loss, actions))
             variance = 2 * (cost - np.concatenate(averaged))

@@ -105,7 +105,7 @@ class CostMatrix(Loss):
 
     def least_saving(self, rival: object, low: float, high: float) -> float:
         spans = np.clip(self.spans(), low, high)  # both actions meet the same outcome
-        theirs = spans if rival is None else spans[positions([rival], self.choices)]
+        theirs = spans if rival is None else spans[positions(label_array([rival]), self.choices)]
         return float((theirs[..., 0].min(axis=0) - spans[..., 1].max(axis=0)).min())
 
     def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> Loss:

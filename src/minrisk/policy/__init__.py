@@ -1,11 +1,11 @@
 """The main job: split, encode, compare, combine, certify."""
 
-from minrisk.policy.alarm.watching import watch
-from minrisk.policy.audits.auditing import audit
-from minrisk.policy.certificates.certificate import Certificate, Saving
+from minrisk.certify.auditing import audit
+from minrisk.certify.certificate import Certificate, Saving
 from minrisk.policy.fitting import adopt, fit
-from minrisk.policy.learning.leaderboard import Entry, Leaderboard
 from minrisk.policy.policy import Policy, load
+from minrisk.policy.watching import watch
+from minrisk.training.leaderboard import Entry, Leaderboard
 
 __all__ = [
     "Certificate",

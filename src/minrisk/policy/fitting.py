@@ -1,29 +1,33 @@
 """`fit`: from a table and a loss to a certified policy."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from minrisk.bounds.checks import risk
 from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
-from minrisk.passes import one_thread
-from minrisk.policy.assembling import Options, assemble, chosen_for, sourced
-from minrisk.policy.insights import gather
-from minrisk.policy.large.fitting import fit_large
-from minrisk.policy.learning.candidates import SEMI_SUPERVISED, Choices
-from minrisk.policy.learning.shipping import check_selection
-from minrisk.policy.learning.trials import Progress
-from minrisk.policy.ledgers.ledger import Ledger
-from minrisk.policy.policy import Policy
-from minrisk.policy.preparing import Request, prepare
-from minrisk.tables import Table, open_table
+from minrisk.passes import Progress, one_thread
+from minrisk.policy.building import Builder, has_distant_copies
+from minrisk.policy.planning import Holdout, Planner, rows_in_memory
+from minrisk.policy.policy import Policy, as_policy, load
+from minrisk.splits.search import declared_design, findings, says_none
+from minrisk.tables import open_table
+from minrisk.tables.sampling import sample_rows
+from minrisk.tables.streaming import OnePart, stream
+from minrisk.training.candidates import Choices
+from minrisk.training.loss_range import check_cap
+from minrisk.training.model import ModelChoice
+from minrisk.training.preparing import ColumnRoles, names
+
+log = logging.getLogger("minrisk")
+
+_SMALL_SAMPLE = 30_000  # will do if every candidate learns from all the rows
 
 
 def fit(
@@ -31,7 +35,7 @@ def fit(
     target: str,
     loss: LossLike | None = None,
     *,
-    holdout: float = 0.25,
+    holdout: float | Literal["auto"] = "auto",
     confidence: float = 0.95,
     seed: int = 0,
     task: str | None = None,
@@ -46,7 +50,9 @@ def fit(
     categorical: str | Iterable[str] = (),
     weight: str | None = None,
     group: str | None = None,
+    groups: str | None = None,
     time: str | None = None,
+    id: str | None = None,
     independent: bool = False,
     transfer_from: Policy | str | os.PathLike[str] | None = None,
     sample: int | None = None,
@@ -60,7 +66,8 @@ def fit(
         target: The column that holds the outcome.
         loss: A loss, its name, a table of costs or a function of guess and outcome. By default
             zero-one for classes and squared for numbers.
-        holdout: The share of rows set aside for the certificate. With 0 there is none.
+        holdout: The share of rows set aside for the certificate. With 0 there is none. By default
+            a quarter, or less of a table so long that more would barely narrow the bound.
         confidence: The chance that the certificate's bound holds.
         seed: Fixes every random choice.
         task: classification, regression or count. By default it is inferred.
@@ -77,63 +84,55 @@ def fit(
         categorical: Columns to read as categories, though they hold numbers.
         weight: A column that says how much each row matters.
         group: A column whose rows belong together, such as a patient's.
-        time: A column to validate forward along. The certificate becomes a backtest.
-        independent: Don't look for groups or drift.
+        groups: The same as `group`, or "none" to look for no groups.
+        time: A column to validate forward along, which makes the certificate a backtest; or "none"
+            to look for no drift.
+        id: A column of row IDs, by which `certify` knows a fitted row even if it was edited; or
+            "none". By default, any identifier that is found.
+        independent: Look for neither groups nor drift.
         transfer_from: A related task's policy or model file, to start from.
-        sample: The most rows to hold in memory, by default 200,000. A larger table is streamed.
+        sample: The most rows for models that learn in memory, by default 200,000.
         scheduler: A Dask client, or a scheduler's address, for the passes over the table.
         progress: Called with each finished step's name, the steps done and the steps in all.
     """
-    risk(confidence)
-    if not (isinstance(holdout, Real) and 0 <= holdout < 1):
-        raise InputError(f"holdout must be at least 0 and below 1, not {holdout!r}")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
-    model = None if model == "stack" else model
-    check_selection(model, select, average)
-    request = Request(
-        target=str(target),
-        loss=None if loss is None else as_loss(loss),
-        task=task,
-        holdout=holdout,
-        confidence=confidence,
-        seed=int(seed),
-        baseline=baseline,
-        ignore=_names(ignore),
-        categorical=_names(categorical),
-        weight=weight,
-        group=group,
-        time=time,
-        independent=independent,
-    )
-    options = Options(model, candidates, select, average, effort, cap, transfer_from)
+    split = Holdout(holdout, confidence, seed)
+    choice = ModelChoice(None if model == "stack" else model, candidates, select, average, effort)
+    chosen = None if loss is None else as_loss(loss)
+    source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
+    source = None if source is None else as_policy(source, "--transfer-from")
     with open_table(data).running(scheduler, progress) as parts, one_thread():
-        if len(parts) > (size := parts.sample_size(sample)):
-            return fit_large(parts, request, options, size)
-        return _fit_whole(parts.whole(), request, options, progress)
+        size = parts.sample_size(sample)
+        rows = stream(parts, rows_in_memory(size))
+        if choice.all_stream and not isinstance(rows, OnePart):
+            size = min(size, _SMALL_SAMPLE)
+        some = rows.first if time is None or rows is not parts else sample_rows(parts, 10_000, seed)
+        given = declared_design(some, group, groups, time, weight, independent)
+        no_id = says_none(some, id)
+        roles = ColumnRoles(
+            str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
+        )
+        plan = Planner.of(rows, given, roles, chosen, split, size).plan()
+        if cap is not None:
+            check_cap(cap := float(cap), plan.problem.loss)
 
-
-def _fit_whole(
-    table: Table, request: Request, options: Options, progress: Progress | None
-) -> Policy:
-    plan, sources = sourced(prepare(table, request), options)
-    policy, shipped = assemble(plan, request, options, chosen_for(plan, options), progress)
-    ledger = Ledger.of(
-        plan.cases.table,
-        plan.identity,
-        plan.held,
-        plan.cases.labelled,
-        copies=bool(plan.layout.copies),
-        learned_unlabelled=not SEMI_SUPERVISED.keys().isdisjoint(policy.predictor.members),
-        sources=sources if policy.transfers else (),
-    )
-    certified, loss = None, plan.problem.loss
-    if not plan.why_no_certificate:
-        actions = policy.act(plan.cases.take(plan.held), loss)
-        terms = policy.terms(loss, request.confidence, options.cap, request.baseline)
-        certified = terms.issue(plan.cases, plan.held, actions, plan.units), actions
-    insights = gather(plan, policy.predictor, shipped, policy.yardstick.constant, certified)
-    return replace(policy, ledger=ledger, certificate=certified and certified[0], insights=insights)
+        # Only fitting rows are searched. If they show dependence, the split is made again.
+        usable, caveats = roles.usable(some, given), []
+        own = choice.own_columns(usable)
+        design = plan.searched(usable if own is None else own)
+        if own is not None and design.role == "input":  # there is no pooled form of a user's model
+            caveats.append(f"It is for the same {design.group_names}; a new one may cost more.")
+            design = replace(design, groups=(), role="declared")
+        if design != given:
+            plan = plan.planner.under(design).plan()
+        builder = Builder(plan.sized(), choice, cap, tuple(caveats), source, not no_id, progress)
+        policy = builder.policy()
+        if policy.fitted_rows > size and has_distant_copies(policy):
+            design = replace(design, copies=plan.problem.identity)
+            policy = replace(builder, plan=plan.planner.under(design).plan().sized()).policy()
+    policy = replace(policy, notes=(*policy.notes, *findings(given, design)))
+    for note in policy.notes:
+        log.info("%s", note)
+    return policy
 
 
 def adopt(
@@ -161,7 +160,3 @@ def adopt(
     options.setdefault("task", "classification" if hasattr(estimator, "classes_") else "regression")
     frozen = {name: FrozenEstimator(estimator)}
     return fit(data, target, loss, holdout=holdout, candidates=frozen, model=name, **options)
-
-
-def _names(names: str | Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(str, names))

@@ -2,42 +2,33 @@
 
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
-from minrisk import storage
-from minrisk.arrays import Array
-from minrisk.bounds.checks import risk
-from minrisk.distributions import Categorical, Distribution
+from minrisk.certify.certificate import Certificate
+from minrisk.certify.issuing import CertificateSpec, with_remark
+from minrisk.certify.new_rows import NewRows
+from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
-from minrisk.losses import Loss, LossLike, UnderOver, ZeroOne, as_loss
+from minrisk.insights import Insights
+from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
-from minrisk.policy.cases import Cases, Inputs, cost_columns, uncosted, why_uncosted
-from minrisk.policy.certificates.certificate import Certificate
-from minrisk.policy.certificates.certifying import Terms
-from minrisk.policy.certificates.recertifying import recertify, recertify_large
-from minrisk.policy.certificates.unlike import unlike_fitted
-from minrisk.policy.certificates.yardstick import Experience, Range, Yardstick, table_yardstick
-from minrisk.policy.insights import Insights
-from minrisk.policy.layout import Layout
-from minrisk.policy.learning.borrowed import Borrowed
-from minrisk.policy.learning.leaderboard import Leaderboard
-from minrisk.policy.learning.predictor import Rule, Stack
-from minrisk.policy.ledgers.record import Record
-from minrisk.policy.stored import stored_types
-from minrisk.policy.suggesting import suggest
-from minrisk.policy.target import Target
-from minrisk.policy.updating import update
-from minrisk.structure.base import Structure
-from minrisk.structure.stored import structure_types
+from minrisk.policy.updating import learn_more
+from minrisk.rules.deciding import Decider
+from minrisk.rules.suggesting import suggest
+from minrisk.splits.design import SamplingDesign
+from minrisk.splits.fitted_rows import FittedRows
+from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
-from minrisk.words import counted
+from minrisk.tables.streaming import stream
+from minrisk.training.leaderboard import Leaderboard
+from minrisk.training.predictor import Rule, Stack
+from minrisk.training.target import Target
+from minrisk.words import at_most, counted, figure
 
 log = logging.getLogger("minrisk")
-_BLOCK = 20_000  # rows at a time, to bound the memory of one-hot columns and mixtures
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,28 +46,36 @@ class Policy:
     notes: tuple[str, ...]
     holds_rows: bool
 
-    encoder: Encoder
-    predictor: Stack | Rule
-    layout: Layout
-    ledger: Record | None  # None once saved without fingerprints
-    yardstick: Yardstick
-    experience: Experience | None
-    heaviest: float  # the greatest total weight of a fitted row or group
-    mean_weight: float
+    decider: Decider
+    design: SamplingDesign
     baseline: str | None
     cap: float | None
     confidence: float
     caveats: tuple[str, ...]
     insights: Insights | None = None  # for the report; None with too few rows
     updated: tuple[str, ...] = ()  # the members that the last update changed
+    private: FittedRows | Callable[[], FittedRows | None] | None = None  # or how to read them
 
     @property
     def task(self) -> str:
         return self.target.task
 
     @property
+    def encoder(self) -> Encoder:
+        return self.decider.main.encoder
+
+    @property
+    def predictor(self) -> Stack | Rule:
+        return self.decider.main.predictor
+
+    @property
     def transfers(self) -> bool:
-        return any(member.related for member in self.predictor.members.values())
+        return self.decider.main.transfers
+
+    @cached_property
+    def seen(self) -> FittedRows | None:
+        """The rows that it learned from; None for a saved model with no private file."""
+        return self.private() if callable(self.private) else self.private
 
     @property
     def unchanged(self) -> tuple[str, ...]:
@@ -97,8 +96,7 @@ class Policy:
 
     def predict_dist(self, data: Any) -> Distribution:
         """The distribution of each row's outcome."""
-        with one_thread():
-            return self.predictor.predict(self._inputs(read_table(data)))
+        return self.decider.predict(read_table(data), notes=True)
 
     def decide(self, data: Any, loss: LossLike | None = None) -> Any:
         """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it."""
@@ -121,49 +119,7 @@ class Policy:
 
     def decided(self, table: Table, loss: LossLike | None = None) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
-        chosen = self.settled(loss)
-        inputs, columns = self._inputs(table), cost_columns(table, chosen)
-        blank = uncosted(chosen, columns, len(table))
-        if blank.all():
-            raise InputError(f"{table.locate(0)}: {why_uncosted(chosen)}")
-        if blank.any():
-            first, rows = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
-            log.warning("no decision for %s (first on %s): %s", rows, first, why_uncosted(chosen))
-            columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
-        with one_thread():
-            parts = [
-                self._columns(inputs.take(rows), chosen, {k: v[rows] for k, v in columns.items()})
-                for rows in _blocks(len(table))
-            ]
-        new = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        if blank.any():
-            new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
-            new["expected_loss"][blank] = np.nan
-        return table.extended(new)
-
-    def _columns(self, inputs: Inputs, loss: Loss, rows: dict[str, Array]) -> dict[str, Array]:
-        if isinstance(self.predictor, Rule):
-            action = self.predictor.act(inputs, loss, rows)
-            new = {
-                "decision": action,
-                "expected_loss": np.full(len(inputs), self.predictor.usual_loss),
-            }
-        else:
-            dist = self.predictor.predict(inputs)
-            new = dict(zip(("decision", "expected_loss"), loss.decide(dist, rows), strict=True))
-            if isinstance(dist, Categorical):
-                names = (f"p_{label}" for label in self.target.classes)
-                new |= zip(names, dist.probabilities.T, strict=True)
-            else:
-                quantiles = dist.quantiles([0.05, 0.5, 0.95])
-                new["mean"] = dist.mean()
-                new |= zip(("q05", "q50", "q95"), self._whole(quantiles), strict=True)
-        if isinstance(loss, UnderOver | ZeroOne):
-            new["decision"] = self._whole(new["decision"])
-        return new
-
-    def _whole(self, values: Array) -> Array:
-        return np.minimum(values, 2.0**62).astype(np.int64) if self.task == "count" else values
+        return self.decider.decided(table, self.settled(loss))
 
     def certify(
         self,
@@ -173,6 +129,10 @@ class Policy:
         confidence: float | None = None,
         cap: float | None = None,
         baseline: str | None = None,
+        all_new: bool = False,
+        id: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
         independent: bool = False,
         sample: int | None = None,
         scheduler: Any = None,
@@ -181,31 +141,38 @@ class Policy:
         """A new certificate, for other rows or other costs. Rows it learned from never count.
 
         The confidence, the baseline (if the table has it) and, for the same loss, the cap are
-        those of the fit unless given.
+        those of the fit unless given. `all_new` is your word that it learned from none of these
+        rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in `fit`.
         """
-        layout = self.layout
-        if independent:
-            layout = Layout(weight=layout.weight, independent=True)
-
-        def terms_for(table: Table, seen: Array | None) -> Terms:
-            table.require_apart([*self.encoder.inputs, self.target.name])
-            has_own = baseline is None and self.baseline and table.match(self.baseline)
-            rival = self.baseline if has_own else baseline
-            terms = self.terms(self.settled(loss, seen), confidence, cap, rival)
-            if independent and (self.layout.grouped or self.layout.time):
-                word = "The fit saw groups or time; on your word (--independent), these have none."
-                terms = replace(terms, caveats=(*terms.caveats, word))
-            return replace(terms, layout=layout)
-
         with open_table(data).running(scheduler, progress) as parts:
-            if len(parts) > parts.sample_size(sample):
-                return recertify_large(self, terms_for(parts.first, None), parts)
-            table = layout.weighed(parts.whole())
-        outcomes, labelled = self.target.outcomes(table)
-        if not labelled.any():
-            raise InputError(f"the target {listing([self.target.name])} is empty")
-        terms = terms_for(table, outcomes[labelled])
-        return recertify(self, terms, Cases.read(table, self.target, terms.loss, terms.baseline))
+            rows = stream(parts, parts.sample_size(sample))
+            top, seen = rows.first, self.seen_or(all_new)
+            top.require_apart([*self.decider.models[-1].encoder.inputs, self.target.name])
+            if baseline is None and self.baseline and top.match(self.baseline):
+                baseline = self.baseline
+            if seen is not None and id is not None:
+                seen = seen.with_id(None if says_none(top, id) else id)
+            spec = self.spec(loss, baseline, cap, confidence)
+            design = self.design.amended(
+                declared_design(top, None, groups, time, None, independent)
+            )
+            if (self.design.grouped and not design.grouped) or (
+                self.design.time and not design.time
+            ):
+                word = "The fit saw groups or time; on your word, these rows have none."
+                spec = replace(spec, caveats=(*spec.caveats, word))
+            new = NewRows(self.decider, design, self.design.unit, seen, all_new).certify(
+                rows, spec, None if loss is None else as_loss(loss), self.rows
+            )
+        old = self.certificate
+        if not (old and spec.fitted_loss and new.cap == old.cap and new.estimate > old.upper):
+            return new
+        return with_remark(
+            new,
+            f"The mean cost on these rows, {figure(new.estimate)}, exceeds the bound of "
+            f"{at_most(old.upper)} stored with the model. A small batch can do that by chance, and "
+            "`certify --watch` tests whether it is more. If so, the stored bound no longer applies.",
+        )
 
     def update(
         self,
@@ -217,7 +184,23 @@ class Policy:
     ) -> "Policy":
         """A new policy, with no certificate, whose parts on statistics have these rows too."""
         with open_table(data).running(scheduler, progress) as parts, one_thread():
-            return update(self, parts, sample)
+            table = stream(parts, parts.sample_size(sample))
+            decider, seen, rows, changed = learn_more(self.decider, self.design, self.seen, table)
+        note = (
+            f"an update added {counted(rows, 'row')} to {', '.join(changed)}, after the leaderboard"
+        )
+        return replace(
+            self,
+            decider=decider,
+            rows=self.rows + rows,
+            fitted_rows=self.fitted_rows + rows,
+            certificate=None,
+            why_no_certificate="the model has changed in an update; certify it on new rows",
+            notes=(*self.notes, note),
+            insights=None,
+            updated=changed,
+            private=seen,
+        )
 
     def suggest(
         self, pool: Any, rows: int = 20, loss: LossLike | None = None, *, seed: int = 0
@@ -227,99 +210,63 @@ class Policy:
 
     def suggested(self, pool: Table, rows: int, loss: LossLike | None, seed: int) -> Table:
         """`suggest`, from and to minrisk's own kind of table."""
-        return suggest(self, pool, rows, self.settled(loss), seed)
+        return suggest(self.decider, pool, rows, self.settled(loss), seed)
 
-    def terms(
-        self, loss: Loss, confidence: float | None, cap: float | None, baseline: str | None
-    ) -> Terms:
-        """What a certificate under this loss rests on, none of it from the certificate's rows."""
-        if loss == self.loss:
-            yardstick, cap = self.yardstick, self.cap if cap is None else cap
-        elif self.experience is not None:
-            yardstick = self.experience.yardstick(loss)
-        else:
-            yardstick = table_yardstick(loss, self.target.classes, self.encoder.ranges)
+    def spec(
+        self,
+        loss: LossLike | None,
+        baseline: str | None,
+        cap: float | None,
+        confidence: float | None,
+    ) -> CertificateSpec:
+        """What a certificate is to be about, with the fit's choices for any that are not given."""
+        own = (chosen := self.settled(loss)) == self.loss
+        cap = self.cap if own and cap is None else cap
         confidence = self.confidence if confidence is None else confidence
-        risk(confidence)
-        return Terms(
-            self.target,
-            loss,
-            Range.of(loss, yardstick, cap),
-            yardstick.constant,
-            baseline,
-            self.layout,
-            self.heaviest,
-            confidence,
-            self.caveats,
-        )
+        return CertificateSpec(self.target, chosen, own, baseline, cap, confidence, self.caveats)
 
-    def act(self, cases: Cases, loss: Loss) -> Array:
-        """Just the decisions."""
-        inputs = Inputs.of(cases.table, self.encoder)
-        with one_thread():
-            parts = [
-                self.predictor.act(inputs.take(rows), loss, cases.take(rows).cost_columns)
-                for rows in _blocks(len(cases))
-            ]
-        return np.concatenate(parts) if parts else np.zeros(0)
-
-    def _inputs(self, table: Table) -> Inputs:
-        inputs = Inputs.of(table, self.encoder)
-        for note in inputs.encoded.notes:
-            log.info("%s", note)
-        for note in unlike_fitted(inputs, self.encoder):
-            log.warning("%s", note)
-        return inputs
-
-    def settled(self, loss: LossLike | None, seen: Array | None = None) -> Loss:
-        if loss is None and self.loss is None:
+    def seen_or(self, all_new: bool) -> FittedRows | None:
+        """The rows that it learned from. Without them, only the user's word will do."""
+        if self.seen is None and not all_new:
             raise InputError(
-                "this model's loss was a function, which a file can't hold; pass a loss"
+                "this model has no private file (MODEL.private) beside it, with the fingerprints "
+                "that tell new rows from those that it learned from; put that file back, or pass "
+                "--all-new (in Python, all_new=True) if it learned from none of these rows"
             )
-        chosen = self.target.settle(self.loss if loss is None else as_loss(loss), seen)
+        return self.seen
+
+    def settled(self, loss: LossLike | None) -> Loss:
+        """The loss to use: this one or the fit's, checked against the target."""
+        if loss is None and self.loss is None:
+            raise InputError("this model's loss was not one that a file can hold; pass a loss")
+        chosen = self.target.settle(self.loss if loss is None else as_loss(loss))
         if isinstance(self.predictor, Rule) and self.loss is not None and chosen != self.loss:
             raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
         return chosen
 
-    def save(self, path: str | os.PathLike[str], *, fingerprints: bool = True) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, fingerprints: bool = True, loss: bool = True
+    ) -> None:
         """Write a model file of plain data, whole or not at all.
 
-        Without the rows' `fingerprints` it keeps its certificate, and can issue no new one.
+        The rows' `fingerprints`, which `certify` needs, go to a private file beside it. With
+        `loss=False` the loss is left out, as one of your own class has to be.
         """
-        members = self.predictor.members
-        if borrowed := [name for name, m in members.items() if isinstance(m.estimator, Borrowed)]:
-            raise InputError(
-                f"a model file is plain data, and can't store {listing(borrowed)}, your own; "
-                "fit without it, or keep this policy with pickle or joblib"
-            )
-        saved = self if fingerprints else replace(self, ledger=None)
-        if self.loss is not None and type(self.loss) not in stored_types().values():
-            log.warning("a model file can't hold %s; pass loss= when you use the file", self.loss)
-            saved = replace(saved, loss=None)
-        if saved.ledger is not None and saved.ledger.legible:
-            log.warning(
-                "the file has fingerprints of the rows, for certify, and with so few possible rows "
-                "they could be read back; to share it, save with --no-fingerprints (in Python, "
-                "fingerprints=False)"
-            )
-        storage.save(path, saved, stored_types() | {"policy": Policy})
+        from minrisk.files import save_policy
+
+        save_policy(path, self if loss else replace(self, loss=None), fingerprints)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model file: a policy, a clustering or a reduction."""
-    model = storage.load(path, stored_types() | structure_types() | {"policy": Policy})
-    if not isinstance(model, Policy | Structure):
-        raise InputError(f"{os.fspath(path)!r} holds no policy")
-    return model
+    """Open a model file: a policy, a clustering, a reduction, a bandit or a tabular policy."""
+    from minrisk import files
+
+    return files.load(path)
 
 
-def as_policy(model: Policy | Structure, use: str) -> Policy:
-    """Refuse clusters and coordinates for a `use` that needs outcomes and costs."""
-    if isinstance(model, Structure):
+def as_policy(model: object, use: str) -> Policy:
+    """Refuse any other kind of model for a `use` that needs outcomes and costs."""
+    if not isinstance(model, Policy):
         kind = type(model).__name__.lower()
         raise InputError(f"{use} needs a model from `fit`; a {kind} has no outcomes or costs")
     return model
-
-
-def _blocks(rows: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK)]

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from minrisk.errors import listing
+from minrisk.insights import Coverage, Crosstab, Insights
 from minrisk.policy import Policy
-from minrisk.policy.insights import Coverage, Crosstab, Insights
 from minrisk.report import plots
 from minrisk.report.drawing import label
 from minrisk.words import counted

@@ -8,8 +8,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import NullLocator
 
 from minrisk.arrays import Array, Floats
+from minrisk.insights import Coverage, Crosstab, Insights, Sensitivity
 from minrisk.policy import Policy
-from minrisk.policy.insights import Coverage, Crosstab, Insights, Sensitivity
 from minrisk.report.drawing import (
     AMBER,
     BLUE,

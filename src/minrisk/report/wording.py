@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.errors import listing
+from minrisk.insights import Coverage
 from minrisk.losses import Loss
 from minrisk.losses.base import cheapest
 from minrisk.policy import Policy
-from minrisk.policy.insights import Coverage
-from minrisk.policy.learning.predictor import Rule
+from minrisk.training.predictor import Rule
 from minrisk.words import at_least, at_most, counted, figure, percent
 
 _PRICES: dict[object, dict[str, str]] = {
@@ -125,8 +125,8 @@ def source(policy: Policy) -> str:
         if found.held_back
         else "in cross-validation, each decided by models fitted to other rows"
     )
-    weighted = f", weighted by {listing([policy.layout.weight])}" if policy.layout.weight else ""
-    drift = " Their intervals make no allowance for drift." if policy.layout.time else ""
+    weighted = f", weighted by {listing([policy.design.weight])}" if policy.design.weight else ""
+    drift = " Their intervals make no allowance for drift." if policy.design.time else ""
     return f"The charts rest on {rows} {whence}{weighted}, and are not certified.{drift}"
 
 

@@ -56,3 +56,16 @@ def follow(ranked: Floats, values: Floats) -> float:
         differ(ranked, parts == parts.max()),
     ]
     return least_p(np.array(tests))
+
+
+def residuals(X: Floats, Y: Floats, folds: Array | None = None) -> Floats:
+    """What a ridge regression on at most 200 columns leaves of Y: out of fold, given `folds`."""
+    X = X[:, : min(200, len(X) // 4)]
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    gram, moments = X.T @ X + np.eye(X.shape[1]), X.T @ Y
+    if folds is None:
+        return Y - X @ np.linalg.solve(gram, moments)
+    for fold in np.unique(folds):
+        own = X[rows := folds == fold]
+        Y[rows] -= own @ np.linalg.solve(gram - own.T @ own, moments - own.T @ Y[rows])
+    return Y

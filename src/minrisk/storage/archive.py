@@ -5,21 +5,22 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from minrisk.atomic import replacing
 from minrisk.errors import InputError, listing
-from minrisk.storage.plain import Packer, Types, unpack
+from minrisk.storage.plain import Migrations, Packer, Schema, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 2**31
 
 _HEADER, _MODEL = "header.json", "model.json"
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    AttributeError,
     EOFError,
     LookupError,
     MemoryError,
@@ -30,18 +31,32 @@ _DAMAGE = (
 )
 
 
-def save(path: str | os.PathLike[str], model: object, types: Types) -> None:
-    """Write `model` whole or not at all. The same model always gives the same bytes."""
+class Archive:
+    """An object, packed. Its `digest` names these very bytes, which the same object always gives."""
+
+    def __init__(self, content: object, schema: Schema) -> None:
+        packer = Packer(schema)
+        tree = json.dumps(packer.pack(content), allow_nan=False, indent=1)
+        self.members = {_MODEL: tree.encode(), **packer.members}
+        self.digest = _digest(self.members)
+
+    def write(self, stream: BinaryIO, compress: bool = True) -> None:
+        """Hashes don't shrink, so a file of them is not worth the time to `compress`."""
+        if compress and sum(map(len, self.members.values())) > MOST_BYTES:
+            raise InputError(f"the model is larger than a model file's {MOST_BYTES >> 30} GB")
+        header = {"format": "minrisk", "version": FORMAT_VERSION, "sha256": self.digest}
+        method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        with zipfile.ZipFile(stream, "w") as archive:
+            for name, content in {_HEADER: json.dumps(header).encode(), **self.members}.items():
+                archive.writestr(zipfile.ZipInfo(name), content, method, 3)
+
+
+def save(path: str | os.PathLike[str], content: object, schema: Schema) -> None:
+    """Write an object whole or not at all."""
     check_replaceable(path)
-    packer = Packer(types)
-    tree = json.dumps(packer.pack(model), allow_nan=False, indent=1)
-    members = {_MODEL: tree.encode(), **packer.members}
-    if sum(map(len, members.values())) > MOST_BYTES:
-        raise InputError(f"the model is larger than a model file's {MOST_BYTES >> 30} GB")
-    header = {"format": "minrisk", "version": FORMAT_VERSION, "sha256": _digest(members)}
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for name, content in {_HEADER: json.dumps(header).encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 3)
+    archive = Archive(content, schema)
+    with replacing(path) as stream:
+        archive.write(stream)
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> None:
@@ -57,7 +72,10 @@ def check_replaceable(path: str | os.PathLike[str]) -> None:
             )
 
 
-def load(path: str | os.PathLike[str], types: Types) -> Any:
+def load(
+    path: str | os.PathLike[str], schema: Schema, older: Callable[[int], Migrations]
+) -> tuple[Any, str]:
+    """A file's object and its digest. `older` gives the migrations from a version of the format."""
     name = repr(os.fspath(path))
     if not os.path.isfile(path):
         raise InputError(f"no such model file: {name}")
@@ -66,16 +84,20 @@ def load(path: str | os.PathLike[str], types: Types) -> Any:
             raise InputError(f"{name} is not a minrisk model file, or it is damaged")
         try:
             with zipfile.ZipFile(stream) as archive:
-                members = _members(archive, name)
-            return unpack(json.loads(members[_MODEL]), members, types)
+                header, members = _members(archive, name)
+            migrations = older(header["version"]) if header["version"] < FORMAT_VERSION else {}
+            return unpack(json.loads(members[_MODEL]), members, schema, migrations), header[
+                "sha256"
+            ]
         except InputError:
             raise
         except _DAMAGE as error:
             raise InputError(f"the model file {name} is damaged: {listing([error])}") from error
 
 
-def _members(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
-    if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+def _members(archive: zipfile.ZipFile, name: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+    on_disk = os.path.getsize(archive.filename or "")
+    if sum(entry.file_size for entry in archive.infolist()) > max(MOST_BYTES, on_disk):
         raise InputError(f"{name} unpacks to more than a model file's {MOST_BYTES >> 30} GB")
     header = json.loads(_read(archive, _HEADER)) if _HEADER in archive.namelist() else None
     if not isinstance(header, dict) or header.get("format") != "minrisk":
@@ -89,7 +111,7 @@ def _members(archive: zipfile.ZipFile, name: str) -> dict[str, bytes]:
     # The certificate inside is about these very bytes.
     if header["sha256"] != _digest(members):
         raise InputError(f"the model file {name} is damaged: it has changed since it was saved")
-    return members
+    return header, members
 
 
 def _read(archive: zipfile.ZipFile, member: str) -> bytes:

@@ -1,18 +1,29 @@
-"""Objects to JSON, arrays and text, and back. Only the types that the caller names are built."""
+"""Objects to JSON, arrays and text, and back. Only what a schema declares is written or built."""
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minrisk.errors import InputError
 from minrisk.storage.fields import check_fields
 
-Types = Mapping[str, type]
-"""The classes that a file may hold, by the names under which it holds them."""
+
+class Record(NamedTuple):
+    """A type that a file may hold, and the fields that it may have there."""
+
+    kind: type
+    fields: tuple[str, ...]
+
+
+Schema = Callable[[str], Record | None]
+"""Gives the record with a name, if there is one."""
+
+Migrations = Mapping[str, Callable[..., Any]]
+"""For the types of an older format, by name: what makes today's object from their fields."""
 
 _LONG_TEXT = 4096
 
@@ -20,8 +31,8 @@ _LONG_TEXT = 4096
 class Packer:
     """`pack` gives strict JSON, and leaves arrays and long texts in `members`."""
 
-    def __init__(self, types: Types) -> None:
-        self.names = {kind: name for name, kind in types.items()}
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
         self.members: dict[str, bytes] = {}
 
     def _member(self, pattern: str, content: bytes) -> str:
@@ -51,19 +62,19 @@ class Packer:
             np.save(buffer, value, allow_pickle=False)
             return {"array": self._member("arrays/{}.npy", buffer.getvalue())}
         kind = type(value)
-        if kind not in self.names:
+        if (record := self.schema(kind.__name__)) is None or record.kind is not kind:
             raise InputError(
                 f"a model file holds plain data only, and can't hold a {kind.__name__}"
             )
-        fields = {
-            name: self.pack(field)
-            for name, field in vars(value).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        }
-        return {"type": self.names[kind], "fields": fields}
+        own = vars(value)
+        for name in own.keys() - set(record.fields):
+            if own[name] is not None and not isinstance(getattr(kind, name, None), cached_property):
+                raise InputError(f"a model file has no place for the {name} of a {kind.__name__}")
+        fields = {name: self.pack(own[name]) for name in record.fields if name in own}
+        return {"type": kind.__name__, "fields": fields}
 
 
-def unpack(node: Any, members: Mapping[str, bytes], types: Types) -> Any:
+def unpack(node: Any, members: Mapping[str, bytes], schema: Schema, migrations: Migrations) -> Any:
     """The reverse of `Packer.pack`. No constructor runs, and no code from the file."""
 
     def build(part: Any) -> Any:
@@ -83,8 +94,13 @@ def unpack(node: Any, members: Mapping[str, bytes], types: Types) -> Any:
             case {"array": str(name)}:
                 return np.lib.format.read_array(io.BytesIO(members[name]), allow_pickle=False)
             case {"type": str(name), "fields": dict(fields)}:
-                made: object = object.__new__(types[name])
-                vars(made).update(build({"dict": fields}))
+                own = build({"dict": fields})
+                if name in migrations:
+                    return migrations[name](**own)
+                if (record := schema(name)) is None or not own.keys() <= set(record.fields):
+                    raise ValueError(f"the type {name}, or a field of it, is not of this format")
+                made: object = object.__new__(record.kind)
+                vars(made).update(own)
                 check_fields(made)
                 return made
             case dict():

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from minrisk import storage
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, no_such
 from minrisk.passes import one_thread
@@ -54,9 +53,9 @@ class Structure(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file of plain data, whole or not at all."""
-        from minrisk.structure.stored import structure_types  # which imports the subclasses
+        from minrisk import files
 
-        storage.save(path, self, structure_types())
+        files.save(path, self)
 
 
 def check_choices(model: str, models: tuple[str, ...], k: int | None, seed: int) -> None:

@@ -26,11 +26,16 @@ from minrisk.words import counted
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """`compact` has a column a feature: standardised numbers or category codes, NaN for unknown."""
+    """`compact` has a column a feature: standardised numbers or category codes, NaN for unknown.
+
+    An unknown category is spread over the levels by their shares, except in `fitting` rows. A fold
+    that lacked a level would see only those specks in its column, and give it a wild weight.
+    """
 
     compact: Floats
     features: tuple[Feature, ...]
     notes: tuple[str, ...] = ()
+    fitting: bool = False
 
     def __len__(self) -> int:
         return len(self.compact)
@@ -53,12 +58,12 @@ class Encoded:
             return self.compact
         dense, start = np.zeros((len(self), len(self.dense_sources)), order="F"), 0
         for feature, values in zip(self.features, self.compact.T, strict=True):
-            feature.fill(values, dense[:, start : start + feature.width])
+            feature.fill(values, dense[:, start : start + feature.width], not self.fitting)
             start += feature.width
         return dense
 
     def take(self, rows: ArrayLike | slice) -> "Encoded":
-        return Encoded(self.compact[rows], self.features)  # type: ignore[index]
+        return Encoded(self.compact[rows], self.features, (), self.fitting)  # type: ignore[index]
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Feature:
     has_missing: bool = False
     keys: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
+    dummies: int = MOST_DUMMIES  # the most levels that get a dense column of their own
 
     @property
     def levels(self) -> int:
@@ -42,7 +43,7 @@ class Feature:
         """The number of dense columns."""
         if self.kind == "number":
             return 1 + self.has_missing
-        return 1 if self.levels == 2 else min(self.levels, MOST_DUMMIES)
+        return 1 if self.levels == 2 else min(self.levels, self.dummies)
 
     def standardise(self, values: Floats, out: Floats | None = None) -> Floats:
         with np.errstate(over="ignore"):
@@ -67,8 +68,8 @@ class Feature:
         other = len(self.keys) if self.levels > len(self.keys) else np.nan
         return np.array([position.get(key, other) for key in keys], float)
 
-    def fill(self, values: Floats, dense: Floats) -> None:
-        """Write this feature's dense columns, which start as zeros."""
+    def fill(self, values: Floats, dense: Floats, spread: bool) -> None:
+        """Write this feature's dense columns, which start as zeros. See `Encoded` for `spread`."""
         missing = np.isnan(values)
         if self.kind == "number":
             dense[:, 0] = np.where(missing, 0.0, values)
@@ -76,7 +77,8 @@ class Feature:
         else:
             rows = np.flatnonzero(values < self.width)
             dense[rows, values[rows].astype(np.intp)] = 1.0
-            dense[missing] = self.shares[: self.width]
+            if spread or self.levels == 2:
+                dense[missing] = self.shares[: self.width]
 
 
 def fit_number(name: str, column: str, part: str, values: Floats) -> Feature | None:

@@ -5,17 +5,19 @@ import unicodedata
 
 _PEOPLE = (
     "patient|customer|cust|client|user|subject|participant|respondent|person|member|student"
-    "|employee|borrower|applicant|policyholder|account|household|device|session"
+    "|employee|borrower|applicant|policyholder|account|household"
 )
-_THINGS = "order|loan|item|product|row|record|case"
+_THINGS = "device|session|order|loan|item|product|row|record|case"
 _PAPERS = "invoice|policy|claim|contract|serial|phone|ticket|card"
 _NUMBER = "no|nr|nbr|num|number"
 
 ID = re.compile(
     rf"(.* )?({_PEOPLE}|{_THINGS}|[cpsu]|uu|gu)?id( \d+)?|id( \w+)+|(.* )?identifier",
 )
+# A model file never holds these columns' values. A bare `id` may be a person's.
 PERSON = re.compile(
     rf"({_PEOPLE})( ?({_NUMBER}|key|code|ref|name))?|(.* )?(e ?mail( address)?|ssn|mrn|iban)"
+    rf"|(.* )?({_PEOPLE}) ?id( \d+)?|id ({_PEOPLE})|([cpsu]|uu|gu)?id"
 )
 # These name an individual only if they have many values: `group` may be treatment or control.
 ENTITY = re.compile(

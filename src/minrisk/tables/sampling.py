@@ -28,7 +28,7 @@ def uniform(keys: Array, seed: int, use: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class RowSample:
-    """The `size` rows with the least draws, in the table's order."""
+    """The `size` rows with the least draws, in the table's order: a uniform sample."""
 
     table: Table
     draws: Floats

@@ -126,10 +126,16 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
             return _date(table, name)
         if ID.fullmatch(words):
             return _text(table, name)
-        entity = PERSON.fullmatch(words) or ENTITY.fullmatch(words)
-        if entity or SERIAL.fullmatch(words):
-            distinct = len(np.unique(values))
-            if distinct == len(values) > 1 or (entity and _many(distinct, len(values))):
+        person, entity = PERSON.fullmatch(words), ENTITY.fullmatch(words)
+        if person or entity or SERIAL.fullmatch(words):
+            counts = np.unique(values, return_counts=True)[1]
+            # A count of emails is mostly one value, and no person's ID is.
+            people = person and len(counts) > 10 and counts.max() < len(values) / 4
+            if (
+                len(counts) == len(values) > 1
+                or people
+                or (entity and _many(len(counts), len(values)))
+            ):
                 return Column(name, "identifier"), "left out as an identifier"
     markers, note = _strays(table, name, parsed, "number")
     return Column(name, "number", decimal, unit=unit, markers=markers), note
@@ -200,18 +206,23 @@ def _text(table: Table, name: str) -> tuple[Column, str]:
 def _name_individuals(name: str, keys: list[str], distinct: int, rows: int) -> bool:
     """Whether these values, though they repeat, are IDs that a model file must not store."""
     words = name_words(name)
-    if pl.Series(keys).str.contains(_EMAIL).sum() > distinct / 2:
-        return True
-    if PERSON.fullmatch(words):
-        return distinct > 10
+    if is_personal(name, keys):
+        return distinct > 10 or not PERSON.fullmatch(words)
     # Most codes are of kinds, as a `fare_code` is.
     serial = SERIAL.fullmatch(words) and not words.endswith("code")
     named = ID.fullmatch(words) or ENTITY.fullmatch(words) or serial
     return bool(named and _many(distinct, rows) and not CATEGORY.fullmatch(words))
 
 
+def is_personal(name: str, keys: list[str]) -> bool:
+    """Whether a column with these values names people: by its own name, or as email addresses."""
+    emails = pl.Series(keys, dtype=pl.String).str.contains(_EMAIL).sum()
+    return bool(PERSON.fullmatch(name_words(name)) or emails > len(set(keys) - {"", "na"}) / 2)
+
+
 def _many(distinct: int, rows: int) -> bool:
-    return distinct > 50 or (distinct > 10 and distinct > rows / 5)
+    """Whether the values have too few rows each to learn from."""
+    return distinct > max(10, rows / 5)
 
 
 def _strays(table: Table, name: str, parsed: Parsed, kind: str) -> tuple[tuple[str, ...], str]:

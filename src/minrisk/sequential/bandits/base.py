@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk import storage
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.bounds.checks import whole
 from minrisk.errors import InputError, listing, no_such
@@ -38,9 +37,9 @@ class Bandit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """`minrisk.load` gives a bandit that goes on exactly as this one would."""
-        from minrisk.sequential.stored import sequential_types
+        from minrisk import files
 
-        storage.save(path, self, sequential_types())
+        files.save(path, self)
 
     def _generator(self) -> np.random.Generator:
         """A fresh stream for each batch, so that the random state is two whole numbers."""

@@ -8,7 +8,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from minrisk import storage
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array, label_key, positions
@@ -94,7 +93,9 @@ class TabularPolicy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """`minrisk.load` opens the file."""
-        storage.save(path, self, {"TabularPolicy": TabularPolicy})
+        from minrisk import files
+
+        files.save(path, self)
 
 
 def places_of(what: str, named: Iterable[object], known: list[Any]) -> list[int]:

@@ -1,0 +1,1 @@
+"""From decisions on unseen rows to bounds on their cost: certificates, audits and alarms."""

@@ -1,0 +1,155 @@
+"""Certifying a fitted model on another table: which of its rows may count, and in which case."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Array, Mask
+from minrisk.certify.certificate import Certificate
+from minrisk.certify.claims import Case
+from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
+from minrisk.errors import InputError, listing
+from minrisk.losses import Loss
+from minrisk.rules.deciding import Decider
+from minrisk.splits.design import SamplingDesign
+from minrisk.splits.fitted_rows import FittedRows, Readings
+from minrisk.splits.search import find_dependence, findings
+from minrisk.splits.split import too_few
+from minrisk.splits.survey import Survey
+from minrisk.tables import Table
+from minrisk.tables.inputs import Inputs
+from minrisk.tables.streaming import Stream
+from minrisk.words import counted
+
+log = logging.getLogger("minrisk")
+
+_SAMPLE = 30_000  # rows of a large table, to search
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Tells the rows of a table that a model learned from. With no `fitted` rows, none is one.
+
+    `unit` is the column of the fit's groups. `trusting` is the user's word that all rows are new, which settles any doubt.
+    """
+
+    decider: Decider
+    design: SamplingDesign
+    unit: str | None
+    fitted: FittedRows | None
+    trusting: bool
+
+    def survey(self, stream: Stream) -> tuple[Survey, Readings]:
+        survey = Survey.of(stream, self.design, self._read, _SAMPLE, 0)
+        facts, sample = survey.facts, survey.rows(survey.facts.labelled)
+        if not len(sample):
+            raise InputError(
+                f"the target {listing([self.decider.main.predictor.target.name])} is empty"
+            )
+        if self.fitted is None:
+            return survey, Readings([np.zeros(len(facts), bool)], False)
+        found = self.fitted.match(survey.read, facts.present, sample, sample.places, self.trusting)
+        return survey, found
+
+    def _read(self, table: Table) -> dict[Any, Array]:
+        labelled = self.decider.main.predictor.target.outcomes(table)[1]
+        keys = {} if self.fitted is None else self.fitted.read(table, labelled)
+        return keys | {"labelled": labelled, "known": self.decider.knows(table)}
+
+    def searched(self, design: SamplingDesign, table: Table) -> SamplingDesign:
+        """The design with the ways in which these labelled rows hang together, and the fit's didn't."""
+        model = self.decider.models[-1]
+        target, columns = model.predictor.target, model.encoder.columns
+        identity = (*columns, target.column)
+        outcomes = target.columns(target.outcomes(table)[0])
+        # The model knows these columns' values, and the certificate is for more of the same.
+        known = [column.name for column in columns if column.kind == "category"]
+        found = find_dependence(
+            design, Inputs.of(table, model.encoder), outcomes, identity, (), known
+        )
+        found = found if design.groups else replace(found, role="declared")
+        for note in findings(design, found):
+            log.info("%s", note)
+        return found
+
+    def certify(
+        self, stream: Stream, spec: CertificateSpec, loss: Loss | None, original_rows: int
+    ) -> Certificate:
+        """The certificate. `loss` is any that the user gave, which may cover further classes."""
+        survey, readings = self.survey(stream)
+        facts, used = survey.facts, readings.each[0]
+        if facts.marked[facts.labelled].all():
+            raise InputError(
+                "all of these rows were picked by `suggest`, and are no random sample; certify on "
+                "rows labelled at random"
+            )
+        if not (readings.has_original and facts.present.sum() == original_rows):
+            for table in survey.to_search(~used & ~facts.marked, _SAMPLE):
+                survey = survey.under(self.searched(survey.facts.design, table))
+        seen = spec.target.outcomes(survey.rows(facts.labelled))[0]
+        spec = replace(spec, loss=spec.target.settle(loss or spec.loss, seen))
+        certificates = []
+        for reading in readings.each:
+            cases, remarks = self._cases(survey, spec, reading, readings.has_original)
+            if cases:
+                certifier = Certifier(
+                    replace(spec, caveats=(*spec.caveats, *remarks)), survey.facts, cases
+                )
+                certificates.append(certifier.certificate(stream.gather(certifier, "certifying")))
+        if not certificates:
+            later = ", as it does where they drift" if self.design.time else ""
+            raise InputError(
+                f"the model learned from all of these rows{later}; certify it on new ones"
+            )
+        certificate = certificates[0]
+        for other in certificates[1:]:
+            certificate = certificate.covering(other)
+        if left_out := int(np.sum(used & facts.labelled & ~facts.marked)):
+            log.info("left out %s that the model learned from", counted(left_out, "row"))
+        if not self.trusting:
+            return certificate
+        word = "On your word (--all-new), the model never learned from the rows that were counted."
+        return with_remark(replace(certificate, all_new=True), word)
+
+    def _cases(
+        self, survey: Survey, spec: CertificateSpec, used: Mask, has_original: bool
+    ) -> tuple[list[Case], list[str]]:
+        """The cases that fit the rows, and remarks on any rows that are left out of them."""
+        facts, design, fitted = survey.facts, self.design, self.fitted
+        rows = facts.present & ~used & ~facts.marked
+        same = design.unit == self.unit and design.groups
+        if not same or facts.unit_keys is None or (facts.design.time and not self.decider.pooled):
+            case = spec.case("all", rows, facts, self.decider)
+            if facts.design.grouped and not (
+                same or design.copies
+            ):  # the fit set no limit on their size
+                case = replace(case, heaviest=facts.heaviest(rows & facts.labelled))
+            return [case] * bool(facts.labelled[rows].any()), []
+
+        known = used & facts.labelled | (survey.read["known"] & (self.decider.pooled is not None))
+        remarks = []
+        if fitted is not None and fitted.groups is not None:
+            known |= np.isin(facts.unit_keys, fitted.groups)
+        elif self.decider.pooled is None:
+            remarks.append(
+                f"The fitted values of {design.group_names} are not at hand. If the model learned "
+                "from other rows of these groups, the bound is for groups that it knows."
+            )
+        known = facts.with_their_groups(known)
+        new = rows & ~known
+        if fitted is not None and has_original:  # these stood for new groups in the fit as well
+            new |= np.isin(facts.unit_keys, fitted.held_groups) & facts.present & ~facts.marked
+        both = ("known", rows & known), ("new", new)
+        cases = [spec.case(among, own, facts, self.decider) for among, own in both]
+        cases = [case for case in cases if facts.labelled[case.rows].any()]
+        kept = [case for case in cases if not too_few(case.facts, case.rows, spec.confidence)]
+        kept = (kept or cases)[-1:] if design.role == "declared" else kept or cases
+        remarks += [
+            f"It leaves out {counted(facts.labelled[case.rows].sum(), 'row')} of a {case.among} "
+            f"{design.group_names}, and says nothing of such rows."
+            for case in cases
+            if case not in kept
+        ]
+        return kept, remarks

@@ -1,0 +1,122 @@
+"""Mergeable summaries of a claim's values, and the upper bounds that they give."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from minrisk.arrays import Array, Floats
+from minrisk.bounds import LossHistogram, rows_to_prove, upper_bound
+from minrisk.bounds.checks import risk
+from minrisk.splits.units import Units
+
+_MOST_VALUES = 50_000  # from which the rows needed for a proof are forecast
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The values of independent rows of equal weight."""
+
+    cells: LossHistogram
+    total: float
+
+    @classmethod
+    def of(cls, values: Floats, low: float, high: float) -> Self:
+        return cls(LossHistogram.of(values, low, high), float(values.sum()))
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.cells.merge(other.cells), self.total + other.total)
+
+    def __len__(self) -> int:
+        return self.cells.rows
+
+    @property
+    def mean(self) -> float:
+        return self.total / len(self)
+
+    def upper(self, confidence: float, method: str = "gaffke") -> float:
+        if method == "gaffke":
+            return self.cells.upper_bound(confidence)
+        margin = np.sqrt(-np.log(risk(confidence)) / (2 * len(self)))
+        return float(min(self.mean + (self.cells.high - self.cells.low) * margin, self.cells.high))
+
+    def units_to_prove(self, below: float, confidence: float) -> int | None:
+        """About how many rows like these would show the mean to be `below` this."""
+        cells, count = self.cells, min(len(self), _MOST_VALUES)
+        ranks = (np.arange(count) + 0.5) / count * len(self)
+        depths = cells.depths[np.searchsorted(np.cumsum(cells.counts), ranks)]
+        gaps = below - cells.high + depths * (cells.high - cells.low)
+        return rows_to_prove(
+            gaps, below - cells.high, max(below - cells.low, gaps.max()), confidence
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class UnitTotals:
+    """The weight and the weighted sum of each independent unit: a group, or a row with a weight.
+
+    A unit's size is its weight as a share of the `heaviest` fitted. The mean per row is
+    m = E[size value] / E[size], the m at which E[size (value - m)] = 0. Each term of that is at
+    most high - m, so any m for which its upper bound is below 0 is ruled out. The guarantee is
+    for sizes cut down to 1. Whatever larger ones add to the mean is added to the bound.
+    """
+
+    keys: Array
+    weights: Floats
+    sums: Floats
+    low: float
+    high: float
+    heaviest: float
+
+    @classmethod
+    def of(cls, values: Floats, low: float, high: float, units: Units, heaviest: float) -> Self:
+        totals = _by_key(units.groups, units.weights, units.weights * values)
+        return cls(*totals, low, high, heaviest)
+
+    def merge(self, other: Self) -> Self:
+        pairs = ((self.keys, other.keys), (self.weights, other.weights), (self.sums, other.sums))
+        return type(self)(*_by_key(*map(np.concatenate, pairs)), self.low, self.high, self.heaviest)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def values(self) -> Floats:
+        return np.clip(self.sums / self.weights, self.low, self.high)
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.values, weights=self.weights))
+
+    def upper(self, confidence: float, method: str = "gaffke") -> float:
+        sizes = np.minimum(self.weights / self.heaviest, 1)
+        beyond = max(self.mean - float(np.average(self.values, weights=sizes)), 0.0)
+        return min(self._upper(sizes, confidence, method) + beyond, self.high)
+
+    def _upper(self, sizes: Floats, confidence: float, method: str) -> float:
+        values, low, high = self.values, self.low, self.high
+        if np.all(sizes == 1):
+            return upper_bound(values, low, high, confidence, method)
+        possible, ruled_out = float(np.average(values, weights=sizes)), high
+        for _ in range(24):
+            m = (possible + ruled_out) / 2
+            terms = sizes * (values - m)
+            if upper_bound(terms, min(low - m, 0), max(high - m, 0), confidence, method) < 0:
+                ruled_out = m
+            else:
+                possible = m
+        return ruled_out
+
+    def units_to_prove(self, below: float, confidence: float) -> int | None:
+        """About how many units like these would show the mean to be `below` this."""
+        terms = np.minimum(self.weights / self.heaviest, 1) * (below - self.values)
+        return rows_to_prove(terms, min(below - self.high, 0), max(-self.low, 0), confidence)
+
+
+def _by_key(keys: Array, weights: Floats, sums: Floats) -> tuple[Array, Floats, Floats]:
+    distinct, index = np.unique(keys, return_inverse=True)
+    return (
+        distinct,
+        np.bincount(index, weights).astype(float),
+        np.bincount(index, sums).astype(float),
+    )

@@ -1,1 +1,0 @@
-"""Bounds for decisions that were made elsewhere."""

@@ -1,0 +1,229 @@
+"""From a plan to a certified policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Mask
+from minrisk.certify.issuing import CertificateSpec, Certifier
+from minrisk.errors import InputError, listing
+from minrisk.insights import DecidedRows, Insights, gather
+from minrisk.passes import Progress
+from minrisk.policy.planning import Plan
+from minrisk.policy.policy import Policy
+from minrisk.rules.deciding import Decider
+from minrisk.splits.copies import LEAST_COPIES
+from minrisk.splits.design import RowFacts
+from minrisk.splits.fitted_rows import FittedRows
+from minrisk.splits.identifiers import Identifiers, find_identifier
+from minrisk.splits.row_index import RowIndex
+from minrisk.splits.search import readable
+from minrisk.splits.split import Split, too_few
+from minrisk.tables import Table
+from minrisk.tables.streaming import RowArrays
+from minrisk.training.candidates import SEMI_SUPERVISED
+from minrisk.training.data import LabelledData
+from minrisk.training.model import ModelChoice, Training, train
+from minrisk.training.predictor import Stack
+from minrisk.training.preparing import prepare
+from minrisk.training.problem import Problem
+from minrisk.training.related import Related
+
+_LEARNED_FROM_ALL = "The saved model was then fitted in the same way to all rows, these included."
+
+
+@dataclass(frozen=True, eq=False)
+class Builder:
+    """`source` is a policy to transfer from. `find_id` lets a column be taken as the rows' IDs."""
+
+    plan: Plan
+    choice: ModelChoice
+    cap: float | None
+    caveats: tuple[str, ...]
+    source: Policy | None
+    find_id: bool
+    progress: Progress | None
+
+    def policy(self) -> Policy:
+        plan, split, planner = self.plan, self.plan.split, self.plan.planner
+        facts, sources = split.facts, self._sources()
+        tested, tested_decider = shipped, decider = self._train(plan.problem, split)
+        certifier = None if plan.why_no_certificate else self._certifier(tested, tested_decider)
+        if certifier and facts.design.time:
+            # No guarantee is at stake, and the latest rows are the most useful.
+            split = Split.none(facts)
+            shipped, decider = self._train(planner.problem(split.fitting), split)
+
+        index = self._index(shipped.problem)
+        works = certifier, shipped.scorer, partial(_keys, index, facts.labelled)
+        found, costs, keys = planner.survey.stream.gather(partial(_each, works), "scoring")
+        certificate = certifier.certificate(found) if certifier else None
+        counted = np.zeros(len(facts), bool)
+        for case in certifier.cases if certifier and not facts.design.time else ():
+            if case.among != "new" or decider.pooled is None:
+                counted |= case.rows
+        index = index.holding(keys.joined(), facts.present, facts.present & ~counted)
+        fair = bool(certificate.saving) if certificate else bool(facts.labelled.all())
+        problem, scorer = shipped.problem, shipped.scorer
+        return Policy(
+            target=problem.target,
+            loss=problem.loss,
+            columns=problem.schema.kinds,
+            rows=int(facts.present.sum()),
+            fitted_rows=int(np.sum(split.fitting & facts.labelled)),
+            leaderboard=scorer.rescored(shipped.leaderboard, costs)
+            if scorer
+            else shipped.leaderboard,
+            certificate=certificate,
+            why_no_certificate=plan.why_no_certificate,
+            notes=shipped.notes,
+            holds_rows=self.choice.model is not None and shipped.shipped.holds_rows,
+            decider=decider,
+            design=facts.design,
+            baseline=planner.roles.baseline,
+            cap=self.cap,
+            confidence=float(planner.holdout.confidence),
+            caveats=(*self.caveats, *shipped.caveats),
+            insights=self._insights(tested, certifier, fair or planner.roles.baseline is None),
+            private=_fitted_rows(index, split, decider, sources),
+        )
+
+    def _train(self, problem: Problem, split: Split) -> tuple[Training, Decider]:
+        """The main model's training, and that model with any pooled one."""
+        planner, facts = self.plan.planner, split.facts
+        main = self._one(problem, facts, split.fitting)
+        if facts.design.role != "input":
+            return main, Decider(main.model)
+        facts, rows = (
+            replace(facts, design=replace(facts.design, role="hidden")),
+            split.pooled_fitting,
+        )
+        table = planner.survey.rows(rows, planner.size)
+        problem = prepare(table, facts, planner.roles, problem.target, problem.loss, problem.seed)
+        return main, Decider(main.model, self._one(problem, facts, rows).model, facts.design.unit)
+
+    def _one(self, problem: Problem, facts: RowFacts, rows: Mask) -> Training:
+        if self.source is not None:
+            problem = _with_source(problem, self.source)
+        stream = self.plan.planner.survey.stream
+        return train(problem, self.choice, stream, facts, rows & facts.labelled, self.progress)
+
+    def _sources(self) -> tuple[FittedRows, ...]:
+        """The rows of every model that went into the source, none of which may be here."""
+        own = self.source and self.source.seen
+        sources = (replace(own, sources=()), *own.sources) if own else ()
+        for source in sources:
+            source.check_unseen(self.plan.planner.survey.sample)
+        return sources
+
+    def _certifier(self, training: Training, decider: Decider) -> Certifier:
+        planner, split, problem = self.plan.planner, self.plan.split, training.problem
+        facts, design, confidence = split.facts, split.facts.design, planner.holdout.confidence
+        caveats = (*[_LEARNED_FROM_ALL] * bool(design.time), *self.caveats, *training.caveats)
+        spec = CertificateSpec(
+            problem.target,
+            problem.loss,
+            True,
+            planner.roles.baseline,
+            self.cap,
+            confidence,
+            caveats,
+        )
+        if not split.new.any():
+            among = "new" if design.groups and not design.time else "all"
+            return Certifier(spec, facts, [spec.case(among, split.held, facts, decider)])
+        known, new = split.held, split.new & (split.held | (design.time is None))
+        if decider.pooled is not None and facts.unit_keys is not None:
+            sample = problem.data.table
+            known = known & np.isin(
+                facts.unit_keys, facts.unit_keys[sample.places[decider.knows(sample)]]
+            )
+        cases = [spec.case("known", known, facts, decider), spec.case("new", new, facts, decider)]
+        enough = [case for case in cases if not too_few(case.facts, case.rows, confidence)]
+        return Certifier(spec, facts, enough or [spec.case("all", split.held, facts, decider)])
+
+    def _index(self, problem: Problem) -> RowIndex:
+        """An empty index that suits these rows."""
+        table, roles, facts = problem.data.table, self.plan.planner.roles, self.plan.split.facts
+        index = RowIndex.like(table, problem.identity, len(facts), bool(facts.design.copies))
+        name = roles.id
+        if name is None and self.find_id:
+            others = readable(table, [*roles.ignore, *filter(table.is_index, table.names)])
+            name = find_identifier(table, [*problem.schema.columns, *others])
+        if name is None:
+            return index
+        return replace(
+            index, ids=Identifiers.of(table, name, roles.id is not None, problem.encoder.columns)
+        )
+
+    def _insights(
+        self, training: Training, certifier: Certifier | None, fair: bool
+    ) -> Insights | None:
+        problem, predictor = training.problem, training.model.predictor
+        cases = certifier.cases if certifier else []
+        case = next((c for c in reversed(cases) if c.decider.main is training.model), None)
+        if case is None:
+            rows = DecidedRows.out_of_fold(problem, training.shipped)
+            return gather(problem, predictor, rows, False, fair)
+        table = self.plan.planner.survey.rows(case.rows & case.facts.labelled)
+        data = LabelledData.read(
+            table, problem.target, problem.loss, self.plan.planner.roles.baseline
+        )
+        rows = DecidedRows.held_back(problem, predictor, data, case.facts.units(table.places))
+        return gather(problem, predictor, rows, True, fair)
+
+
+def has_distant_copies(policy: Policy) -> bool:
+    """Whether the rows' keys show copies, which may lie too far apart for a sample to hold both."""
+    private, design = policy.seen, policy.design
+    if private is None or design.grouped or not design.find_groups:
+        return False
+    index = private.indexes[0]
+    keys = index.tables[0].keys
+    keys = keys[
+        (keys <= np.uint64((2**64 - 1) // (len(keys) // 100_000 + 1))) & index.key.labelled(keys)
+    ]
+    return index.identity != "none" and len(np.unique(keys)) < (1 - LEAST_COPIES) * len(keys)
+
+
+def _fitted_rows(
+    index: RowIndex, split: Split, decider: Decider, sources: tuple[FittedRows, ...]
+) -> FittedRows:
+    made = FittedRows(
+        (index,),
+        learned_unlabelled=any(
+            SEMI_SUPERVISED.keys() & m.predictor.members for m in decider.models
+        ),
+        sources=sources if any(model.transfers for model in decider.models) else (),
+    )
+    if (keys := split.facts.unit_keys) is not None:
+        learned = split.fitting | (split.pooled_fitting & (decider.pooled is not None))
+        groups = np.setdiff1d(keys[learned & split.facts.labelled], np.zeros(1, np.uint64))
+        held = np.intersect1d(keys[split.new], groups) if decider.pooled else groups[:0]
+        made = replace(made, groups=groups, held_groups=held)
+    return made
+
+
+def _with_source(problem: Problem, source: Policy) -> Problem:
+    model = source.decider.models[-1]
+    if not isinstance(model.predictor, Stack) or source.holds_rows:
+        raise InputError(
+            "the model to transfer from must give probabilities and hold no training rows; "
+            "fit it without --model"
+        )
+    related = Related.of(model.encoder, model.predictor, problem.target, list(problem.schema.kinds))
+    notes = problem.notes
+    if absent := [name for name in model.encoder.inputs if name not in related.encoder.inputs]:
+        notes = (*notes, f"the model to transfer from also reads {listing(absent)}, missing here")
+    return replace(problem, related=related, notes=notes)
+
+
+def _keys(index: RowIndex, labelled: Mask, table: Table) -> RowArrays:
+    return RowArrays.of(index.read(table, labelled[table.places]))
+
+
+def _each(works: tuple[Callable[[Table], Any] | None, ...], table: Table) -> list[Any]:
+    return [work and work(table) for work in works]

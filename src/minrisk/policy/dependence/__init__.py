@@ -1,1 +1,0 @@
-"""Groups and drift, which a guarantee must not ignore."""

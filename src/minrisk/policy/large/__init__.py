@@ -1,1 +1,0 @@
-"""Tables too large for memory: a sample makes the choices, and passes do the rest."""

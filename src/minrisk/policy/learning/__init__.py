@@ -1,1 +1,0 @@
-"""From the fitting rows to the one predictor that is shipped."""

@@ -1,0 +1,1 @@
+"""Which rows are independent, which are held back, and which a model has seen."""

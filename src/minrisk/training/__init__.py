@@ -1,0 +1,1 @@
+"""From the fitting rows to one predictor: encode, cross-validate and stack."""

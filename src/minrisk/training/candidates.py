@@ -1,0 +1,256 @@
+"""The models to compare, in proportion to the table and the effort asked for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from minrisk import models
+from minrisk.arrays import Floats
+from minrisk.errors import InputError, listing, no_such
+from minrisk.statistics.association import residuals
+from minrisk.training.members import Member
+from minrisk.training.problem import Problem
+from minrisk.training.sklearn_adapter import SklearnAdapter, reads_columns
+
+NO_MODEL, RULE = "no model", "prediction rule"
+PROBABILISTIC, BAYESIAN = "probabilistic model", "distribution over models"
+EFFORTS = ("low", "normal", "high")
+
+# Each kind of boosting, with its options and the most rows at which it is worth normal effort.
+_BOOSTED: dict[str, tuple[dict[str, Any], float]] = {
+    "boosted-trees": ({}, np.inf),
+    "narrow-trees": ({"colsample_bytree": 0.35}, 50_000),
+    "randomised-trees": ({"extra_trees": True}, 6000),
+}
+
+# Each learns from unlabelled rows too, and is stacked only if it then beats its plain twin.
+SEMI_SUPERVISED = {f"em-{name}": name for name in ("naive-bayes", "lda", "qda")}
+
+Choices = Sequence[Any] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`suits` says whether it is tried without being asked for by name."""
+
+    name: str
+    approach: str
+    member: Member
+    suits: bool = True
+    holds_rows: bool = False
+    by_fold: list[Member] | None = None  # if it has been fitted already, as `member` then is
+
+    @property
+    def semi_supervised(self) -> bool:
+        return self.name in SEMI_SUPERVISED
+
+
+def choose(
+    problem: Problem,
+    effort: str,
+    wanted: Choices | None,
+    model: str | None,
+    columns: list[str],
+    textbook: bool,
+) -> list[Candidate]:
+    """The best constant, the wanted candidates (by default all that suit) and `model`.
+
+    `textbook` adds the small parametric models that a rule such as AIC is there to choose among.
+    """
+    if effort not in EFFORTS:
+        raise no_such("effort", effort, EFFORTS)
+    level = EFFORTS.index(effort)
+    make = _for_classes if problem.target.has_classes else _for_numbers
+    known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
+    chosen = {"constant": known["constant"]}
+    if problem.related is not None:
+        classes = len(problem.target.classes)
+        estimator = models.TransferClassifier(classes) if classes else models.TransferRegressor()
+        member = Member(estimator, related=problem.related)
+        chosen["transfer"] = known["transfer"] = Candidate("transfer", BAYESIAN, member)
+    if isinstance(wanted, str) or hasattr(wanted, "fit"):
+        wanted = [wanted]
+    pairs = wanted.items() if isinstance(wanted, Mapping) else wanted or ["default"]
+    for item in pairs:
+        name, item = item if isinstance(item, tuple) else (type(item).__name__, item)
+        if not isinstance(item, str):
+            while name in chosen or name in known:
+                name += "'"
+            chosen[name] = _users(name, item, problem, columns)
+        elif item == "default":
+            chosen |= {name: each for name, each in known.items() if each.suits}
+        elif item in known:
+            chosen[item] = known[item]
+        else:
+            raise no_such("candidate", item, ["default", *known])
+    if model in known:
+        chosen[model] = known[model]
+    elif model not in (None, *chosen, *problem.blends):
+        raise no_such("model", model, [*dict.fromkeys([*known, *chosen]), *problem.blends])
+    return list(chosen.values())
+
+
+def _users(name: str, estimator: Any, problem: Problem, columns: list[str]) -> Candidate:
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"the candidate {listing([name])} is not a scikit-learn estimator")
+    own = type(estimator).__module__.startswith("minrisk.") and hasattr(estimator, "predict_dist")
+    if own:
+        rows = isinstance(
+            estimator,
+            models.NeighborsClassifier | models.NeighborsRegressor | models.ConstantRegressor,
+        )
+        return Candidate(name, NO_MODEL if rows else PROBABILISTIC, Member(estimator), True, rows)
+    view = "table" if reads_columns(estimator) else "dense"
+    return Candidate(
+        name, PROBABILISTIC, Member(SklearnAdapter(estimator, problem.target, columns), view)
+    )
+
+
+def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]:
+    """Larger tables, and more classes, take larger steps; very wide tables take fewer."""
+    inputs = len(problem.inputs.encoded.features)
+    work = len(problem) * columns * max(1, inputs / 15)
+    rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, 0.2)) * (2.5, 1, 0.4)[effort]
+    return problem.tree_options | {
+        "learning_rate": min(rate, 0.3),
+        "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3, min(inputs // 500, 10)),
+    }
+
+
+def _process(problem: Problem, effort: int) -> dict[str, Any]:
+    return {
+        "n_components": (600, 2000, 4000)[effort],
+        "tuning_rows": (300, 800, 2000)[effort],
+        "random_state": problem.seed,
+    }
+
+
+def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
+    n, width = problem.inputs.view("dense").shape
+    classes, categorical = len(problem.target.classes), problem.inputs.categorical
+    columns = 1 if classes == 2 else classes
+    some = bool(problem.inputs.encoded.features)
+    flexible = some and n >= 30
+    # The mean of a class of one or two rows would be those rows.
+    tiny = bool(np.bincount(problem.y).min() < 3)
+    pooled = some and not tiny
+    budget = (0.25, 1, 10)[effort]
+
+    yield Candidate("constant", NO_MODEL, Member(models.ConstantClassifier()))
+    near = Member(models.NeighborsClassifier())
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    yield Candidate("linear-rule", RULE, Member(models.LinearRuleClassifier()), some)
+    bayes = Member(models.NaiveBayes(categorical or None), "compact")
+    yield Candidate("naive-bayes", PROBABILISTIC, bayes, pooled, tiny)
+    lda, qda = (Member(models.GaussianDiscriminant(form)) for form in ("tied", "full"))
+    yield Candidate("lda", PROBABILISTIC, lda, pooled and width <= min(n / 2, 1000), tiny)
+    roomy = np.bincount(problem.y).min() > 2 * width
+    yield Candidate(
+        "qda", PROBABILISTIC, qda, pooled and roomy and width <= 200 and not categorical, tiny
+    )
+    if problem.unlabelled is not None:
+        spare, forms = len(problem.unlabelled), {"lda": "tied", "qda": "full"}
+        useful = pooled and spare >= n / 2 and n <= 5000 * budget
+        yield Candidate("em-naive-bayes", PROBABILISTIC, bayes, useful, tiny)
+        for name, form in forms.items():
+            room = width <= min(100, spare / (10 * classes if form == "full" else 4))
+            member = Member(models.GaussianDiscriminant(form, posterior=True))
+            suits = useful and room and (form == "tied" or not categorical)
+            yield Candidate(f"em-{name}", PROBABILISTIC, member, suits, tiny)
+    mixtures = Member(models.MixtureDiscriminant(random_state=problem.seed))
+    plenty = np.bincount(problem.y).min() >= 20 * width
+    few_numbers = some and width <= 12 and not categorical and n <= 30_000 * budget
+    yield Candidate("mixtures", PROBABILISTIC, mixtures, few_numbers and plenty)
+    sparse = Member(models.SparseLogisticRegression())
+    yield Candidate("lasso", PROBABILISTIC, sparse, flexible and (textbook or width > n / 2))
+    yield Candidate("logistic", PROBABILISTIC, Member(models.LogisticRegression()), some)
+    yield Candidate(
+        "bayesian-logistic", BAYESIAN, Member(models.BayesianLogisticRegression()), some
+    )
+    curves = Member(models.BayesianLogisticRegression(), basis=models.SplineFeatures(6))
+    terms = (width + 6 * problem.curved) * columns
+    small = problem.curved > 0 and terms < min(n, 600) and n * terms**2 < 5e8 * budget
+    yield Candidate("splines", BAYESIAN, curves, flexible and small)
+    process = Member(models.GaussianProcessClassifier(**_process(problem, effort)))
+    yield Candidate("gaussian-process", BAYESIAN, process, flexible and n <= 6000 * budget)
+    for name, (options, most) in _BOOSTED.items():
+        trees = models.BoostedClassifier(**options, **_boosting(problem, effort, columns))
+        suits = flexible and n * columns <= most * budget
+        yield Candidate(name, PROBABILISTIC, Member(trees, "compact"), suits)
+    forest = models.ForestClassifier(n_estimators=(100, 200, 500)[effort], **problem.tree_options)
+    # Each of a forest's many leaves pays for every input, though its split sees few of them.
+    narrow = len(problem.inputs.encoded.features) <= 1000 * budget
+    suits = flexible and narrow and n * columns <= 6000 * budget
+    yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), suits)
+
+
+def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
+    n, width = problem.inputs.view("dense").shape
+    some, counts = bool(problem.inputs.encoded.features), problem.target.task == "count"
+    flexible, budget = some and n >= 30, (0.25, 1, 10)[effort]
+    # The work of a line fitted by iteration grows with the cube of the columns.
+    lines = width <= max(n, (1000, 1000, 2500)[effort])
+
+    yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
+    near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    if problem.loss.allows_any_number:
+        rule = Member(models.LinearRuleRegressor(problem.loss))
+        yield Candidate("linear-rule", RULE, rule, some and lines)
+    yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)
+    for degree, name in enumerate(("quadratic", "cubic"), start=2):
+        few = textbook and comb(width + degree, degree) < min(n / 5, 300)
+        yield Candidate(name, PROBABILISTIC, Member(models.PolynomialRegression(degree)), few)
+    for name, penalised in (("ridge", models.RidgeCV), ("lasso", models.LassoCV)):
+        member = Member(penalised(random_state=problem.seed))
+        suits = flexible and width <= 1000 and (textbook or (name == "lasso" and width > n / 10))
+        yield Candidate(name, PROBABILISTIC, member, suits)
+    subsets = Member(models.SubsetAverage(random_state=problem.seed))
+    yield Candidate("subsets", BAYESIAN, subsets, textbook and width <= min(15, n / 2))
+    if counts:
+        yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()), lines)
+        trees = models.BoostedCountRegressor(**_boosting(problem, effort))
+        yield Candidate("count-trees", PROBABILISTIC, Member(trees, "compact"), flexible)
+    robust = models.RobustBoostedRegressor(**_boosting(problem, effort))
+    yield Candidate(
+        "robust-trees", PROBABILISTIC, Member(robust, "compact"), flexible and _heavy(problem)
+    )
+
+    for log in (False, True) if problem.y.min() > 0 else (False,):
+        prefix, fits = ("log-", flexible and _log_helps(problem)) if log else ("", True)
+        linear = Member(models.BayesianLinearRegression(), log=log)
+        yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits)
+        fits = fits and flexible
+        curves = Member(models.BayesianLinearRegression(), log=log, basis=models.SplineFeatures())
+        small = problem.curved > 0 and width + 8 * problem.curved < 1000
+        yield Candidate(prefix + "splines", BAYESIAN, curves, fits and small)
+        process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
+        suits = fits and n <= 50_000 * budget
+        yield Candidate(prefix + "gaussian-process", BAYESIAN, process, suits)
+        for name, (options, most) in _BOOSTED.items():
+            boosted = models.BoostedRegressor(**options, **_boosting(problem, effort))
+            suits = fits and (not options or (effort > log and n <= most * budget and lines))
+            yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
+    forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
+    yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)
+
+
+def _misses(problem: Problem, y: Floats) -> Floats:
+    return residuals(problem.inputs.view("dense"), y[:, None])[:, 0]
+
+
+def _log_helps(problem: Problem) -> bool:
+    """Whether a line fits the target's logarithm clearly better, the Jacobian counted."""
+    y = problem.y
+    plain, logged = np.std(_misses(problem, y)), np.std(_misses(problem, np.log(y)))
+    return bool(logged * np.exp(np.mean(np.log(y))) < 0.97 * plain)
+
+
+def _heavy(problem: Problem) -> bool:
+    """Whether a few wild targets dominate the squared error."""
+    misses = _misses(problem, problem.y)
+    return bool(np.ptp(misses) > 0 and stats.kurtosis(misses / np.ptp(misses)) > 8)

@@ -1,0 +1,82 @@
+"""Rows with everything that fitting and certifying read from them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from minrisk.arrays import Array, Floats, Mask
+from minrisk.errors import InputError, listing
+from minrisk.labels import positions
+from minrisk.losses import Loss
+from minrisk.tables import Table
+from minrisk.training.target import Target
+from minrisk.words import counted
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    """Each row's outcome and today's action where it has them, and the columns that costs read."""
+
+    table: Table
+    outcomes: Array
+    labelled: Mask
+    cost_columns: dict[str, Floats]
+    baseline: Array | None
+    has_baseline: Mask
+
+    @classmethod
+    def read(cls, table: Table, target: Target, loss: Loss, baseline: str | None) -> Self:
+        outcomes, labelled = target.outcomes(table)
+        columns = cost_columns(table, loss)
+        if table.find(target.name) in map(table.find, loss.columns):
+            column = listing([target.name])
+            raise InputError(f"the costs read the target {column}, which new rows won't have")
+        if (undefined := uncosted(loss, columns, len(table))).any():
+            others = undefined.sum() - 1
+            more = f" (and {counted(others, 'more row')})" if others else ""
+            raise InputError(
+                f"{table.locate(int(undefined.argmax()))}{more}: {why_uncosted(loss)}; a row with "
+                "no cost can't be counted, so fill in the cell or take the row out of the table"
+            )
+        if baseline is None:
+            return cls(table, outcomes, labelled, columns, None, np.zeros(len(table), bool))
+        actions, present = target.outcomes(table, baseline)
+        if target.has_classes:
+            allowed = loss.actions([*target.classes, *set(outcomes[labelled].tolist())])
+            fault = f"is not one of the actions {listing(dict.fromkeys(allowed.tolist()))}"
+            table.refuse(table.find(baseline), present & (positions(actions, allowed) < 0), fault)
+        return cls(table, outcomes, labelled, columns, actions, present)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Any) -> Self:
+        return replace(
+            self,
+            table=self.table.take(rows),
+            outcomes=self.outcomes[rows],
+            labelled=self.labelled[rows],
+            cost_columns={name: values[rows] for name, values in self.cost_columns.items()},
+            baseline=None if self.baseline is None else self.baseline[rows],
+            has_baseline=self.has_baseline[rows],
+        )
+
+    def cost(self, loss: Loss, actions: Any) -> Floats:
+        """What these actions cost. Every row must be labelled."""
+        return np.broadcast_to(loss(actions, self.outcomes, self.cost_columns), len(self))
+
+
+def cost_columns(table: Table, loss: Loss) -> dict[str, Floats]:
+    try:
+        return {name: table.numbers(table.find(name)) for name in loss.columns}
+    except InputError as error:
+        raise InputError(f"the costs can't be worked out: {error}") from None
+
+
+def uncosted(loss: Loss, columns: dict[str, Floats], rows: int) -> Mask:
+    return np.broadcast_to(loss.undefined(columns), rows)
+
+
+def why_uncosted(loss: Loss) -> str:
+    return f"the costs read {listing(loss.columns)}, and a cell is missing or a divisor is 0"

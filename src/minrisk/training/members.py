@@ -1,0 +1,68 @@
+"""One fitted model, with the view of the table that it takes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from minrisk.arrays import Array, Floats
+from minrisk.distributions import Distribution, LogNormal
+from minrisk.models import SplineFeatures
+from minrisk.models.regression.linear import GaussianLinearModel
+from minrisk.tables import Table
+from minrisk.tables.inputs import Inputs
+
+
+class Scorer(Protocol):
+    """A related task's model."""
+
+    def scores(self, table: Table) -> Floats: ...
+
+    def reading(self, names: set[str]) -> Self: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """`view` is compact, dense, or table for a user's estimator that reads columns itself."""
+
+    estimator: Any
+    view: str = "dense"
+    log: bool = False  # it models the target's logarithm
+    basis: SplineFeatures | None = None
+    related: Scorer | None = None  # whose scores are the first columns
+
+    @property
+    def reads_table(self) -> bool:
+        return self.view == "table" or self.related is not None
+
+    @property
+    def is_line(self) -> bool:
+        return isinstance(self.estimator, GaussianLinearModel) and not self.log
+
+    def prepared(self, inputs: Inputs) -> Self:
+        """With its basis fitted. That sees no target, so all folds can share it."""
+        if self.basis is None:
+            return self
+        return replace(self, basis=clone(self.basis).fit(inputs.view(self.view)))
+
+    def matrix(self, inputs: Inputs) -> Any:
+        if self.view == "table":
+            return inputs.table
+        X = inputs.view(self.view)
+        if self.related is not None:
+            return np.hstack([self.related.scores(inputs.table), X])
+        return X if self.basis is None else self.basis.transform(X)
+
+    def scale(self, y: Array) -> Array:
+        return np.log(y) if self.log else y
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        """The predictive on the model's own scale."""
+        return self.estimator.predict_dist(self.matrix(inputs))
+
+    def unscale(self, dist: Distribution) -> Distribution:
+        if not self.log:
+            return dist
+        variance: Floats = np.minimum(dist.var(), 6.0)
+        return LogNormal(np.clip(dist.mean(), -200, 200), variance)

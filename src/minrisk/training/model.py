@@ -1,0 +1,207 @@
+"""Training one model: choose the candidates, cross-validate them, and weigh them into one."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from minrisk.arrays import Mask
+from minrisk.errors import InputError, listing
+from minrisk.losses import Loss
+from minrisk.passes import Progress
+from minrisk.splits.design import RowFacts
+from minrisk.tables import Encoder
+from minrisk.tables.streaming import Stream
+from minrisk.training.candidates import SEMI_SUPERVISED, Candidate, Choices, choose
+from minrisk.training.cross_validation import CVResult, cross_validate
+from minrisk.training.ensemble import CRITERIA, check_selection, ship
+from minrisk.training.leaderboard import Leaderboard
+from minrisk.training.loss_range import LossRange, ResidualSummary, range_over_classes
+from minrisk.training.predictor import Rule, Stack
+from minrisk.training.problem import Problem
+from minrisk.training.screening import leaky_columns
+from minrisk.training.sklearn_adapter import SklearnAdapter, reads_columns, was_fitted
+from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer, learn_from_all
+from minrisk.words import counted
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The arguments of `fit` that decide which models are tried and shipped."""
+
+    model: str | None
+    candidates: Choices | None
+    select: str
+    average: bool
+    effort: str
+
+    def __post_init__(self) -> None:
+        check_selection(self.model, self.select, self.average)
+
+    @property
+    def one_model(self) -> bool:
+        return self.model is not None and "blend" not in self.model
+
+    @property
+    def alone(self) -> Self:
+        """With a named model as the only candidate, as it is in a sampled table."""
+        unnamed = self.one_model and self.candidates is None
+        return replace(self, candidates=[self.model]) if unnamed else self
+
+    @property
+    def all_stream(self) -> bool:
+        """Whether every candidate learns from all the rows of a sampled table."""
+        wanted = self.alone.candidates
+        return isinstance(wanted, list | tuple) and STREAMED.issuperset(map(str, wanted))
+
+    def own_columns(self, usable: list[str]) -> list[str] | None:
+        """The columns that the user's own estimators read by name, if any of them does."""
+        wanted: Any = self.candidates
+        wanted = list(wanted.values()) if isinstance(wanted, Mapping) else wanted
+        each = wanted if isinstance(wanted, list | tuple) else [wanted]
+        own = list(filter(reads_columns, (e[1] if isinstance(e, tuple) else e for e in each)))
+        return list(getattr(own[0], "feature_names_in_", usable)) if own else None
+
+    def of(self, problem: Problem) -> list[Candidate]:
+        columns, textbook = list(problem.schema.kinds), self.select != "stack"
+        return choose(problem, self.effort, self.candidates, self.model, columns, textbook)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A predictor, with what its fitting rows showed that a certificate needs fixed in advance.
+
+    `heaviest` is the greatest weight of a fitted group, and `heaviest_within` of a row within one.
+    """
+
+    encoder: Encoder
+    predictor: Stack | Rule
+    loss_range: LossRange
+    residuals: ResidualSummary | None
+    heaviest: float
+    heaviest_within: float
+    mean_weight: float
+
+    @property
+    def transfers(self) -> bool:
+        return any(member.related for member in self.predictor.members.values())
+
+    def range_of(self, loss: Loss) -> LossRange:
+        """The range of a loss that it was not fitted with."""
+        if self.residuals is not None:
+            return self.residuals.loss_range(loss)
+        return range_over_classes(loss, self.predictor.target.classes, self.encoder.ranges)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A model and how it was reached. `scorer` completes the leaderboard of a sampled table."""
+
+    model: Model
+    problem: Problem
+    shipped: CVResult
+    leaderboard: Leaderboard
+    scorer: FoldScorer | None
+    notes: tuple[str, ...]
+    caveats: tuple[str, ...]
+
+
+def train(
+    problem: Problem,
+    choice: ModelChoice,
+    stream: Stream,
+    facts: RowFacts,
+    rows: Mask,
+    progress: Progress | None,
+) -> Training:
+    """A model of the table's labelled `rows`, of which `problem` has all or a uniform sample."""
+    scorer = None
+    notes: list[str] = []
+    if rows.sum() > len(problem):
+        folded = facts.within_groups if facts.design.role == "input" else facts
+        reader = FoldReader.of(problem, folded, rows, 10 if choice.all_stream else 5)
+        problem, chosen, scorer, notes = _beyond_the_sample(problem, choice.alone, stream, reader)
+    else:
+        chosen = choice.of(problem)
+    results, failures = cross_validate(problem, chosen, choice.model, progress)
+    predictor, shipped, board = ship(problem, results, choice.model, choice.select, choice.average)
+    model = Model(
+        problem.encoder,
+        predictor,
+        LossRange.of(problem, shipped),
+        ResidualSummary.of(problem, shipped),
+        facts.heaviest(rows),
+        facts.within_groups.heaviest(rows),
+        float(problem.units.weights.mean()),
+    )
+    unlabelled = int(np.sum(facts.present & ~facts.labelled))
+    notes += [*failures, *_few_label_notes(problem, predictor, unlabelled)]
+    caveats = tuple(_caveats(problem, chosen, model))
+    return Training(model, problem, shipped, board, scorer, (*problem.notes, *notes), caveats)
+
+
+def _beyond_the_sample(
+    problem: Problem, choice: ModelChoice, stream: Stream, reader: FoldReader
+) -> tuple[Problem, list[Candidate], FoldScorer, list[str]]:
+    """The problem in the reader's folds, with those candidates fitted that can see every row."""
+    if choice.select in CRITERIA:
+        raise InputError(
+            f"--select {choice.select} can't compare models that saw different rows; use another "
+            f"rule, or hold the table in memory with --sample {len(stream)}"
+        )
+    places = reader.folds(problem.units)
+    folds = {
+        k: (np.flatnonzero(np.isin(places, others)), np.flatnonzero(places == k))
+        for k, others in reader.plan.items()
+    }
+    if not (folds := {k: fold for k, fold in folds.items() if all(map(len, fold))}):
+        raise InputError("validation needs at least 2 folds, and groups or times to fill them")
+    problem = replace(problem, folds=list(folds.values()), blended=not choice.one_model)
+    chosen = choice.of(problem)
+    fits, rows, unsettled = learn_from_all(stream, reader, problem, chosen)
+    for place, candidate in enumerate(chosen):
+        if fit := fits.get(candidate.name):
+            chosen[place] = replace(candidate, member=fit[1], by_fold=[fit[0][k] for k in folds])
+    notes = [
+        f"a large table: {', '.join(fits) or 'no model'} learned from all {rows:,} fitting rows; "
+        f"any other from a uniform sample of {len(problem):,} (see --sample). Each one's cost on "
+        "the leaderboard is over its own rows"
+    ]
+    if unsettled:
+        notes.append(f"{', '.join(unsettled)} had not quite settled when the passes ended")
+    if strays := int(reader.rows.sum()) - rows:
+        notes.append(f"{counted(strays, 'row')} of classes too rare for the sample: not learned")
+    by_fold = {name: fit[0] for name, fit in fits.items()}
+    return problem, chosen, FoldScorer(reader, problem.loss, by_fold, rows, len(problem)), notes
+
+
+def _few_label_notes(problem: Problem, predictor: Stack | Rule, unlabelled: int) -> Iterator[str]:
+    """What became of the rows with no target, and of the related model."""
+    members = predictor.members
+    if unlabelled:
+        users = [name for name in members if name in SEMI_SUPERVISED]
+        fate = f"their inputs help {', '.join(users)}" if users else "not learned from"
+        yield f"{counted(unlabelled, 'row')} with no target: {fate}"
+    if problem.related is not None:
+        trust = members["transfer"].estimator.trust_ if "transfer" in members else 0
+        yield (
+            f"the model transferred from enters with a factor of {trust:.2g}"
+            if trust
+            else "the model to transfer from does not help here, and is not used"
+        )
+
+
+def _caveats(problem: Problem, chosen: list[Candidate], model: Model) -> Iterator[str]:
+    """What would make any certificate of this model false."""
+    outcomes = problem.target.columns(problem.data.outcomes)
+    for name in leaky_columns(problem.inputs.encoded, outcomes, problem.target.has_classes):
+        yield (
+            f"The column {listing([name])} gives the target away. Unless it is known when the "
+            "decision is made, none of this holds: leave it out with --ignore."
+        )
+    estimators = [candidate.member.estimator for candidate in chosen]
+    if any(isinstance(each, SklearnAdapter) and was_fitted(each.estimator) for each in estimators):
+        yield "It holds only if your fitted estimator never saw any of these rows."
+    if model.transfers:
+        yield "It holds only if the model transferred from never saw any of these rows."

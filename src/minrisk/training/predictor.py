@@ -1,0 +1,73 @@
+"""What a policy ships: an average of predictive distributions, or a rule for one loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Array
+from minrisk.distributions import Distribution, mix
+from minrisk.errors import InputError
+from minrisk.losses import Loss, Rows
+from minrisk.tables.inputs import Inputs
+from minrisk.training.blend import Blend, moments_of
+from minrisk.training.members import Member
+from minrisk.training.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`weights` names members and blends. A member with no weight is there for a blend."""
+
+    target: Target
+    members: dict[str, Member]
+    blends: dict[str, Blend]
+    weights: dict[str, float]
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        own = {name: member.predict(inputs) for name, member in self.members.items()}
+        parts = []
+        for name in self.weights:
+            if blend := self.blends.get(name):
+                dist = blend.predict(
+                    {each: moments_of(own[each]) for each in blend.weights}, inputs
+                )
+            else:
+                dist = self.members[name].unscale(own[name])
+            parts.append(self.target.adapt(dist))
+        return mix(parts, list(self.weights.values()))
+
+    def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        plain = self.target.task == "regression" and not (self.target.censored or self.blends)
+        if plain and loss.statistic == "mean" and all(m.is_line for m in self.members.values()):
+            # The mean is all that is wanted, and is far quicker than the spread.
+            each = ((self.members[name], weight) for name, weight in self.weights.items())
+            return np.sum([w * m.estimator.predict(m.matrix(inputs)) for m, w in each], axis=0)
+        return loss.best(self.predict(inputs), rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Straight from inputs to actions. `usual_loss` is its mean cost in cross-validation."""
+
+    target: Target
+    estimator: Any
+    usual_loss: float = np.nan
+
+    @property
+    def members(self) -> dict[str, Member]:
+        return {}
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        raise InputError("a linear rule gives actions, and no distribution; fit another model")
+
+    def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        X = inputs.view("dense")
+        if self.target.has_classes:
+            return loss.actions(self.target.classes)[self.estimator.choose(X)]
+        guess = self.estimator.predict(X)
+        if self.target.task == "count" and loss.statistic == "quantile":
+            guess = np.round(guess)
+        return (
+            np.maximum(guess, 0) if self.target.task == "count" or self.target.censored else guess
+        )
