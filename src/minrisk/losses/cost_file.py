@@ -12,21 +12,22 @@ from minrisk.labels import label_key
 from minrisk.losses import expression
 from minrisk.losses.cost_cells import Style
 from minrisk.tables import ReadOptions, Table, read_table
+from minrisk.tables.errors import RaggedRow, UnknownEncoding
 from minrisk.tables.grid import unnamed
 from minrisk.tables.numbers import Readings
 
 log = logging.getLogger("minrisk")
 
 _REMARKS = re.compile(r"(comment|note|remark|description|reason|explanation)s?|why|unnamed: \d+")
-_ADVICE = {
-    "cells but the header": 'a cost with a comma in it needs quotes, as in "min(amount, 500)"',
-    "--encoding": "save it as UTF-8",
+_ADVICE: dict[type, str] = {
+    RaggedRow: '; a cost with a comma in it needs quotes, as in "min(amount, 500)"',
+    UnknownEncoding: "; save it as UTF-8",
 }
 
 
 def read_costs(path: str | os.PathLike[str]) -> dict[str, dict[str, float | str]]:
     table, where = _read(path), f"the cost file {os.fspath(path)!r}"
-    if any("--sheet" in note for note in table.notes):
+    if table.source.sheets > 1:
         log.info("%s has several sheets, and the costs are read from the first", where)
         where = f"the first sheet of {where}"
     corner, *outcomes = table.names
@@ -68,10 +69,8 @@ def _read(path: str | os.PathLike[str]) -> Table:
     try:
         return read_table(path, ReadOptions(totals="keep"))
     except InputError as error:
-        message = str(error).replace("can't read ", "can't read the cost file ", 1)
-        advice = [hint for sign, hint in _ADVICE.items() if sign in message]
-        cause = re.sub(r";[^;]* --\w[^;]*$", "", message)
-        raise InputError("; ".join([cause, *advice])) from None
+        cause = error.args[0].replace("can't read ", "can't read the cost file ", 1)
+        raise InputError(cause + _ADVICE.get(type(error), "")) from None
 
 
 def _are_remarks(name: str, texts: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """A file, or a folder of them, as pieces that can each be read on its own."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -10,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError, listing
+from minrisk.tables.delimited import CHANGED, read_parts
+from minrisk.tables.errors import NoRows
 from minrisk.tables.frames import from_frame
 from minrisk.tables.limits import check_columns
-from minrisk.tables.ranges import cut
-from minrisk.tables.read import from_file, reading
+from minrisk.tables.read import from_file, is_json, is_parquet, reading
 from minrisk.tables.source import ReadOptions, Source
 
 PIECE_BYTES = 16 << 20  # of text
@@ -81,7 +83,7 @@ class Named:
         with reading(repr(self.name)):
             source = self.piece.read()
             if len(source.frame) != self.rows:
-                raise InputError("it has changed while it was being read")
+                raise InputError(CHANGED)
         if not self.in_folder:
             return source
         pairs = (part.split("=", 1) for part in Path(self.name).parent.parts if "=" in part)
@@ -94,53 +96,54 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def is_large(path: Path) -> bool:
-    """Whether to try it in pieces. Parquet can pack any number of rows into a small file."""
-    return path.is_file() and (path.stat().st_size > PIECE_BYTES or _is_parquet(path))
-
-
-def _is_parquet(path: Path) -> bool:
+def pieces(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]] | None:
+    """The pieces of one file and the notes on it, or None if it is to be read whole."""
+    if not path.is_file():
+        return None
     with path.open("rb") as stream:
-        head = stream.read(4096)
-    return head.startswith(b"PAR1") and b"\0" in head
-
-
-def pieces(path: Path, options: ReadOptions) -> tuple[list[Piece], list[str]] | None:
-    """The pieces of one file and the notes on it, or None if it can only be read whole."""
-    if not _is_parquet(path):
-        found = cut(path, options, PIECE_BYTES)
-        return None if found is None else (list(found[0]), found[1])
+        head = stream.read(1 << 20)
+        if not is_parquet(head):  # which can pack any number of rows into a small file
+            # Packed files and UTF-16 have zero bytes, and can't be read from the middle.
+            plain = b"\n" in head and b"\0" not in head
+            cut = plain and not is_json(head[:1000].decode("utf_8_sig", "replace"))
+            large = path.stat().st_size > PIECE_BYTES
+            return read_parts(stream, options, PIECE_BYTES, path) if large and cut else None
     check_columns(width := len(_scan(path).collect_schema()))
     rows = _scan(path).select(pl.len()).collect().item()
     step = max(PIECE_CELLS // max(width, 1), 1)
     return [_Slice(path, options, at, min(step, rows - at)) for at in range(0, rows, step)], []
 
 
-def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
-    """The tables in a folder and below it, by name."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [name for name in names if not any(p.startswith(_HIDDEN) for p in name.parts)]
-    tables = [name for name in names if TABLE_NAME.fullmatch(name.name)]
-    if not tables:
-        raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
-    others = [str(name) for name in names if not TABLE_NAME.fullmatch(name.name)]
-    found: list[Piece] = []
+def table_files(folder: Path, expected: tuple[str, ...] = ()) -> tuple[list[str], list[str]]:
+    """The tables in a folder and below it, by name, and a note on the other files.
+
+    The note passes over those whose names have one of the `expected` endings.
+    """
+    paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    shown = [path for path in paths if not any(part.startswith(_HIDDEN) for part in path.parts)]
+    is_table = {str(path): TABLE_NAME.fullmatch(path.name) for path in shown}
+    others = [name for name, table in is_table.items() if not (table or name.endswith(expected))]
     notes = [f"left out {listing(others)}, which are no tables by their names"] if others else []
-    for name in tables:
-        path = folder / name
-        with reading(repr(str(name))):
-            if not (own := is_large(path) and pieces(path, options)):
-                own = _in_one_piece(path, options)
-        found += [Named(piece, str(name), True) for piece in own[0] if piece.rows]
-        notes += [f"{str(name)!r}: {note}" for note in own[1]]
+    return [name for name, table in is_table.items() if table], notes
+
+
+def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
+    """The pieces of a folder's tables, and the notes on them."""
+    names, notes = table_files(folder)
+    if not names:
+        raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
+    found: list[Piece] = []
+    for name in names:
+        try:
+            with reading(repr(name)):
+                own, said = pieces(folder / name, options) or _in_one_piece(folder / name, options)
+        except NoRows:  # as a day with no sales leaves behind
+            own, said = [], ["it has no rows"]
+        found += [Named(piece, name, True) for piece in own if piece.rows]
+        notes += [f"{name!r}: {note}" for note in said]
     return found, notes
 
 
-def _in_one_piece(path: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
-    try:
-        source = from_file(path, options)
-    except InputError as error:
-        if str(error) not in ("the file is empty", "the table has a header but no rows"):
-            raise
-        return [], ["it has no rows"]  # as a day with no sales leaves behind
+def _in_one_piece(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]]:
+    source = from_file(path, options)
     return [_Whole(path, options, len(source.frame))], list(source.notes)

@@ -1,68 +1,147 @@
 """From the rows of a text file or a sheet to a table: its header, and which rows are data."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress, islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Ints
 from minrisk.errors import InputError, listing
 from minrisk.tables.cells import MARKERS, WORDS
+from minrisk.tables.errors import NeedsOption, NoRows, RaggedRow
 from minrisk.tables.frames import check_names
 from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
-from minrisk.tables.table import tidy
-from minrisk.tables.totals import totals
+from minrisk.tables.table import Table, joined, tidy
+from minrisk.tables.totals import END, totals
 from minrisk.words import counted
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
-def from_rows(rows: Iterable[Row], options: ReadOptions, separator: str | None) -> Source:
+class Header(NamedTuple):
+    """The line that holds the column names, the names, and notes on how they were found."""
+
+    line: int
+    names: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Body:
+    """A run of data rows, in columns named by their places. `again` reads it anew from disk."""
+
+    frame: pl.DataFrame
+    lines: Ints
+    blanks: int = 0  # rows left out
+    again: Callable[[], "Body"] | None = None
+
+    def rows(self, chosen: slice) -> list[Row]:
+        cells = map(list, self.frame[chosen].rows())
+        return list(zip(self.lines[chosen].tolist(), cells, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The first `rows` of a body, with the names of the columns that the table keeps."""
+
+    body: Callable[[], Body]
+    rows: int
+    columns: dict[str, str]
+    options: ReadOptions
+    separator: str | None
+
+    def read(self) -> Source:
+        body = self.body()
+        frame = pl.DataFrame({name: body.frame[place] for place, name in self.columns.items()})
+        lines = body.lines[: self.rows]
+        return Source(frame.head(self.rows), self.options, (), lines, self.separator, is_text=True)
+
+
+def header(rows: Iterable[Row], options: ReadOptions) -> Header:
+    """The header among the first rows."""
     skip = set(options.skip or ())
-    rest: Iterator[Row] = (row for row in rows if row[0] not in skip)
-    top = list(islice(rest, 100 + (options.header or 0)))
-    line, names = header(top, options)
+    top = islice((row for row in rows if row[0] not in skip), 100 + (options.header or 0))
+    filled = [row for row in top if _filled(row[1])]
+    line, cells = _header(filled, options.header)
+    names = [tidy(cell) for cell in cells]
     notes = [f"left out {counted(len(skip), 'line')} named by --skip"] if skip else []
-    if any(number < line and _filled(cells) for number, cells in top):
+    if filled[0][0] < line:
         notes.append(f"took line {line} as the header, leaving out the lines above; see --header")
     if are_numbers(names).all():
         notes.append(f"line {line} holds only numbers, but was taken as the column names")
-
-    frame, lines, blanks = body(chain((row for row in top if row[0] > line), rest), names)
-    if blanks:
-        notes.append(f"left out {counted(blanks, 'blank row')}")
-    kept = {
-        column: name or unnamed(int(column))
-        for column, name in zip(frame.columns, names, strict=True)
-        if name or (frame[column].str.strip_chars() != "").any()
-    }
-    check_names(list(kept.values()))
-    frame = pl.DataFrame({name: frame[column] for column, name in kept.items()})
-    check_frame(frame)
-    if len(names) == 1 and (empty := (frame.to_series().str.strip_chars() == "").sum()):
-        notes.append(f"read {counted(int(empty), 'blank line')} as missing cells")
-    if not lines:
-        raise InputError("the table has a header but no rows")
-
-    foot, said = totals(frame, lines, options)
-    frame, lines = frame.head(len(frame) - foot), lines[: len(lines) - foot]
-    notes += said
-    if _starts_with_units(frame):
-        notes.append(
-            f"line {lines[0]} has text above columns of numbers; "
-            f"if it holds units and no data, pass --skip {lines[0]}, "
-            f"or if it holds the names, --header {lines[0]}"
-        )
-    return Source(frame, options, tuple(notes), np.array(lines), separator, is_text=True)
+    return Header(line, names, notes)
 
 
-def header(top: list[Row], options: ReadOptions) -> Row:
-    """The line that holds the column names, and the names."""
-    top = top[: 100 + (options.header or 0)]
-    line, cells = _header([row for row in top if _filled(row[1])], options.header)
-    return line, [tidy(cell) for cell in cells]
+def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
+    """The data among rows that lie below the header."""
+    skip, schema = set(options.skip or ()), {str(place): pl.String for place in range(len(names))}
+    checked = ((line, _checked(line, cells, names)) for line, cells in rows if line not in skip)
+    frames, lines, count = [pl.DataFrame(schema=schema)], [], 0
+    while batch := list(islice(checked, 20_000)):
+        frames.append(pl.DataFrame([cells for _, cells in batch if cells], schema, orient="row"))
+        lines += [line for line, cells in batch if cells]
+        count += len(batch)
+    return Body(pl.concat(frames, rechunk=True), np.array(lines, np.intp), count - len(lines))
+
+
+def laid_out(
+    header: Header, bodies: Iterable[Body], options: ReadOptions, separator: str | None
+) -> tuple[list[Part], list[str]]:
+    """The table's parts, with no empty unnamed column and no totals, and the notes on it."""
+    found, blanks, empty = [], 0, 0
+    kept = {str(place) for place, name in enumerate(header.names) if name}
+    first: list[Row] = []
+    last: list[Row] = []
+    for each in bodies:
+        first, last = (first + each.rows(slice(4)))[:4], last + each.rows(slice(-END, None))
+        del last[:-END]
+        found.append((each.again or partial(replace, each), len(each.lines)))
+        kept |= {s.name for s in each.frame if s.name not in kept and _empty(s) < len(s)}
+        blanks += each.blanks
+        empty += _empty(each.frame["0"]) if len(header.names) == 1 else 0
+    names = {str(place): name or unnamed(place) for place, name in enumerate(header.names)}
+    columns = {place: name for place, name in names.items() if place in kept}
+    check_names(list(columns.values()))
+    if not (parts := [Part(read, n, columns, options, separator) for read, n in found if n]):
+        raise NoRows("the table has a header but no rows")
+
+    notes = header.notes + [f"left out {counted(blanks, 'blank row')}"] * (blanks > 0)
+    notes += [f"read {counted(empty, 'blank line')} as missing cells"] * (empty > 0)
+    first, last = (
+        [(line, [cells[int(place)] for place in columns]) for line, cells in rows]
+        for rows in (first, last)
+    )
+    foot, said = totals(last, partial(_upward, parts, lru_cache(2)(Part.read)), options)
+    parts = [replace(part, rows=rows) for part, rows in _above(parts, foot)][::-1]
+    return parts, notes + said + _units(first[: sum(part.rows for part in parts)])
+
+
+def _above(parts: list[Part], foot: int) -> Iterator[tuple[Part, int]]:
+    """The parts from the last to the first, with their rows above the table's last `foot`."""
+    for part in reversed(parts):
+        if part.rows > foot:
+            yield part, part.rows - foot
+        foot = max(foot - part.rows, 0)
+
+
+def _upward(
+    parts: list[Part], read: Callable[[Part], Source], place: int, foot: int
+) -> Iterator[pl.Series]:
+    for part, rows in _above(parts, foot):
+        yield read(part).frame.to_series(place).head(rows).str.strip_chars()
+
+
+def whole(parts: list[Part], notes: list[str]) -> Source:
+    """A file's parts as one source."""
+    source = joined([Table.of(part.read()) for part in parts]).source
+    check_frame(source.frame)
+    return replace(source, notes=tuple(notes), places=0)
 
 
 def unnamed(place: int) -> str:
@@ -73,10 +152,14 @@ def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in map(str.strip, cells) if cell]
 
 
+def _empty(cells: pl.Series) -> int:
+    return int((cells.str.strip_chars() == "").sum())
+
+
 def _header(rows: list[Row], line: int | None) -> Row:
     """The first row, unless it and those after it are too sparse to be more than a title."""
     if not rows:
-        raise InputError("the file is empty")
+        raise NoRows("the file is empty")
     if line is not None:
         chosen = [row for row in rows if row[0] == line]
         if not chosen:
@@ -106,22 +189,7 @@ def _is_text(cell: str) -> bool:
     return cell.strip().lower() not in {"", *MARKERS, *WORDS}
 
 
-def body(rows: Iterator[Row], names: list[str]) -> tuple[pl.DataFrame, list[int], int]:
-    """The data rows, their lines, and how many blank rows lay among them."""
-    schema = {str(index): pl.String for index in range(len(names))}
-    parts, lines, blanks = [pl.DataFrame(schema=schema)], [], 0
-    while batch := list(islice(rows, 20_000)):
-        kept = []
-        for line, cells in batch:
-            if (row := checked(line, cells, names)) is not None:
-                kept.append(row)
-                lines.append(line)
-        blanks += len(batch) - len(kept)
-        parts.append(pl.DataFrame(kept, schema, orient="row"))
-    return pl.concat(parts, rechunk=True), lines, blanks
-
-
-def checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
+def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
     """A row at the header's width, or None if blank. In one column, that is a missing cell."""
     width = len(names)
     if len(cells) == width and cells[0].strip() and cells[0] != names[0]:
@@ -130,18 +198,25 @@ def checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
         return None
     named = max(index for index, name in enumerate(names) if name) + 1
     if (width > 1 and len(cells) < named) or _filled(cells[width:]):
-        raise InputError(
+        raise RaggedRow(
             f"line {line} has {counted(len(cells), 'cell')} but the header has {width} "
-            f"({listing(names, 3)}); mend it, or see --skip {line}, --header and --separator"
+            f"({listing(names, 3)})",
+            f"mend it, or see --skip {line}, --header and --separator",
         )
     if width > 1 and [tidy(cell) for cell in cells] == names:
-        raise InputError(f"line {line} repeats the header; leave it out with --skip {line}")
+        raise NeedsOption(f"line {line} repeats the header", f"leave it out with --skip {line}")
     return (cells + [""] * width)[:width]
 
 
-def _starts_with_units(frame: pl.DataFrame) -> bool:
-    if len(frame) < 4:
-        return False
-    first, *below = (are_numbers(list(row)) for row in frame.head(4).rows())
-    numeric = np.all(below, axis=0)
-    return not first.any() and any(map(_is_text, compress(frame.row(0), numeric)))
+def _units(top: list[Row]) -> list[str]:
+    """A note, if the first row is text above columns of numbers."""
+    if len(top) < 4:
+        return []
+    (line, cells), (first, *below) = top[0], (are_numbers(row) for _, row in top)
+    if first.any() or not any(map(_is_text, compress(cells, np.all(below, axis=0)))):
+        return []
+    return [
+        f"line {line} has text above columns of numbers; "
+        f"if it holds units and no data, pass --skip {line}, "
+        f"or if it holds the names, --header {line}"
+    ]

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from minrisk.errors import InputError, listing
 from minrisk.passes import Progress, connected, each, merge_all, one_thread
 from minrisk.tables import files
+from minrisk.tables.errors import NoRows
 from minrisk.tables.numbers import Readings
 from minrisk.tables.read import FROM_THE_FILE, read_one, reading
 from minrisk.tables.source import ReadOptions
@@ -182,7 +183,7 @@ def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
         with reading(repr(name)):
             if path.is_dir():
                 found = files.folder_pieces(path, options)
-            elif files.is_large(path) and (own := files.pieces(path, options)):
+            elif own := files.pieces(path, options):
                 found = [files.Named(piece, name, False) for piece in own[0]], own[1]
     if found is None:
         table = data if isinstance(data, Table) else read_one(data, options)
@@ -192,7 +193,7 @@ def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
         first = Table.of(replace(blocks[0].source, places=0))
         return Parts(pieces, first, tuple(table.notes), table, table.source.path)
     if not found[0]:
-        raise InputError("the table has no rows")
+        raise NoRows("the table has no rows")
     return Parts(tuple(found[0]), Table.of(found[0][0].read()), tuple(found[1]), None, path)
 
 

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,15 +18,15 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError
-from minrisk.tables import limits
+from minrisk.tables import delimited, grid, limits, text
+from minrisk.tables.errors import NoRows
 from minrisk.tables.frames import from_frame
-from minrisk.tables.grid import from_rows
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import Table
-from minrisk.tables.text import decode, find_separator, is_json, is_padded, split
 from minrisk.tables.workbook import from_workbook
 
 FROM_THE_FILE = ReadOptions()
+_STEP = 16 << 20  # bytes of text to split at a time
 _HALF = re.compile(r"[\ud800-\udfff]")
 _FAULTS = OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException
 
@@ -39,15 +40,18 @@ def read_one(source: Any, options: ReadOptions) -> Table:
     else:
         whole = from_frame(source, options)
     if whole.frame.is_empty():
-        raise InputError("the table has no rows")
+        raise NoRows("the table has no rows")
     return Table.of(whole)
 
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
+    """Any fault within becomes bad input that names the file, and keeps its class."""
     try:
         yield
-    except (InputError, *_FAULTS) as error:
+    except InputError as error:
+        raise type(error)(f"can't read {name}: {error.args[0]}", *error.args[1:]) from error
+    except _FAULTS as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"can't read {name}: {cause}") from error
 
@@ -57,27 +61,35 @@ def from_file(path: Path | None, options: ReadOptions) -> Source:
     if data.startswith(b"\x1f\x8b"):
         limits.check_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
         data = gzip.decompress(data)
-    if data.startswith(b"PAR1") and b"\0" in data:
+    if is_parquet(data):
         limits.check_columns(len(pl.read_parquet_schema(data)))
         return replace(from_frame(pl.read_parquet(data), options), native=None)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return from_workbook(data, options)
     limits.check_lines(data)
-    text, notes = decode(data, options.encoding)
-    source = _from_json(text, options) if is_json(text) else _from_text(text, options)
-    return replace(source, notes=(*notes, *source.notes))
+    encoding = options.encoding or text.encoding_of(data)
+    content = text.decode(data.removeprefix(BOM_UTF8), encoding, options.encoding)
+    content = content.removeprefix("\ufeff")
+    if is_json(content):
+        source = _from_json(content, options)
+    else:
+        stream, utf8 = io.BytesIO(content.encode()), replace(options, encoding="utf_8")
+        source = grid.whole(*delimited.read_parts(stream, utf8, _STEP))
+    notes = (*text.encoding_notes(encoding, options.encoding), *source.notes)
+    return replace(source, options=options, notes=notes)
 
 
-def _from_text(text: str, options: ReadOptions) -> Source:
-    text, separator = find_separator(text, options)
-    mark = separator or ","
-    rows = split(io.StringIO(text, newline=""), mark, is_padded(text, mark))
-    return from_rows(rows, options, separator)
+def is_parquet(head: bytes) -> bool:
+    return head.startswith(b"PAR1") and b"\0" in head
 
 
-def _from_json(text: str, options: ReadOptions) -> Source:
+def is_json(head: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"', head))
+
+
+def _from_json(content: str, options: ReadOptions) -> Source:
     records = {}
-    for line, record in enumerate(io.StringIO(text, newline=None), 1):
+    for line, record in enumerate(io.StringIO(content, newline=None), 1):
         if record.strip():
             try:
                 records[line] = json.loads(record)
@@ -87,7 +99,5 @@ def _from_json(text: str, options: ReadOptions) -> Source:
                 raise InputError(f"line {line} is not one JSON object, as JSON Lines requires")
             if "\\u" in record and _HALF.search(json.dumps(records[line], ensure_ascii=False)):
                 raise InputError(f"line {line} has half of a character, such as an emoji cut short")
-    names = dict.fromkeys(name for record in records.values() for name in record)
-    limits.check_span(len(records), len(names))
-    columns = {name: [record.get(name) for record in records.values()] for name in names}
-    return replace(from_frame(columns, options), lines=np.array(list(records)))
+    limits.check_span(len(records), len(set().union(*records.values())))
+    return replace(from_frame(list(records.values()), options), lines=np.array(list(records)))

@@ -60,9 +60,8 @@ class Source:
     unit: str = "line"  # what `lines` counts
     file: str | None = None  # within a folder
     places: int | Ints = 0  # each row's position in a larger table, or just the first's
-    column_marks: dict[str, str] | None = (
-        None  # in a part: the decimal marks that the table's top shows
-    )
+    column_marks: dict[str, str] | None = None  # in a part: the decimal marks of the table's top
+    sheets: int = 1  # in the workbook that it came from
     levels: frozenset[str] = frozenset()  # the last columns, which are a pandas index
 
     @cached_property

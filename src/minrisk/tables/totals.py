@@ -1,26 +1,34 @@
 """Rows at the foot of a table that sum it up, and are no data."""
 
 import re
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
 
+from minrisk.arrays import Floats
 from minrisk.errors import InputError
 from minrisk.tables.numbers import Readings, are_numbers
 from minrisk.tables.source import ReadOptions
 
-FOOT = 3  # rows: the totals, and perhaps an average or a footer below them
+END = 5  # rows: two of data, the totals, and perhaps an average and a footer below them
+
+Above = Callable[[int, int], Iterable[pl.Series]]
+"""Given a column's place and a count of last rows, the cells above those, in parts going up."""
 
 _WORD = r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt(ergebnis|summe)?|totale|totaal)"
 _LABEL = re.compile(rf"{_WORD}( (general|général|geral|complessivo))? ?:?")
 _OPENING = re.compile(rf"{_WORD}\b.*|(average|mean) ?:?")
 
 
-def totals(frame: pl.DataFrame, lines: list[int], options: ReadOptions) -> tuple[int, list[str]]:
-    """How many of the last rows to leave out, and a note. `lines` ends with those rows' lines."""
-    if options.totals == "keep" or not (rows := _foot(frame)):
+def totals(
+    last: list[tuple[int, list[str]]], above: Above, options: ReadOptions
+) -> tuple[int, list[str]]:
+    """How many rows to leave out, and a note, given the last `END` rows with their lines."""
+    cells = [[cell.strip() for cell in row] for _, row in last]
+    if options.totals == "keep" or not (rows := _foot(cells, above)):
         return 0, []
-    line, below = lines[-rows], ", and the rest below it" * (rows > 1)
+    line, below = last[-rows][0], ", and the rest below it" * (rows > 1)
     if options.totals is None:
         raise InputError(
             f"line {line} looks like a row of totals; pass --totals drop or --totals keep"
@@ -28,52 +36,47 @@ def totals(frame: pl.DataFrame, lines: list[int], options: ReadOptions) -> tuple
     return rows, [f"left out the totals on line {line}{below}"]
 
 
-def repeats_label(frame: pl.DataFrame, row: tuple[str, ...]) -> bool:
-    """Whether the row's first word is in its column already, and so is no label for totals."""
-    words = [i for i, number in enumerate(are_numbers(list(row))) if row[i].strip() and not number]
-    return bool(words) and row[words[0]].strip() in frame.to_series(words[0]).str.strip_chars()
-
-
-def _foot(frame: pl.DataFrame) -> int:
-    for rows in range(min(FOOT, len(frame) - 2), 0, -1):
-        below = frame.tail(rows - 1).rows()
-        if all(map(_is_footer, below)) and _ends_in_totals(frame.head(len(frame) - rows + 1)):
+def _foot(last: list[list[str]], above: Above) -> int:
+    for rows in range(len(last) - 2, 0, -1):
+        row, *below = last[-rows:]
+        if all(map(_is_footer, below)) and _are_totals(row, rows, above):
             return rows
     return 0
 
 
-def _is_footer(row: tuple[str, ...]) -> bool:
-    filled = [cell for cell in map(str.strip, row) if cell]
+def _is_footer(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
     lone = len(filled) == 1 < len(row) and not are_numbers(filled)[0]
     return lone or any(map(_OPENING.fullmatch, filled[:1]))
 
 
-def _ends_in_totals(frame: pl.DataFrame) -> bool:
-    """Whether the last row has a word such as Total, new to its column, or a sum among blanks."""
-    last = [cell.strip() for cell in frame.row(-1)]
-    numbers = are_numbers(last)
-    words = [i for i, cell in enumerate(last) if cell and not numbers[i]]
+def _are_totals(row: list[str], foot: int, above: Above) -> bool:
+    """Whether the row has a word such as Total, new to its column, or a sum among blanks."""
+    numbers = are_numbers(row)
+    words = [i for i, cell in enumerate(row) if cell and not numbers[i]]
     if words:
-        label = last[words[0]]
+        label = row[words[0]]
         # Total Energies may be a customer, but then the row is filled in like any other.
-        named = _LABEL.fullmatch(label) or (_OPENING.fullmatch(label) and "" in last)
-        return bool(named) and not repeats_label(frame.head(-1), frame.row(-1))
-    if 2 * last.count("") > len(last) and set(last) == {"", "0"}:
+        named = _LABEL.fullmatch(label) or (_OPENING.fullmatch(label) and "" in row)
+        return bool(named) and not any(label in cells for cells in above(words[0], foot))
+    if 2 * row.count("") > len(row) and set(row) == {"", "0"}:
         return True  # a workbook's formula that no spreadsheet has worked out yet
-    return "" in last and any(
-        _ends_in_sum(frame.to_series(int(i))) for i in np.flatnonzero(numbers)
-    )
+    return "" in row and any(_is_sum(row[i], above(int(i), foot)) for i in np.flatnonzero(numbers))
 
 
-def _ends_in_sum(column: pl.Series) -> bool:
-    readings = Readings.of(column.str.strip_chars())
-    for decimal in ".,":
-        values = np.nan_to_num(readings.values(decimal), posinf=0, neginf=0)
-        above, last = values[:-1], values[-1]
-        with np.errstate(over="ignore", invalid="ignore"):
-            share = last / (above.sum() or np.nan)
-        # A long column may be only the last piece of its file, which sums to less.
-        fits = abs(share - 1) < 1e-3 or (len(above) >= 1000 and above.min() >= 0 and share > 1)
-        if fits and np.count_nonzero(above) >= 3 and abs(last) > np.abs(above).max():
-            return True
-    return False
+@np.errstate(all="ignore")
+def _is_sum(cell: str, above: Iterable[pl.Series]) -> bool:
+    """Whether the cell sums three or more smaller numbers, with either decimal mark."""
+    last, total, count, largest = _values(pl.Series([cell]))[:, 0], 0.0, 0, 0.0
+    for values in map(_values, above):
+        total, count = total + values.sum(1), count + np.count_nonzero(values, 1)
+        largest = np.maximum(largest, np.abs(values).max(1))
+        passed = (count >= 1000) & (values.min(1) >= 0) & (total > 2 * np.abs(last))
+        if np.all(passed | (largest >= np.abs(last))):  # which spares reading a long file again
+            return False
+    return bool(np.any((np.abs(last / total - 1) < 1e-3) & (count >= 3) & (largest < np.abs(last))))
+
+
+def _values(cells: pl.Series) -> Floats:
+    readings = Readings.of(cells)
+    return np.nan_to_num([readings.values(decimal) for decimal in ".,"], posinf=0, neginf=0)

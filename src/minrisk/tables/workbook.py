@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from minrisk.errors import InputError, listing, no_such
-from minrisk.tables import limits
-from minrisk.tables.grid import from_rows
+from minrisk.tables import grid, limits
 from minrisk.tables.source import ReadOptions, Source
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
@@ -44,11 +43,12 @@ def from_workbook(data: bytes, options: ReadOptions) -> Source:
     ) as error:
         raise InputError(_DAMAGED) from error
     cells = pl.DataFrame([_column(*pair) for pair in zip(texts, numbers, strict=True)])
-    source = from_rows(enumerate(map(list, cells.iter_rows()), 1), options, None)
+    header = grid.header(enumerate(map(list, cells.iter_rows()), 1), options)
+    below = enumerate(map(list, cells[header.line :].iter_rows()), header.line + 1)
+    parts, notes = grid.laid_out(header, [grid.body(below, header.names, options)], options, None)
     if options.sheet is None and len(book.sheet_names) > 1:
-        note = f"read the first of the sheets {listing(book.sheet_names)}; see --sheet"
-        return replace(source, notes=(note, *source.notes))
-    return source
+        notes.insert(0, f"read the first of the sheets {listing(book.sheet_names)}; see --sheet")
+    return replace(grid.whole(parts, notes), sheets=len(book.sheet_names))
 
 
 def _check_size(archive: zipfile.ZipFile, sheet: str | None) -> None:
