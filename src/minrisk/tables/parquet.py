@@ -1,11 +1,11 @@
 """Writing one Parquet file from frames that arrive one by one."""
 
+import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from itertools import chain
-from queue import Full, Queue
-from typing import Any, BinaryIO
+from itertools import chain, takewhile
+from typing import BinaryIO
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -14,44 +14,20 @@ from minrisk.errors import InputError, listing
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
-    """Polars writes on another thread, since it would keep this one from being interrupted."""
-    first = next(frames)
-    waiting: Queue[pl.DataFrame | None] = Queue(1)
-    errors: list[OSError] = []  # Polars rewords them, so they are kept and raised as they were
-
-    def source(*_: Any) -> Iterator[pl.DataFrame]:
-        while (frame := waiting.get()) is not None:
-            yield frame
-
-    class Sink:
-        def __getattr__(self, name: str) -> Any:
-            return getattr(stream, name)
-
-        def write(self, data: bytes) -> int:
-            try:
-                return len(data) if errors else stream.write(data)
-            except OSError as error:
-                errors.append(error)
-                return len(data)
-
-    def hand_over(frame: pl.DataFrame | None) -> None:
-        while not writing.done():
-            with suppress(Full):
-                return waiting.put(frame, timeout=0.1)
-
+    """Stream the frames into Polars' sink, in the types of the first."""
+    first, wanted = next(frames), True
+    alike = (_as(frame, first.schema) for frame in chain([first], frames))
+    source = register_io_source(lambda *_: takewhile(lambda _: wanted, alike), schema=first.schema)
+    # In a notebook, the thread that calls the sink can't be interrupted until it returns.
     with ThreadPoolExecutor(1) as pool:
-        sink: Any = Sink()
-        writing = pool.submit(register_io_source(source, schema=first.schema).sink_parquet, sink)
         try:
-            for frame in chain([first], frames):
-                hand_over(_as(frame, first.schema))
-                if errors or writing.done():
-                    break
+            pool.submit(source.sink_parquet, stream).result()
+        except pl.exceptions.ComputeError as error:
+            if code := re.search(r"\(os error (\d+)\)", str(error)):  # Polars keeps no errno
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
         finally:
-            hand_over(None)
-    if errors:
-        raise errors[0]
-    writing.result()
+            wanted = False
 
 
 def _as(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

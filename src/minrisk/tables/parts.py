@@ -117,7 +117,8 @@ class Parts:
         task = partial(_run, work, self._top, log.getEffectiveLevel())
         items = zip(self.pieces, self._starts, strict=False)
         notes: dict[str, list[tuple[int, str]]] = {}
-        with threadpool_limits(1):
+        # Only the limit that all threads share, since a pass may end on another thread.
+        with threadpool_limits(1, "blas"):
             for done, (result, own) in enumerate(each(task, items, self.client), 1):
                 for note in own:
                     kind = re.sub(r"\(first on .*|\d[\d,]* \w+", "", note[1])
