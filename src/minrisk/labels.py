@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,16 @@ def label_key(label: object) -> str:
     return whole[1] if whole else text
 
 
+def truths(keys: Collection[str]) -> dict[str, str]:
+    """Those of a column's keys that stand for true or false, each as "1" or "0".
+
+    A lone letter does so only among others, since beside a number or a word it may be a slip.
+    """
+    letters = {key for key in keys if key in TRUTHS and len(key) == 1 and key.isalpha()}
+    slips = letters if letters != set(keys) else set()
+    return {key: TRUTHS[key] for key in keys if key in TRUTHS and key not in slips}
+
+
 def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     """Where each value stands among `labels`, or -1."""
     by_key = {label_key(label): place for place, label in enumerate(labels)}
@@ -33,6 +43,16 @@ def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     find = functools.lru_cache(maxsize=None, typed=True)(lambda v: by_key.get(label_key(v), -1))
     found = np.fromiter(map(find, array.ravel().tolist()), np.intp, array.size)
     return found.reshape(array.shape)
+
+
+def truth_positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
+    """Where each true or false value stands among `labels` that have one of each, or -1."""
+    keys = [label_key(label) for label in labels]
+    if sorted((own := truths(keys)).values()) != ["0", "1"]:
+        return positions(values, [])
+    places = {truth: keys.index(key) for key, truth in own.items()}
+    known = truths({label_key(value) for value in set(np.asarray(values, object).flat)})
+    return np.array([*(places[truth] for truth in known.values()), -1])[positions(values, known)]
 
 
 def label_array(labels: Iterable[object]) -> Array:

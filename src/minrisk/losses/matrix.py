@@ -14,7 +14,7 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Categorical, Distribution
 from minrisk.distributions.base import pick
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, label_key, positions
+from minrisk.labels import label_array, label_key, positions, truth_positions
 from minrisk.losses import expression
 from minrisk.losses.base import Loss, Rows, cheapest
 
@@ -177,7 +177,6 @@ class CostMatrix(Loss):
         return pick(self.expected_by_action(dist, rows), _find(action, self.choices, "action"))
 
 
-_TRUTHS = {"0": "false", "1": "true", "false": "0", "true": "1"}
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
 
 
@@ -191,8 +190,7 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
 def _find(values: ArrayLike, labels: list[Any], what: str) -> Ints:
     places = positions(values, labels)
     if np.any(places < 0):
-        twins = [_TRUTHS.get(label_key(label), label) for label in labels]
-        places = np.where(places < 0, positions(values, twins), places)
+        places = np.where(places < 0, truth_positions(values, labels), places)
     if np.any(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
         raise InputError(

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing, no_such
-from minrisk.tables.cells import Parsed, as_text
+from minrisk.labels import label_key, truths
+from minrisk.tables.cells import Cells, Parsed, as_text
 from minrisk.tables.classes import Labels, read_labels
 from minrisk.tables.frames import to_native, to_series
 from minrisk.tables.names import INDEX_LEVEL, name_key
@@ -132,14 +133,13 @@ class Table:
         return as_text(self.series(name)).fill_null("").to_list()
 
     def numbers(self, name: str) -> Floats:
-        """A column that must hold numbers, with NaN for missing. True is 1 and false is 0."""
+        """A column that must hold numbers, with NaN for missing, or else true (1) and false (0)."""
         self.require(name)
-        parsed = self.select(self.source.numbers(name)[0])
+        parsed = self.source.numbers(name)[0]
         if parsed.unreadable.any():
-            words = as_text(self.series(name)).str.strip_chars().str.to_lowercase()
-            truth = words.replace_strict({"true": 1.0, "false": 0.0}, default=None).to_numpy()
-            self.refuse(name, parsed.unreadable & np.isnan(truth), "is not a number")
-            parsed = Parsed(np.fmax(parsed.values, truth), parsed.unreadable)
+            parsed = _with_truths(parsed, Cells.of(self.source.frame[name]))
+        parsed = self.select(parsed)
+        self.refuse(name, parsed.unreadable, "is not a number")
         self.refuse(name, np.isinf(parsed.values), "is infinite")
         return parsed.values
 
@@ -198,6 +198,17 @@ class Table:
         if self.source.native is None:
             return self.to_polars()
         return to_native(self.source.native, self.rows, [self.series(n) for n in self.added])
+
+
+def _with_truths(parsed: Parsed, cells: Cells) -> Parsed:
+    """A column with true and false read as 1 and 0, unless it holds other numbers."""
+    numbers = ~np.isnan(parsed.values)
+    if not np.isin(parsed.values[numbers], (0, 1)).all():
+        return parsed
+    keys = [label_key(text) for text in cells.texts]
+    known = truths({keys[code] for code in np.unique(cells.codes[numbers | parsed.unreadable])})
+    values = np.array([float(known.get(key, "nan")) for key in keys])[cells.codes]
+    return Parsed(np.fmax(parsed.values, values), parsed.unreadable & np.isnan(values))
 
 
 def joined(tables: Sequence[Table]) -> Table:
