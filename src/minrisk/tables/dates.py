@@ -16,10 +16,39 @@ _ORDINAL = r"(?<d>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?<y>\d{4}|\d\d)"
 _FULL_YEAR = r"(?<y>(?:19|20)\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_HOURS_EAST = {
+    -10: "hst",
+    -9: "akst",
+    -8: "pst akdt",
+    -7: "pdt mst",
+    -6: "mdt",
+    -5: "est",
+    -4: "edt",
+    -3: "brt",
+    0: "z ut utc gmt wet",
+    1: "cet mez west wat",
+    2: "cest mesz eet sast cat",
+    3: "eest msk eat",
+    5: "pkt",
+    7: "ict wib",
+    8: "awst hkt sgt pht",
+    9: "jst kst",
+    9.5: "acst",
+    10: "aest",
+    10.5: "acdt",
+    11: "aedt",
+    12: "nzst",
+    13: "nzdt",
+}
+_ZONES = {name: 3600.0 * hours for hours, names in _HOURS_EAST.items() for name in names.split()}
+# Each of these names several zones, so its times stand as they are written.
+_ZONES |= dict.fromkeys(["adt", "amt", "ast", "bst", "cdt", "cst", "gst", "idt", "ist", "sst"], 0.0)
 _TIME = (
     r"(?:(?:t|,? +)(?<H>\d\d?):(?<M>\d\d)(?::(?<S>[0-6]\d(?:\.\d+)?))? ?(?<half>am|pm)?"
-    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zH>\d\d):?(?<zM>\d\d)?)?)?"
+    rf" ?(?<zone>{'|'.join(_ZONES)})?(?:(?<sign>[+-])(?<zH>\d\d):?(?<zM>\d\d)?)?)?"
 )
+_YEAR_LAST = r"^([a-z, ]+ [a-z]{3}) +(\d\d?) (\d\d?:.+) (\d{4})$"  # as `date` and Java write
+_SPAN = r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$"  # as pandas writes a week
 _ONE_WAY = (
     r"(?<y>\d{4})[-/.](?<m>\d\d?)[-/.](?<d>\d\d?)",
     rf"{_FULL_YEAR}-(?<m>\d\d)(?<d>)",
@@ -52,6 +81,7 @@ class Dates:
     def of(cls, texts: pl.Series, last_year: int = LAST_YEAR) -> "Dates":
         """A two-digit year falls in the century that ends with `last_year`."""
         texts = texts.str.normalize("NFKC").str.to_lowercase()
+        texts = texts.str.replace(_YEAR_LAST, "$1 $2 $4 $3").str.replace(_SPAN, "$1")
         sure = np.full(len(texts), np.nan)
         if not texts.str.contains(_HINT).any():
             return cls(sure, sure)
@@ -124,6 +154,8 @@ def _seconds(texts: pl.Series, date: str, last_year: int) -> Floats:
     clock = part("H") % 12 + 12 * (pl.col("half") == "pm")
     hour = pl.when(pl.col("half").is_null()).then(part("H")).otherwise(clock)
     zone = (3600 * part("zH") + 60 * part("zM")) * pl.when(sign="-").then(-1).otherwise(1)
+    named = pl.col("zone").replace_strict(_ZONES, default=0.0)
+    zone = pl.when(pl.col("sign").is_null()).then(named).otherwise(zone)
     seconds = days * DAY + 3600 * hour + 60 * part("M") - zone + part("S")
     valid = (part("H") <= 24) & (part("M") < 60)
     parts = texts.str.extract_groups(pattern).struct.unnest()

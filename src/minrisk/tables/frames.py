@@ -86,8 +86,6 @@ def _index_levels(data: Any) -> list[pl.Series]:
     taken = {name_key(str(name)) for name in data}
     for k, given in enumerate(index.names):
         level = index.get_level_values(k)
-        if hasattr(level, "to_timestamp"):  # periods
-            level = level.to_timestamp()
         alone = given is None and index.nlevels == 1
         if alone and level.is_unique and not _holds_dates(level):
             continue
@@ -108,12 +106,15 @@ def _holds_dates(level: Any) -> bool:
     if level.dtype.kind in "iufb":
         return False
     texts = pl.Series([str(label) for label in level[:100]], dtype=pl.String)
-    return level.dtype.kind == "M" or 2 * Dates.of(texts).readable.sum() > len(texts)
+    typed = level.dtype.kind == "M" or level.dtype.name.startswith("period[")
+    return typed or 2 * Dates.of(texts).readable.sum() > len(texts)
 
 
 def to_series(name: str, values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
+    if str(getattr(values, "dtype", "")).startswith("period["):
+        values = np.asarray(getattr(values, "array", values).start_time)
     if nw.dependencies.is_pandas_series(values):
         if isinstance(values.dtype, np.dtype) and values.dtype != object:
             values = values.to_numpy()
