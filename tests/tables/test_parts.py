@@ -3,7 +3,6 @@
 import gzip
 import logging
 import random
-import re
 
 import numpy as np
 import polars as pl
@@ -47,13 +46,7 @@ def agree(path, content, **options):
         return whole
 
     expected = outcome(lambda: read_one(path, options))
-    found = outcome(in_ranges)
-    if "has a stray quote" in expected and "but the header has" in found:  # two faults: the first
-        assert int(re.findall(r"line (\d+)", found)[0]) < int(
-            re.findall(r"line (\d+)", expected)[0]
-        )
-    else:
-        assert found == expected
+    assert outcome(in_ranges) == expected
     return expected
 
 
@@ -102,6 +95,7 @@ REFUSED = {
     "line 201 has a stray quote": lines(changed={201: '1,"a"b,3'}),
     "line 202 has a stray quote or an overlong": lines(changed={202: f"1,{'x' * 140_000},3"}),
     "line 241 looks like a row of totals": lines(changed={241: "9,Total,9"}),
+    "line 242 looks like a row of totals": lines(row="{0},w,-2") + ",,-480\n",
     "isn't UTF-8": lines().encode() + b"1,\x81,3\n",
 }
 
@@ -166,6 +160,13 @@ def test_random_files_read_as_they_do_whole(tmp_path, cut):
 def test_what_cannot_be_cut_is_read_whole(tmp_path, cut, pack):
     (tmp_path / "t.csv").write_bytes(pack(lines().encode()))
     assert len(open_table(tmp_path / "t.csv").loaded) == 240
+
+
+@pytest.mark.parametrize("content", ["", "\n" * 400, "a,b\n", "a,b\n" + ",\n" * 400])
+def test_no_rows_is_a_fault_of_its_own(tmp_path, cut, content):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.raises(files.NoRows, match=r"t\.csv"):
+        open_table(tmp_path / "t.csv")
 
 
 def test_a_file_that_shrinks_is_refused(tmp_path, cut):

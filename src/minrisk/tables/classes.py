@@ -26,7 +26,8 @@ class Labels:
     notes: tuple[str, ...] = ()
 
 
-def read_labels(source: Source, name: str, rows: Ints) -> Labels:
+def read_labels(source: Source, name: str, rows: Ints, complete: bool = True) -> Labels:
+    """These rows' labels. The notes count rows only if those are the `complete` table."""
     series = source.frame[name]
     cells = Cells.of(series)
     texts = cells.texts.to_list()
@@ -53,9 +54,10 @@ def read_labels(source: Source, name: str, rows: Ints) -> Labels:
     notes = []
     marked = [i for i, key in enumerate(keys) if key and key in absent and counts[i]]
     if marked:
+        count = f" in {counted(counts[marked].sum(), 'row')}" if complete else ""
         notes.append(
             f"column {listing([name])}: {listing(sorted(texts[i] for i in marked))} read as "
-            f"missing in {counted(counts[marked].sum(), 'row')}; --missing sets these spellings"
+            f"missing{count}; --missing sets these spellings"
         )
     if "na" in position and source.options.missing is None:
         notes.append(f"column {listing([name])}: 'NA' read as a label; if not, pass --missing NA")

@@ -1,6 +1,5 @@
 """The labels in a column of a large table, with every row counted."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
+from minrisk.tables.classes import read_labels
 from minrisk.tables.frames import to_series
 from minrisk.tables.parts import Parts
 from minrisk.tables.table import Table
@@ -36,11 +36,11 @@ def count_labels(parts: Parts, sample: Table, name: str) -> Counted:
     seen = parts.gather(partial(_Cells.of, name), "counting").counts
     frame = sample.source.frame[np.append(sample.rows, np.zeros(len(seen), np.intp))]
     frame = frame.with_columns(to_series(name, [*_cells(sample, name), *seen]))
-    labels = Table.of(replace(sample.source, frame=frame)).labels(name)
+    labels = read_labels(replace(sample.source, frame=frame), name, np.arange(len(frame)), False)
     codes = labels.codes[len(sample) :]
     counts = np.bincount(codes + 1, list(seen.values()), len(labels.values) + 1)[1:].astype(float)
-    notes = [re.sub(r" in [\d,]+ rows?;", ";", note) for note in labels.notes]  # the sample's
-    return Counted(name, dict(zip(seen, codes.tolist(), strict=True)), labels.values, counts, notes)
+    by_cell = dict(zip(seen, codes.tolist(), strict=True))
+    return Counted(name, by_cell, labels.values, counts, list(labels.notes))
 
 
 def _cells(table: Table, name: str) -> list[Any]:
