@@ -64,7 +64,7 @@ class _Reader:
         start = len(BOM_UTF8) * (stream.read(len(BOM_UTF8)) == BOM_UTF8)
         stream.seek(start)
         head = text.decode(_chunk(stream, _HEAD, end), encoding, options.encoding)
-        if "\0" in head[:4]:
+        if "\0" in head[:3]:  # no name starts so
             raise UnknownEncoding(*text.UNKNOWN)
         declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', head)
         given = "\t" if options.separator == "tab" else options.separator
@@ -83,13 +83,12 @@ class _Reader:
             start = replace(self)
             stream.seek(self.at)
             data = _chunk(stream, size, self.end)
-            if (body := self._regular(data, names)) is None:
-                body = grid.body(self.rows(stream, self.at + len(data)), names, self.options)
-                plain = False
-            else:
-                plain = self.line - start.line == len(body.lines)
-            again = path and partial(replace(start, end=self.at)._again, path, names, plain)
-            yield replace(body, again=again)
+            regular = self._regular(data, names)
+            body = regular or grid.body(self.rows(stream, self.at + len(data)), names, self.options)
+            if path:
+                start.end, breaks = self.at, self.line - start.line if regular else None
+                body = replace(body, again=partial(start._again, path, names, breaks))
+            yield body
 
     def rows(self, stream: BinaryIO, stop: int | None = None) -> Iterator[grid.Row]:
         """The rows from here, up to the first that ends at or past the byte `stop`."""
@@ -118,27 +117,28 @@ class _Reader:
                 self.at, self.line = self.at + len(line), self.line + 1
                 yield text.decode(line, self.encoding, self.options.encoding)
 
-    def _again(self, path: Path, names: list[str], plain: bool) -> grid.Body:
-        """The one run from here. `plain` says that each line is a row, with no need of a check."""
+    def _again(self, path: Path, names: list[str], breaks: int | None) -> grid.Body:
+        """The one run from here. `breaks` counts its lines, if it was found regular."""
         with path.open("rb") as stream:
             if stream.seek(0, io.SEEK_END) < self.end:
                 raise InputError(CHANGED)
-            if not plain:
-                return next(replace(self).bodies(stream, names, self.end - self.at, None))
+            if breaks is None:
+                return grid.body(replace(self).rows(stream), names, self.options)
             stream.seek(self.at)
-            frame = self._split(self._utf8(stream.read(self.end - self.at)), len(names))
-        return grid.Body(frame, np.arange(self.line, self.line + len(frame)))
+            return self._split(self._utf8(stream.read(self.end - self.at)), len(names), breaks)
 
     def _utf8(self, data: bytes) -> bytes:
         if self.encoding == "utf_8" and not self.options.encoding:
             return data
         return text.decode(data, self.encoding, self.options.encoding).encode()
 
-    def _split(self, data: bytes, width: int) -> pl.DataFrame:
+    def _split(self, data: bytes, width: int, breaks: int) -> grid.Body:
         mark, schema = self.separator or ",", {str(place): pl.String for place in range(width)}
         # Under a header of our own, Polars takes no first row for a blank or a compressed file.
         data = mark.join(schema).encode() + b"\n" + data
-        return pl.read_csv(data, separator=mark, schema=schema, empty_string_is_null=False)
+        frame = pl.read_csv(data, separator=mark, schema=schema, empty_string_is_null=False)
+        spans = 1 + _within(frame, "\n") if breaks > len(frame) else np.ones(len(frame), np.intp)
+        return grid.Body(frame, self.line + np.cumsum(spans) - spans)
 
     def _regular(self, raw: bytes, names: list[str]) -> grid.Body | None:
         """These lines as Polars splits them, or None if a row may be left out or refused."""
@@ -147,20 +147,17 @@ class _Reader:
         if not mark.isascii() or not _conforms(data, mark, self.padded):
             return None
         try:
-            frame = self._split(data, len(names))
+            body = self._split(data, len(names), breaks := _count(data, "\n"))
         except pl.exceptions.PolarsError:  # as for a row with too many cells
             return None
-        # Polars fills in a short row and counts no lines, so the marks and breaks must add up.
-        marks = _count(data, mark) - len(frame) * (len(names) - 1)
-        if marks and marks != _within(frame, mark).sum():
+        # Polars fills in a short row unasked, so every separator must be accounted for.
+        spare = _count(data, mark) - len(body.lines) * (len(names) - 1)
+        if spare and spare != _within(body.frame, mark).sum():
             return None
-        breaks = _count(data, "\n")
-        spans = 1 + _within(frame, "\n") if breaks > len(frame) else np.ones(len(frame), np.intp)
-        lines = self.line + np.cumsum(spans) - spans
-        if np.isin(self.options.skip or (), lines).any() or not _only_data(frame, names):
+        if np.isin(self.options.skip or (), body.lines).any() or not _only_data(body.frame, names):
             return None
         self.at, self.line = self.at + len(raw), self.line + breaks
-        return grid.Body(frame, lines)
+        return body
 
 
 def _separator(head: str) -> str | None:
@@ -215,7 +212,7 @@ def _within(frame: pl.DataFrame, character: str) -> Ints:
 
 def _only_data(frame: pl.DataFrame, names: list[str]) -> bool:
     """Whether surely no cell is overlong, and no row is blank or repeats the header."""
-    if any(column.str.len_bytes().gt(limits.MOST_CHARACTERS).any() for column in frame):
+    if max(frame.select(pl.all().str.len_bytes().max()).row(0)) > limits.MOST_CHARACTERS:
         return False
     for column, name in zip(frame.columns, names, strict=True):
         cell = pl.col(column).str.strip_chars().str.normalize("NFC")
