@@ -1,8 +1,9 @@
 """A file, or a folder of them, as pieces that can each be read on its own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
@@ -45,26 +46,9 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class _Whole:
-    path: Path
-    options: ReadOptions
+class _OnDisk:
     rows: int
-
-    def read(self) -> Source:
-        return from_file(self.path, self.options)
-
-
-@dataclass(frozen=True)
-class _Slice:
-    path: Path
-    options: ReadOptions
-    start: int
-    rows: int
-
-    def read(self) -> Source:
-        frame = _scan(self.path).slice(self.start, self.rows).collect()
-        lines = np.arange(self.start + 1, self.start + 1 + len(frame))
-        return replace(from_frame(frame, self.options), native=None, lines=lines, unit="row")
+    read: Callable[[], Source]
 
 
 @dataclass(frozen=True)
@@ -96,6 +80,12 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
+def _slice(path: Path, options: ReadOptions, start: int, rows: int) -> Source:
+    frame = _scan(path).slice(start, rows).collect()
+    lines = np.arange(start + 1, start + 1 + len(frame))
+    return replace(from_frame(frame, options), native=None, lines=lines, unit="row")
+
+
 def pieces(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]] | None:
     """The pieces of one file and the notes on it, or None if it is to be read whole."""
     if not path.is_file():
@@ -111,7 +101,8 @@ def pieces(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]
     check_columns(width := len(_scan(path).collect_schema()))
     rows = _scan(path).select(pl.len()).collect().item()
     step = max(PIECE_CELLS // max(width, 1), 1)
-    return [_Slice(path, options, at, min(step, rows - at)) for at in range(0, rows, step)], []
+    sizes = {at: min(step, rows - at) for at in range(0, rows, step)}
+    return [_OnDisk(n, partial(_slice, path, options, at, n)) for at, n in sizes.items()], []
 
 
 def table_files(folder: Path, expected: tuple[str, ...] = ()) -> tuple[list[str], list[str]]:
@@ -146,4 +137,4 @@ def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list
 
 def _in_one_piece(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]]:
     source = from_file(path, options)
-    return [_Whole(path, options, len(source.frame))], list(source.notes)
+    return [_OnDisk(len(source.frame), partial(from_file, path, options))], list(source.notes)
