@@ -9,6 +9,7 @@ from minrisk.tables.inputs import Inputs
 
 LEAST_COPIES = 0.05  # as a share of the rows
 _MOST_PATTERNS = 3000
+_RATIO = 1.5  # of variances; the noise of a forest alone makes about 1.2
 
 
 def is_distinctive(table: Table, columns: tuple[Column, ...], rows: int) -> bool:
@@ -51,7 +52,7 @@ def repeated_inputs(
         cases, steps = np.append(0, np.cumsum(~again)), np.sum(np.diff(ranked, axis=0) ** 2, axis=1)
         # Sorting makes runs too: by the inputs, one for each pattern; by the target, like runs.
         one_each = chance * len(table) > 1 and cases[-1] < 1.5 * patterns.max()
-        if one_each or steps[~again].mean() < max(1.1 * steps[again].mean(), ranked.shape[1] / 2):
+        if one_each or steps[~again].mean() < max(_RATIO * steps[again].mean(), ranked.shape[1] / 2):
             return None
     else:
         return None
@@ -62,7 +63,7 @@ def repeated_inputs(
         return None  # there are few repeats, or the groups have them
     # Sorting a table of common and rare patterns makes runs too, but of very uneven lengths.
     even = len(table) ** 2 / (sizes @ sizes) > len(sizes) / 2
-    if not ((anywhere or even) and _shared(inputs, ranked, cases, 1.1, 0.05)):
+    if not ((anywhere or even) and _shared(inputs, ranked, cases, _RATIO, 0.05)):
         return None
     return "anywhere" if anywhere else "consecutive"
 

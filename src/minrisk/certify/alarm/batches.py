@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from minrisk.errors import InputError, listing
 from minrisk.tables import ReadOptions, Table, files, read_table
 from minrisk.tables.read import from_file, reading
 
 log = logging.getLogger("minrisk")
+
+_OWN = ".minrisk", ".private", ".watch"  # which may lie among the batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,10 @@ def batches(data: Any, options: ReadOptions, done: Collection[str]) -> Iterator[
         return
     top = Path(data).expanduser()
     in_folder = top.is_dir()
-    for name in _names(top) if in_folder else [os.fspath(data)]:
+    names, notes = files.table_files(top, _OWN) if in_folder else ([os.fspath(data)], [])
+    for note in notes:
+        log.info("%s", note)
+    for name in names:
         path = (top / name if in_folder else top).resolve()
         with reading(repr(name)):
             place = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
@@ -41,25 +45,13 @@ def batches(data: Any, options: ReadOptions, done: Collection[str]) -> Iterator[
                 continue
             try:
                 source = from_file(path if stamp or in_folder else top, options)
-            except InputError as error:
-                if str(error).endswith("no rows"):  # a day on which nothing happened
-                    continue
-                raise
+            except files.NoRows:  # a day on which nothing happened
+                continue
         for note in source.notes:
             log.info("%r: %s", name, note)
         if len(source.frame):
             source = files.Named(files.Loaded(source), name, in_folder).read()
             yield Batch(Table.of(source), name, place, stamp)
-
-
-def _names(folder: Path) -> list[str]:
-    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    found = [name for name in found if not any(part[0] in "._~" for part in name.parts)]
-    names = {str(name): files.TABLE_NAME.fullmatch(name.name) for name in found}
-    own = (".minrisk", ".private", ".watch")
-    if others := [name for name, table in names.items() if not (table or name.endswith(own))]:
-        log.info("left out %s, which are no tables by their names", listing(others))
-    return [name for name, table in names.items() if table]
 
 
 def _stamp(path: Path, salt: str) -> str:
