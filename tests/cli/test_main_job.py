@@ -68,6 +68,16 @@ def test_at_most_sets_the_exit_status(run, fitted):
     assert run(*limited, "--cap", 1200).status == 0
 
 
+def test_certify_needs_the_private_file_or_the_users_word(run, fitted):
+    assert (
+        run(*FIT, "--id", "ref", "--groups", "none", "--time", "none", "--holdout", "auto").status
+        == 0
+    )
+    Path("m.private").unlink()
+    run("certify", "m", "t.csv").refused("--all-new")
+    assert run("certify", "m", "t.csv", "--all-new", "--json").json["all_new"]
+
+
 def test_a_model_that_holds_rows_says_so(run, files):
     assert "holds training rows" in run(*FIT, "--model", "neighbours", "-o", "m").out
     assert "holds training rows" in run("show", "m").out
@@ -184,6 +194,9 @@ def test_public_tables(run, files, data, name, target, options):
     assert certificate["estimate"] < certificate["upper"] < certificate["hoeffding_upper"]
     assert certificate["saving"]["estimate"] > 0 or "amount.csv" in options
     assert certificate["guarantee"] == (name != "bike_day")
-    assert run("certify", "m", path, "--json").json["upper"] == certificate["upper"]
+    if certificate["guarantee"]:
+        assert run("certify", "m", path, "--json").json["upper"] == certificate["upper"]
+    else:
+        run("certify", "m", path).refused("learned from all")
     assert len(run("decide", "m", path).out.splitlines()) == fitted["rows"] + 1
     assert run("show", "m").status == 0

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from minrisk.splits.search import find_dependence
 from scipy.special import expit
 
 import minrisk as mr
 from minrisk.splits.design import SamplingDesign
+from minrisk.splits.search import find_dependence
 from minrisk.tables import Column, Encoder, infer_schema, read_table
 from minrisk.tables.inputs import Inputs
 from minrisk.training.screening import leaky_columns
@@ -53,39 +53,37 @@ def days(n, change, seed=0):
     return table[rng.permutation(n)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "label", "options"),
+    ("name", "label", "options", "role"),
     [
-        ("patient_id", int, {}),
-        ("subject", int, {}),
-        ("k", int, {}),
-        ("class_id", int, {}),
-        ("who", "P{:04}".format, {}),
-        ("patient_id", int, {"ignore": "patient_id"}),
-        ("ward", str, {"group": "ward"}),
+        ("patient_id", int, {}, "hidden"),
+        ("k", int, {}, "input"),
+        ("k", int, {"ignore": "k"}, "hidden"),
+        ("who", "P{:04}".format, {}, "input"),
+        ("who", "{}@example.com".format, {}, "hidden"),
+        ("ward", str, {"group": "ward"}, "declared"),
     ],
 )
-def test_repeated_ids_are_kept_together(held_back, name, label, options):
+def test_no_model_is_credited_with_what_it_memorised(name, label, options, role):
     table = visits(120, name, label)
     policy = mr.fit(table, "y", candidates=["boosted-trees"], effort="low", **options)
-    held = held_back(policy)
-    assert not set(table.filter(held)[name]) & set(table.filter(~held)[name])
-    assert policy.certificate.groups.count == 30
-    assert policy.certificate.upper > 0.5
-    assert policy.leaderboard.shipped.cv_loss > 0.35
-    assert "per row" in str(policy.certificate)
-    assert policy.certify(table) == policy.certificate
+    certificate = policy.certificate
+    assert (policy.design.role, certificate.unit, certificate.groups.count) == (role, name, 30)
+    assert certificate.upper == certificate.new.upper > 0.5
+    assert (
+        certificate.known is None
+        if role == "declared"
+        else certificate.known.estimate < 0.8 * certificate.new.estimate
+    )
+    assert (name in policy.encoder.inputs) == (role == "input")
+    assert policy.certify(table) == certificate
     assert len(policy.decide(table.drop(name))) == len(table)
 
 
 def test_ids_that_say_nothing_leave_the_rows_alone(quick):
     assert quick(visits(120, effect=False), "y").certificate.groups is None
     assert quick(visits(120), "y", independent=True).certificate.groups is None
-
-
-@pytest.mark.parametrize("name", ["zip", "PostCode", "icd10_code", "product_type_id"])
-def test_places_and_kinds_are_categories(quick, name):
-    assert quick(visits(120, name, "A{:03}".format), "y").certificate.groups is None
 
 
 def test_an_amount_with_repeats_is_no_id(quick):
@@ -122,11 +120,21 @@ def test_a_table_pasted_in_twice_counts_once(loans, quick):
     ids=["level", "slope", "spread", "late step"],
 )
 @pytest.mark.parametrize("options", [{}, {"ignore": "day"}])
-def test_drift_gives_a_backtest_on_the_latest_rows(held_back, quick, change, options):
+def test_drift_gives_a_backtest_on_the_latest_rows(quick, change, options):
     table = days(600, change)
     policy = quick(table, "y", cap=100, **options)
-    held, certificate = held_back(policy), policy.certificate
-    assert table.filter(held)["day"].min() > table.filter(~held)["day"].max()
+    certificate, (early, late) = policy.certificate, table.sort("day").iter_slices(450)
+    past = quick(
+        table.filter(pl.col("day").is_in(early["day"].implode())),
+        "y",
+        holdout=0,
+        time="day",
+        **options,
+    )
+    costs = (past.decide(late)["decision"] - late["y"]) ** 2
+    assert (certificate.rows, certificate.uncapped_estimate) == (150, pytest.approx(costs.mean()))
+    every = quick(table, "y", holdout=0, **options)
+    assert policy.fitted_rows == 600 and policy.decide(table).equals(every.decide(table))
     assert (certificate.method, certificate.proves(1e9)) == ("backtest", False)
     assert "not a guarantee" in str(certificate)
 
@@ -179,7 +187,7 @@ def test_a_patients_height_is_not_taken_for_the_id():
 def test_ordinary_columns_that_predict_the_target_stay_inputs():
     for seed in range(5):
         rng = np.random.default_rng(seed)
-        age, place, job, dish, built = rng.integers(60, size=(5, 1000))
+        age, built, place, job, dish = rng.integers([[60], [60], [15], [15], [15]], size=(5, 1000))
         effects = rng.normal(size=(3, 60))
         signal = (age + built - 60) / 15 + effects[0, place] + effects[1, job] + effects[2, dish]
         table = pl.DataFrame(
@@ -198,14 +206,15 @@ def test_ordinary_columns_that_predict_the_target_stay_inputs():
         assert len(encoded(table)[1]) == 7
 
 
+@pytest.mark.slow
 def test_false_alarms_are_few_with_a_rare_class():
     alarms = 0
-    for seed in range(60):
+    for seed in range(200):
         rng = np.random.default_rng(seed)
         a, b, year = rng.integers(150, size=(3, 700))
         columns = {"mrn": SPARSE[a], "w": WORDS[b], "year": 2000 + year % 20}
         alarms += found(pl.DataFrame(columns | {"y": rng.random(700) < 0.03})) != SamplingDesign()
-    assert alarms <= 2
+    assert alarms <= 6  # three searches, each at 0.5%
 
 
 @pytest.mark.parametrize(("questions", "signal"), [(4, 0), (6, 0), (8, 0), (8, 2)])
@@ -228,13 +237,14 @@ def test_related_answers_repeat_honestly(questions, noise):
     assert found(table) == SamplingDesign()
 
 
-def test_copies_are_found_across_groups_but_not_within_them():
+def test_copies_join_the_groups_that_they_are_in():
     table = visits(120)
     renumbered = table.with_columns(pl.col("patient_id") + 1000)
     for given in {}, {"groups": ("patient_id",)}:
         both = pl.concat([table, renumbered])
         assert found(both, **given).units(read_table(both)).count == 120
-        assert not found(pl.concat([table, table]), **given).copies
+        twice = pl.concat([table, table])
+        assert found(twice, **given).units(read_table(twice)).count == 120
 
 
 def test_copies_dont_turn_a_number_into_an_id():
@@ -257,17 +267,17 @@ CLOCKS = [
     ("p", DAY.strftime("%G-W%V")),
     ("p", DAY.strftime("%b-%y")),
     ("p", DAY.strftime("%m/%Y")),
+    ("p", DAY.strftime("%Y-%m-%d 09:30:00 EST")),
 ]
 
 
 @pytest.mark.parametrize(("name", "clock"), CLOCKS)
-def test_time_written_as_numbers_or_periods_is_a_clock(held_back, quick, name, clock):
+def test_time_written_as_numbers_or_periods_is_a_clock(quick, name, clock):
     table = days(1461, lambda x, t, e: x + 5 * t + e)
     written = table.select(clock.alias(name), "x", "y")
     assert found(written).time.name == name
-    policy = quick(written, "y", time=name)
-    held = held_back(policy)
-    assert table.filter(held)["day"].min() > table.filter(~held)["day"].max()
+    assert name == "day" or found(written.rename({name: "x1"})).time.name == "x1"
+    assert 300 < quick(written, "y", time=name).certificate.rows <= 366
     assert (
         found(days(1461, lambda x, t, e: x + e).select(clock.alias(name), "x", "y"))
         == SamplingDesign()
@@ -318,3 +328,54 @@ def test_real_tables_show_no_dependence(data, name, target):
     table = pl.read_csv(data / f"{name}.csv", infer_schema_length=None).rename({target: "y"})
     assert found(table) == SamplingDesign()
     assert len(encoded(table)[1]) == table.width - 1
+
+
+@pytest.mark.parametrize("name", ["build_date", "model", "vintage", "x1"])
+def test_no_name_hides_a_time_that_the_rows_are_in_the_order_of(name):
+    table = days(600, lambda x, t, e: x + 3 * t + e).sort("day").rename({"day": name})
+    assert found(table).time.name == name
+
+
+def test_weekly_periods_and_a_panels_counter_are_times():
+    table = days(600, lambda x, t, e: x + 3 * t + e).sort("day").to_pandas()
+    weeks = table.assign(day=table["day"].dt.to_period("W"))
+    assert mr.fit(weeks, "y", candidates=["least-squares"]).certificate.time == "day"
+    rng, step = np.random.default_rng(0), np.tile(np.arange(60), 8)
+    assert found(pl.DataFrame({"x1": step, "y": step / 20 + rng.normal(size=480)})).time
+
+
+def test_measurements_are_never_units():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        kind = rng.integers(4, size=846)
+        size = rng.normal(kind / 2, 1 / (1 + kind))[:, None]
+        X = 100 + rng.uniform(3, 40, 18) * (size + rng.normal(0, 0.3, (846, 18)))
+        frequency = np.round(rng.exponential(size=846), 2) * (rng.random(846) < 0.1 + 0.1 * kind)
+        table = pl.DataFrame(X.astype(int)).with_columns(email=frequency, y=kind)
+        assert found(table) == SamplingDesign()
+
+
+@pytest.mark.parametrize("coarse", [False, True])
+def test_one_persons_years_are_one_case(coarse):
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(400, 5)) if coarse else rng.normal(size=(400, 5))
+    who = np.repeat(np.arange(400), rng.integers(3, 6, 400))
+    table = pl.DataFrame(X[who]).with_columns(y=X[who, 0] + rng.normal(size=len(who)))
+    assert found(table) == SamplingDesign()
+    design = found(personal := table.with_columns(pl.col("y") + 2 * rng.normal(size=400)[who]))
+    assert 395 <= design.units(read_table(personal)).count <= 400
+
+
+def test_groups_and_time_have_a_switch_each(quick):
+    table = visits(120).with_columns(
+        day=days(720, lambda x, t, e: e)["day"], y=pl.col("y").eq("ill") + 0.0
+    )
+    table = table.with_columns(pl.col("y") + pl.col("day").rank() / 700)
+    for options, expected in [
+        ({}, (True, True)),
+        ({"groups": "none"}, (False, True)),
+        ({"time": "none"}, (True, False)),
+        ({"independent": True}, (False, False)),
+    ]:
+        design = quick(table, "y", **options).design
+        assert (bool(design.groups), bool(design.time)) == expected

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import minrisk as mr
+from minrisk.tables.inputs import Inputs
 
 TRUTHS = {
     "spread varies": lambda x: stats.norm(2 * x, np.exp(x)),
@@ -40,8 +41,9 @@ def test_a_stack_of_differing_forecasts_gains_by_narrowing():
     pair = ["randomised-trees", "log-boosted-trees"]
     policy = mr.fit(table[:500], "y", holdout=0, candidates=pair, effort="low")
     blends = {name: replace(blend, width=1) for name, blend in policy.predictor.blends.items()}
-    wide = replace(policy, predictor=replace(policy.predictor, blends=blends))
-    scores = [each.predict_dist(table[500:]).logpdf(y[500:]).mean() for each in (policy, wide)]
+    new = Inputs.of(mr.read_table(table[500:]), policy.encoder)
+    stacks = policy.predictor, replace(policy.predictor, blends=blends)
+    scores = [stack.predict(new).logpdf(y[500:]).mean() for stack in stacks]
     assert scores[0] > scores[1]
 
 

@@ -1,5 +1,7 @@
 """Rows that the model learned from never count."""
 
+import zipfile
+
 import numpy as np
 import polars as pl
 import pytest
@@ -43,18 +45,27 @@ def test_a_table_that_holds_the_original_loses_the_fitted_rows(fitted, loans, ar
 
 
 @pytest.mark.parametrize("arrange", [lambda t: t, shuffled])
-def test_the_original_and_more_copies_of_it_are_refused(fitted, arrange):
+def test_further_copies_of_the_fitted_rows_are_left_out_too(fitted, held_back, arrange):
     policy, table = fitted
-    with pytest.raises(mr.InputError, match="beyond chance"):
-        policy.certify(arrange(pl.concat([table, table[:50]])))
+    assert policy.certify(arrange(pl.concat([table, table.filter(~held_back(policy))]))).rows == 100
 
 
 @pytest.mark.parametrize("taken", [1, 10, 299])
-def test_any_other_overlap_is_refused(held_back, fitted, loans, taken):
+@pytest.mark.parametrize("sample", [None, 100])
+def test_fitted_rows_among_new_ones_are_left_out(held_back, loans, quick, taken, sample):
+    policy, new = quick(table := loans(400), "risk", sample=sample), loans(500, 1)
+    given = shuffled(pl.concat([new, table.filter(~held_back(policy))[:taken]]))
+    for word in False, True:
+        certificate = policy.certify(given, sample=sample, all_new=word)
+        assert (certificate.rows, certificate.upper) == (
+            500,
+            pytest.approx(policy.certify(new).upper),
+        )
+
+
+def test_a_fitted_row_with_a_corrected_label_is_not_new(fitted):
     policy, table = fitted
-    learned = table.filter(~held_back(policy))
-    with pytest.raises(mr.InputError, match=f"beyond chance: {taken} row"):
-        policy.certify(shuffled(pl.concat([loans(500, 1), learned[:taken]])))
+    assert policy.certify(shuffled(table).with_columns(pl.col("risk").reverse())).rows == 100
 
 
 @pytest.mark.parametrize("with_original", [False, True])
@@ -68,8 +79,6 @@ def test_two_halves_of_a_table_with_a_few_duplicates_certify_without_them(
     strays = len(new.join(learned, on=new.columns, how="semi"))
     certificate = policy.certify(pl.concat([old, new]) if with_original else new)
     assert strays and certificate.rows == 510 - strays + with_original * (510 - len(learned))
-    with pytest.raises(mr.InputError, match="beyond chance"):
-        policy.certify(shuffled(pl.concat([new, learned[:40]])))
 
 
 def test_nothing_is_left_of_the_fitting_rows(loans, quick):
@@ -123,19 +132,98 @@ def test_a_copy_that_lost_digits_is_refused(quick, columns, change):
 def test_a_fit_to_copies_does_not_take_its_rows_for_chance(quick):
     table = readings(150, 0)
     policy = quick(shuffled(pl.concat([table] * 3)), "y")
+    assert policy.certify(pl.concat([table, readings(200, 1)])).groups.count == 200 + 38
+
+
+def test_the_model_file_holds_nothing_for_each_row(loans, quick, tmp_path):
+    sizes = []
+    for rows in 400, 4000:
+        quick(loans(rows), "risk").save(tmp_path / "m")
+        with zipfile.ZipFile(tmp_path / "m") as archive:
+            sizes.append(
+                sum(e.file_size for e in archive.infolist() if e.filename.endswith(".npy"))
+            )
+        assert (tmp_path / "m.private").stat().st_size > 8 * rows
+    assert sizes[1] < sizes[0] + 1000
+    assert (tmp_path / "m.private").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("fate", ["not saved", "left behind", "another model's"])
+def test_without_its_private_file_a_model_asks_for_the_users_word(loans, quick, tmp_path, fate):
+    policy, new, path = quick(loans(300), "risk"), loans(50, 1), tmp_path / "m"
+    quick(loans(300, 2), "risk").save(path)
+    others = (tmp_path / "m.private").read_bytes()
+    policy.save(path, fingerprints=fate != "not saved")
+    if fate == "not saved":
+        assert list(tmp_path.iterdir()) == [path]
+    elif fate == "left behind":
+        (tmp_path / "m.private").unlink()
+    else:
+        (tmp_path / "m.private").write_bytes(others)
+    bare = mr.load(path)
+    assert bare.certificate == policy.certificate and bare.decide(new).equals(policy.decide(new))
+    with pytest.raises(mr.InputError, match="--all-new"):
+        bare.certify(new)
+    certificate = bare.certify(new, all_new=True)
+    assert certificate.all_new and "On your word" in str(certificate)
+    assert certificate.upper == policy.certify(new).upper
+
+
+def salaries(n, seed):
+    """Simulated pay that follows a scale, so that related columns make many rows twins."""
+    rng = np.random.default_rng(seed)
+    grade, step = rng.zipf(1.3, n) % 400, rng.integers(12, size=n)
+    bonus = np.where(rng.random(n) < 0.5, 0, rng.integers(5000, size=n))
+    columns = {"grade": grade / 7, "band": grade // 3 / 7, "floor": grade * 100.5, "step": step}
+    return pl.DataFrame(columns | {"y": 3e4 + 100.5 * grade + 900 * step + bonus})
+
+
+def test_natural_twins_are_honest_rows(quick):
+    table = salaries(3000, 0)
+    policy = quick(table, "y", independent=True)
+    for seed in range(1, 6):
+        assert policy.certify(salaries(1000, seed), independent=True).rows == 1000
+    part = shuffled(table)[:1500]
     with pytest.raises(mr.InputError, match="beyond chance"):
-        policy.certify(pl.concat([table[:20], readings(200, 1)]))
+        policy.certify(part)
+    assert policy.certify(part, all_new=True).all_new
 
 
-def test_a_file_without_fingerprints_decides_and_issues_no_certificate(quick, tmp_path, caplog):
-    table = ticks(300, 0)
-    policy = quick(table, "y")
-    policy.save(tmp_path / "bare", fingerprints=False)
-    assert "fingerprints" not in caplog.text
-    policy.save(tmp_path / "whole")
-    assert "few possible rows" in caplog.text
-    bare = mr.load(tmp_path / "bare")
-    assert bare.ledger is None and bare.certificate == policy.certificate
-    assert bare.decide(table).equals(policy.decide(table))
-    with pytest.raises(mr.InputError, match="without fingerprints"):
-        bare.certify(ticks(50, 1))
+@pytest.mark.slow
+def test_the_rest_of_a_real_table_with_twins_is_certified(data):
+    table = shuffled(pl.read_csv(data / "salaries.csv"))
+    policy = mr.fit(table[:7000], "salary", candidates=["least-squares"], effort="low")
+    certificate = policy.certify(table[7000:])
+    assert certificate.known.rows + certificate.new.rows == 2228
+
+
+def numbered(table, start, label=str):
+    return table.with_columns(ref=pl.Series([label(start + k) for k in range(len(table))]))
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "ref"}, {"ignore": "ref"}])
+@pytest.mark.parametrize("label", [int, "A-{:05}".format])
+def test_an_edited_row_is_known_by_its_id(held_back, loans, quick, options, label):
+    table, new = numbered(loans(400), 0, label), numbered(loans(200, 1), 400, label)
+    policy = quick(table, "risk", **options)
+    edited = table.filter(~held_back(policy)).with_columns(pl.col("amount") + 50)
+    for count in 1, 300:
+        assert policy.certify(shuffled(pl.concat([new, edited[:count]]))).rows == 200
+    assert policy.certify(pl.concat([new, edited]), id="none").rows == 500
+
+
+def test_row_numbers_that_start_again_are_no_ids(loans, quick):
+    policy = quick(numbered(loans(400), 1), "risk")
+    for rows in 10, 300, 900:
+        assert policy.certify(numbered(loans(rows, 1), 1)).rows == rows
+    assert policy.certify(loans(50, 1)).rows == 50
+
+
+def test_ids_tell_coarse_rows_apart(held_back, quick):
+    table, new = numbered(ticks(600, 0), 0), numbered(ticks(200, 1), 600)
+    policy = quick(table, "y", id="ref")
+    given = shuffled(pl.concat([new, table.filter(~held_back(policy))[:7]]))
+    assert policy.certify(given).rows == 200
+    assert policy.certify(given.rename({"ref": "key"}), id="key").rows == 200
+    with pytest.raises(mr.InputError, match="no column 'ref'"):
+        policy.certify(given.drop("ref"))

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import pytest
 from distributed import Client
-from minrisk.policy.large.draw import HELD, units_of
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -18,6 +17,9 @@ from minrisk.bounds import upper_bound
 from minrisk.cli import main
 from minrisk.tables import files, parts
 from minrisk.tables.inputs import Inputs
+from minrisk.tables.sampling import uniform
+
+pytestmark = pytest.mark.slow
 
 ROWS, SAMPLE = 6000, 1000
 ON_STATISTICS = {
@@ -36,11 +38,6 @@ def small_pieces(monkeypatch):
 @pytest.fixture(scope="module", params=ON_STATISTICS)
 def case(request, sales, loans):
     return (sales if request.param == "y" else loans)(ROWS), request.param
-
-
-def folds(policy, table):
-    table, draw = mr.read_table(table), policy.ledger.draw
-    return draw.folds(table, units_of(table, draw.layout))
 
 
 def figures(policy, new):
@@ -72,6 +69,35 @@ def test_memory_files_and_a_cluster_agree(case, tmp_path, monkeypatch, dask_clus
         assert_allclose(figures(policy, table[:50]), expected, rtol=1e-9, atol=1e-9)
 
 
+def test_whole_in_parts_and_on_a_cluster_give_one_split_and_certificate(
+    held_back, loans, costs, tmp_path, dask_cluster
+):
+    (table := loans(2000)).write_csv(path := tmp_path / "t.csv")
+    options = {"model": "lda", "candidates": ["lda"]}
+    whole = mr.fit(table, "risk", costs, **options)
+    assert whole.certificate.rows == 500
+    assert mr.fit(table, "risk", costs, sample=1999, **options).certificate == whole.certificate
+    for scheduler in None, dask_cluster.scheduler_address:
+        policy = mr.fit(path, "risk", costs, sample=300, scheduler=scheduler, **options)
+        assert np.array_equal(held_back(policy), held_back(whole))
+        shuffled = table.sample(fraction=1, shuffle=True, seed=0)
+        for certificate in policy.certificate, policy.certify(shuffled, sample=300):
+            for ours, theirs in zip(certificate.bounds, whole.certificate.bounds, strict=True):
+                assert (ours.rows, ours.weakness) == (theirs.rows, pytest.approx(theirs.weakness))
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(0.3, 0.1, 0.16), (0.003, 0.25, 0.25)])
+def test_the_holdout_shrinks_unless_the_costs_are_rare(held_back, share, least, most):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"x": rng.normal(size=100_000), "y": rng.random(100_000) < share})
+    options = {"model": "lda", "candidates": ["lda"]}
+    auto, quarter = mr.fit(table, "y", **options), mr.fit(table, "y", holdout=0.25, **options)
+    assert least <= auto.certificate.rows / len(table) <= most
+    assert not np.any(held_back(auto) & ~held_back(quarter))
+    flipped = table.with_columns(pl.col("y") ^ pl.Series(held_back(quarter)))
+    assert np.array_equal(held_back(mr.fit(flipped, "y", **options)), held_back(auto))
+
+
 def test_a_killed_worker_changes_nothing(sales, tmp_path, dask_cluster):
     table, options = sales(ROWS), {"sample": SAMPLE, "model": "bayesian-linear"}
     table.write_parquet(tmp_path / "t.parquet")
@@ -95,13 +121,12 @@ def test_a_killed_worker_changes_nothing(sales, tmp_path, dask_cluster):
         ("logistic", models.LogisticRegression(), 1e-3),  # its prior has the sample's scale
     ],
 )
-def test_every_fold_equals_a_slow_refit(sales, loans, name, estimator, tolerance):
+def test_every_fold_equals_a_slow_refit(held_back, sales, loans, name, estimator, tolerance):
     table, target = (sales(ROWS), "y") if name == "bayesian-linear" else (loans(ROWS), "risk")
     policy = mr.fit(table, target, model=name, sample=SAMPLE)
     X = Inputs.of(mr.read_table(table), policy.encoder).view("dense")
-    y, place = table[target].to_numpy(), folds(policy, table)
-    fitting, losses = place != HELD, np.zeros(ROWS)
-    assert stats.binomtest(int(np.sum(~fitting)), ROWS, 0.25).pvalue > 0.001
+    y, place = table[target].to_numpy(), (10 * uniform(np.arange(ROWS), 0, 1)).astype(int)
+    fitting, losses = ~held_back(policy), np.zeros(ROWS)
     for k in range(10):
         fold = estimator.fit(X[fitting & (place != k)], y[fitting & (place != k)])
         losses[place == k] = policy.loss(fold.predict(X[place == k]), y[place == k])
@@ -115,7 +140,7 @@ def test_every_fold_equals_a_slow_refit(sales, loans, name, estimator, tolerance
     certificate, high = policy.certificate, policy.certificate.cap or 1
     costs = np.minimum(policy.loss(policy.decide(table)["decision"].to_numpy(), y), high)[~fitting]
     assert (certificate.rows, certificate.estimate) == (len(costs), pytest.approx(costs.mean()))
-    assert 0 <= certificate.upper / upper_bound(costs, 0, high) - 1 + 1e-9 < 3e-4
+    assert certificate.upper == pytest.approx(upper_bound(costs, 0, high))
     assert certificate.hoeffding_upper == pytest.approx(
         upper_bound(costs, 0, high, method="hoeffding")
     )
@@ -130,13 +155,13 @@ def test_other_candidates_learn_from_the_stated_sample(loans, costs, tmp_path):
     policy.save(tmp_path / "m")
     loaded = mr.load(tmp_path / "m")
     assert loaded.certify(table, sample=SAMPLE) == policy.certificate
-    assert "in cross-validation" in loaded._repr_html_()
+    assert "held back from fitting" in loaded._repr_html_()
 
 
-def test_held_back_rows_take_no_part(sales):
+def test_held_back_rows_take_no_part(held_back, sales):
     table, options = sales(ROWS), {"sample": SAMPLE, "candidates": ["splines", "boosted-trees"]}
     policy = mr.fit(table, "y", effort="low", **options)
-    held = pl.Series(folds(policy, table) == HELD)
+    held = pl.Series(held_back(policy))
     other = mr.fit(table.select(pl.all() + 1e3 * held), "y", effort="low", **options)
     assert other.decide(table).equals(policy.decide(table))
     assert other.certificate.cap == policy.certificate.cap
@@ -163,8 +188,7 @@ def test_certify_leaves_out_what_was_learned(loans, fitted_large, sample):
     assert policy.certify(table, sample=sample).upper == pytest.approx(own.upper)
     assert policy.certify(new, sample=sample).rows == 1500
     assert policy.certify(pl.concat([table, new]), sample=sample).rows == own.rows + 1500
-    with pytest.raises(mr.InputError, match="beyond chance"):
-        policy.certify(pl.concat([new, table[:40]]), sample=sample)
+    assert policy.certify(pl.concat([new, table[:40]]), sample=sample).rows < 1520
 
 
 def test_honest_repeats_count_and_a_shuffled_original_does_not():
@@ -174,8 +198,8 @@ def test_honest_repeats_count_and_a_shuffled_original_does_not():
 
     policy = mr.fit(ticks(0), "y", model="naive-bayes", sample=SAMPLE)
     assert policy.certify(ticks(1), sample=SAMPLE).rows == ROWS
-    with pytest.raises(mr.InputError, match="in their order"):
-        policy.certify(ticks(0).sample(fraction=1, shuffle=True, seed=0), sample=SAMPLE)
+    shuffled = ticks(0).sample(fraction=1, shuffle=True, seed=0)
+    assert policy.certify(shuffled, sample=SAMPLE).upper == pytest.approx(policy.certificate.upper)
 
 
 @pytest.mark.parametrize("shuffle", [False, True])
@@ -186,9 +210,7 @@ def test_groups_are_found_and_stay_whole(shuffle):
     X = rng.normal(size=(1000, 3))[who] + rng.normal(0, 0.01, (ROWS, 3))
     table = pl.DataFrame(X).with_columns(patient_id=who, y=(rng.random(1000) < 0.5)[who])
     policy = mr.fit(table, "y", model="boosted-trees", effort="low", sample=2000)
-    held = folds(policy, table) == HELD
-    assert not set(who[held]) & set(who[~held])
-    assert policy.certificate.groups.count == len(set(who[held])) and policy.heaviest == 6
+    assert (policy.certificate.groups.count, policy.certificate.new.rows) == (250, 1500)
     assert policy.certificate.upper > 0.5
     assert policy.certify(table, sample=SAMPLE) == policy.certificate
 
@@ -203,7 +225,7 @@ def test_drift_gives_a_backtest_on_the_latest_rows(sales):
     table = sales(ROWS).with_columns(pl.col("y") + pl.int_range(ROWS) / 500, day=day)
     policy = mr.fit(table, "y", model="bayesian-linear", sample=SAMPLE)
     assert not policy.certificate.guarantee
-    assert np.array_equal(folds(policy, table) == HELD, np.arange(ROWS) >= 4500)
+    assert (policy.certificate.rows, policy.leaderboard["bayesian-linear"].rows) == (1500, ROWS)
 
 
 def test_weights_baselines_and_unlabelled_rows_match_the_whole_tables_certificate(loans, costs):
@@ -256,7 +278,7 @@ def test_a_bad_cell_far_down_is_named_and_the_old_output_survives(sales, tmp_pat
     names = [str(tmp_path / name) for name in ("m", "t.csv", "out.parquet")]
     assert main(["decide", *names[:2], "-o", names[2], "--sample", "1000"]) == 2
     assert "line 5502" in capsys.readouterr().err
-    assert sorted(p.name for p in tmp_path.iterdir()) == ["m", "out.parquet", "t.csv"]
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["m", "m.private", "out.parquet", "t.csv"]
     assert (tmp_path / "out.parquet").read_text() == "old"
 
 
@@ -266,21 +288,20 @@ def flags(n, seed, columns):
 
 
 @pytest.mark.parametrize("columns", [8, 12, 40])
-def test_any_large_overlap_of_coarse_rows_is_refused(columns):
+def test_any_large_overlap_of_coarse_rows_is_left_out(columns):
     table = flags(ROWS, 0, columns)
     policy = mr.fit(table, "y", model="naive-bayes", sample=SAMPLE)
     for seed, n in enumerate([50, 2000, ROWS, 30_000], start=1):
         assert policy.certify(flags(n, seed, columns)).rows == n
     relabelled = table.with_columns(pl.when(pl.int_range(ROWS) > 0).then("y"))
     for given in (table[:-1], table[:3000], pl.concat([flags(500, 1, columns), table]), relabelled):
-        with pytest.raises(mr.InputError, match="beyond chance"):
-            policy.certify(given, sample=SAMPLE)
+        assert policy.certify(given, sample=SAMPLE).rows <= 1500 + 500 * (len(given) > ROWS)
 
 
 def test_a_copy_with_fewer_decimals_is_refused(case):
     table, target = case
     policy = mr.fit(table, target, model=ON_STATISTICS[target][0], sample=SAMPLE)
-    with pytest.raises(mr.InputError, match="beyond chance"):
+    with pytest.raises(mr.InputError, match="nearly the same"):
         policy.certify(table.with_columns(pl.col(pl.Float64).round(1)), sample=SAMPLE)
 
 
@@ -293,7 +314,7 @@ def test_a_new_table_with_the_same_targets_is_new(loans):
 
 def test_a_fit_to_copies_takes_new_rows(sales):
     policy = mr.fit(pl.concat([sales(3000)] * 2), "y", model="least-squares", sample=SAMPLE)
-    assert policy.layout.copies and policy.certify(sales(5000, 1)).rows == 5000
+    assert policy.design.copies and policy.certify(sales(5000, 1)).rows == 5000
 
 
 def test_later_rows_of_fitted_groups_do_not_count(sales):

@@ -45,7 +45,9 @@ def test_groups_larger_than_any_fitted_count_in_full(quick):
         who = np.repeat(np.arange(len(sizes)), sizes)
         x = np.random.default_rng(seed).normal(size=len(who))
         contrary = np.array(sizes)[who] > 2
-        return pl.DataFrame({"who": who, "x": x, "y": np.where((x > 0) ^ contrary, "a", "b")})
+        return pl.DataFrame(
+            {"who": who + 1000 * seed, "x": x, "y": np.where((x > 0) ^ contrary, "a", "b")}
+        )
 
     policy = quick(customers([2] * 200, 0), "y", group="who")
     assert "no group counting for more than 2 rows" in policy.certificate.headline
@@ -53,7 +55,7 @@ def test_groups_larger_than_any_fitted_count_in_full(quick):
     certificate, errors = policy.certify(new), (policy.decide(new)["decision"] != new["y"]).mean()
     assert certificate.estimate == pytest.approx(errors) and errors > 0.5
     assert certificate.upper > errors
-    assert "groups that it knows" in str(certificate)
+    assert "3 groups here exceeded that limit" in str(certificate)
 
 
 def test_a_fitted_part_of_a_pipeline_gets_the_caveat(loans):

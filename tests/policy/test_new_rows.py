@@ -102,10 +102,17 @@ def test_certify_says_when_the_stored_bound_is_exceeded(policy, loans, costs):
     assert "exceeds the bound" not in str(policy.certify(turned, costs))
 
 
-def test_the_certificate_in_words(policy):
-    certificate = replace(policy.certificate, estimate=0.125, upper=0.2)
+def test_the_certificate_reads_and_words_its_list_of_bounds(policy):
+    cost, saving = policy.certificate.bounds
+    cost = replace(cost, estimate=0.125, upper=0.2)
+    certificate = replace(policy.certificate, bounds=(cost, saving))
+    assert (certificate.estimate, certificate.upper, certificate.saving.lower) == (
+        0.125,
+        0.2,
+        saving.lower,
+    )
     assert "12.5% of those decisions were wrong, and the bound is 20% wrong" in str(certificate)
-    capped = replace(certificate, cap=5.0, saving=replace(certificate.saving, cap=9.0))
+    capped = replace(certificate, bounds=(replace(cost, cap=5.0), replace(saving, cap=9.0)))
     assert "No row exceeded the cap. Nothing" in str(capped)
     assert "capped at 9, a higher cap" in str(capped)
 

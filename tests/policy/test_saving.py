@@ -6,8 +6,10 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import is_classifier, is_regressor
 
 import minrisk as mr
+from minrisk import models
 
 BOTH = "constant neighbours linear-rule splines gaussian-process boosted-trees forest"
 NAMES = {
@@ -82,3 +84,29 @@ def test_a_class_of_one_row_is_held_by_a_generative_model_and_that_is_said():
     options = {"holdout": 0, "candidates": ["lda", "logistic"]}
     assert mr.fit(table, "y", model="lda", **options).holds_rows
     assert "lda" not in mr.fit(table, "y", **options).predictor.members
+
+
+def test_a_loss_of_your_own_class_is_never_dropped_in_silence(sales, quick, tmp_path):
+    class Doubled(mr.Squared):
+        def __call__(self, action, outcome, rows=None):
+            return 2 * super().__call__(action, outcome)
+
+    policy = quick(table := sales(200), "y", Doubled())
+    with pytest.raises(mr.InputError, match="your loss Doubled; save with loss=False"):
+        policy.save(tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+    policy.save(tmp_path / "m", loss=False)
+    assert mr.load(tmp_path / "m").decide(table, Doubled()).equals(policy.decide(table))
+
+
+@pytest.mark.slow
+def test_the_schema_declares_every_estimator_that_a_fit_takes(tmp_path):
+    for name in filter(lambda name: hasattr(getattr(models, name), "predict_dist"), models.__all__):
+        kind = getattr(models, name)
+        if not (is_classifier(kind()) or is_regressor(kind())) or "Transfer" in name:
+            continue
+        task = "classification" if is_classifier(kind()) else "count"
+        table = table_for(task)
+        policy = mr.fit(table, "y", model="own", candidates={"own": kind()})
+        policy.save(tmp_path / "m")
+        assert mr.load(tmp_path / "m").decide(table).equals(policy.decide(table)), name

@@ -73,6 +73,7 @@ def test_the_command_says_what_stayed_and_keeps_the_old_model(saved, tmp_path, c
     said = json.loads(capsys.readouterr().out)
     assert (said["rows"], said["updated"], said["unchanged"]) == (300, ["lda"], ["logistic"])
     assert (tmp_path / "m.previous").read_bytes() == saved
+    assert mr.load("m.previous").certify("new.csv").rows == 300
     assert main(["show", "m", "--report", "page.html"]) == 0
     assert "No certificate: the model has changed" in capsys.readouterr().out
 
@@ -85,7 +86,7 @@ def test_a_full_disk_leaves_the_old_model_intact(saved, tmp_path):
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert (tmp_path / "m").read_bytes() == saved
-    assert {path.name for path in tmp_path.iterdir()} == {"m", "new.csv"}
+    assert {path.name for path in tmp_path.iterdir()} == {"m", "m.private", "new.csv"}
 
 
 def test_an_interrupt_leaves_the_old_model_intact(saved, tmp_path, monkeypatch):
@@ -94,4 +95,4 @@ def test_an_interrupt_leaves_the_old_model_intact(saved, tmp_path, monkeypatch):
 
     monkeypatch.setattr("os.fsync", interrupt)
     assert main(["fit", "new.csv", "--target", "risk", "--candidates", "lda", "-o", "m"]) == 130
-    assert (tmp_path / "m").read_bytes() == saved and len(list(tmp_path.iterdir())) == 2
+    assert (tmp_path / "m").read_bytes() == saved and len(list(tmp_path.iterdir())) == 3

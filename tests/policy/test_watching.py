@@ -169,10 +169,9 @@ def test_fitted_and_certified_rows_never_count(either, tmp_path):
     assert watch(policy, pl.concat([make(200, 1), make(800)]), tmp_path / "b").rows == 200
 
 
-def test_the_certificates_rows_alone_are_refused(held_back, detailed, state):
+def test_the_certificates_rows_alone_do_not_count(held_back, detailed, state):
     policy, make = detailed
-    with pytest.raises(InputError, match="was certified on"):
-        watch(policy, make(800).filter(held_back(policy)), state)
+    assert watch(policy, make(800).filter(held_back(policy)), state).rows == 0
 
 
 def test_suggested_rows_never_count(detailed, state):
@@ -189,9 +188,8 @@ def test_a_state_is_for_one_model_and_one_set_of_terms(detailed, quick, costs, s
     policy.save(tmp_path / "model")
     assert watch(mr.load(tmp_path / "model"), make(50, 2), state).rows == 100
     other, kept = quick(make(800, 9), "risk"), state.read_bytes()
-    for changed in other, replace(policy, predictor=other.predictor):
-        with pytest.raises(InputError, match="another model"):
-            watch(changed, make(50, 3), state)
+    with pytest.raises(InputError, match="another model"):
+        watch(other, make(50, 3), state)
     for options in {"at_most": 0.5}, {"confidence": 0.9}, {"independent": True}:
         with pytest.raises(InputError, match="same options"):
             watch(policy, make(50, 3), state, **options)
@@ -210,8 +208,12 @@ def test_models_without_a_guarantee(loans, quick, state, tmp_path):
     timed = quick(loans(400).with_row_index("t"), "risk", time="t")
     found = watch(timed, loans(100, 1).with_row_index("t", 400), tmp_path / "timed")
     assert (found.basis, found.limit, found.rows) == ("backtest", timed.certificate.upper, 100)
-    with pytest.raises(InputError, match="fingerprints"):
-        watch(replace(timed, ledger=None), loans(50, 1), tmp_path / "none")
+    with pytest.raises(InputError, match="--all-new"):
+        watch(replace(timed, private=None), loans(50, 1), tmp_path / "none")
+    assert (
+        watch(replace(timed, private=None), loans(50, 1), tmp_path / "none", all_new=True).rows
+        == 50
+    )
 
 
 def test_an_updated_model_starts_anew(sales, quick, state, tmp_path):
@@ -227,8 +229,7 @@ def test_an_updated_model_starts_anew(sales, quick, state, tmp_path):
 def test_a_model_of_a_large_table(sales, quick, state):
     policy = quick(sales(3000), "y", sample=500)
     for part in sales(3000), sales(3000)[:1000]:
-        with pytest.raises(InputError, match="give new rows only"):
-            watch(policy, part, state)
+        assert watch(policy, part, state).rows == 0
     assert watch(policy, sales(200, 1), state).rows == 200
 
 

@@ -20,7 +20,7 @@ def held_back(policy, table):
 
 
 def held_mask(policy, table):
-    return policy.layout.units(mr.read_table(table)).hold_back(0.25, seed=0)
+    return policy.design.units(mr.read_table(table)).hold_back(0.25, seed=0)
 
 
 def cost(decisions, outcomes, miss=5):

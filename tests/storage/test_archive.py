@@ -20,7 +20,11 @@ class Thing:
         return object()
 
 
-TYPES = {"thing": Thing}
+TYPES = {"Thing": storage.Record(Thing, ("parts",))}.get
+
+
+def load(path, schema=TYPES):
+    return storage.load(path, schema, lambda version: {})[0]
 
 
 @pytest.fixture
@@ -44,13 +48,13 @@ def test_plain_values_come_back_with_their_types(tmp_path):
     thing = Thing([plain, Thing(np.eye(2, dtype=np.float32)), np.array([1, "a"], dtype=object)])
     assert thing.handle
     storage.save(tmp_path / "m", thing, TYPES)
-    back = storage.load(tmp_path / "m", TYPES)
+    back = load(tmp_path / "m")
     assert repr(back) == repr(thing)
     assert "handle" not in vars(back)
 
 
 def test_the_same_model_gives_the_same_bytes(saved, tmp_path):
-    storage.save(tmp_path / "again", storage.load(saved, TYPES), TYPES)
+    storage.save(tmp_path / "again", load(saved), TYPES)
     assert (tmp_path / "again").read_bytes() == saved.read_bytes()
 
 
@@ -60,7 +64,15 @@ def test_an_unnamed_type_is_refused_and_the_old_file_survives(saved):
         storage.save(saved, Thing(lambda: 0), TYPES)
     assert saved.read_bytes() == before
     with pytest.raises(InputError, match="damaged"):
-        storage.load(saved, {})
+        load(saved, {}.get)
+
+
+def test_only_declared_fields_are_written_or_read(saved):
+    bare = {"Thing": storage.Record(Thing, ())}.get
+    with pytest.raises(InputError, match="no place for the parts"):
+        storage.save(saved, Thing(1), bare)
+    with pytest.raises(InputError, match="not of this format"):
+        load(saved, bare)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(saved):
@@ -75,22 +87,22 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(saved):
 def test_a_newer_file_says_so(saved):
     rewrite(saved, "header.json", lambda text: json.dumps(json.loads(text) | {"version": 99}))
     with pytest.raises(InputError, match=r"newer minrisk.*99"):
-        storage.load(saved, TYPES)
+        load(saved)
 
 
 def test_an_edited_file_is_refused(saved):
     rewrite(saved, "texts/1.txt", lambda text: text + b"x")
     with pytest.raises(InputError, match="changed since it was saved"):
-        storage.load(saved, TYPES)
+        load(saved)
 
 
 def test_every_cut_or_flipped_byte_gives_a_clear_error_or_the_same_model(saved):
-    whole, model = saved.read_bytes(), repr(storage.load(saved, TYPES))
+    whole, model = saved.read_bytes(), repr(load(saved))
     for place in range(len(whole)):
         flipped = whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :]
         for content in (whole[:place], flipped):
             saved.write_bytes(content)
             try:
-                assert repr(storage.load(saved, TYPES)) == model
+                assert repr(load(saved)) == model
             except InputError as error:
                 assert "\n" not in str(error)

@@ -111,7 +111,7 @@ def test_a_part_that_deciding_does_not_use_is_reported_when_it_is_used(table, ca
     KINDS["classes"](table).save("m")
     members = members_of("m")
     tree = json.loads(members["model.json"])
-    tree["fields"]["ledger"] = 7
+    tree["fields"]["design"]["fields"]["copies"] = [7]
     write("e", members, tree)
-    assert main(["certify", "e", "t.csv"]) == 2
+    assert main(["certify", "e", "t.csv", "--all-new"]) == 2
     assert "can't use the model file 'e'" in capsys.readouterr().err

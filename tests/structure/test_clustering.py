@@ -3,8 +3,6 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
-from minrisk.policy.stored import stored_types
-from minrisk.structure.stored import structure_types
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
@@ -114,11 +112,6 @@ def test_a_frame_comes_back_as_its_own_kind(blobs, table):
     placed = mr.cluster(frame, 3).decide(frame[["x2", "x0", "x1"]])
     assert placed.index.equals(frame.index)
     assert np.array_equal(placed["cluster"], blobs[1])
-
-
-def test_a_name_in_a_file_means_one_type():
-    others = stored_types()
-    assert all(others.get(name, kind) is kind for name, kind in structure_types().items())
 
 
 @pytest.mark.slow

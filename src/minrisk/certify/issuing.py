@@ -30,7 +30,7 @@ _GLANCE = 50_000  # rows, to see whether labels follow a baseline's actions
 
 @dataclass(frozen=True, eq=False)
 class CertificateSpec:
-    """What a certificate is to be about. `fitted_loss` says that the model was fitted with `loss`."""
+    """What a certificate is to be about. `fitted_loss` says that `loss` is the fit's own."""
 
     target: Target
     loss: Loss

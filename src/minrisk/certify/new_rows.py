@@ -32,7 +32,8 @@ _SAMPLE = 30_000  # rows of a large table, to search
 class NewRows:
     """Tells the rows of a table that a model learned from. With no `fitted` rows, none is one.
 
-    `unit` is the column of the fit's groups. `trusting` is the user's word that all rows are new, which settles any doubt.
+    `unit` is the column of the fit's groups. `trusting` is the user's word that all rows are new,
+    which settles any doubt.
     """
 
     decider: Decider
@@ -42,7 +43,7 @@ class NewRows:
     trusting: bool
 
     def survey(self, stream: Stream) -> tuple[Survey, Readings]:
-        survey = Survey.of(stream, self.design, self._read, _SAMPLE, 0)
+        survey = Survey.of(stream, self.design, self._read, _SAMPLE)
         facts, sample = survey.facts, survey.rows(survey.facts.labelled)
         if not len(sample):
             raise InputError(
@@ -59,7 +60,7 @@ class NewRows:
         return keys | {"labelled": labelled, "known": self.decider.knows(table)}
 
     def searched(self, design: SamplingDesign, table: Table) -> SamplingDesign:
-        """The design with the ways in which these labelled rows hang together, and the fit's didn't."""
+        """The design with any further ways in which these labelled rows hang together."""
         model = self.decider.models[-1]
         target, columns = model.predictor.target, model.encoder.columns
         identity = (*columns, target.column)

@@ -39,8 +39,9 @@ def basis(certificate: Certificate) -> Iterator[str]:
         if groups := certificate.bound("group cost", cost.among):
             yield (
                 f"The bound is over {counted(groups.details['count'], 'group')} "
-                f"({groups.details['by']}). The figures above are per row. Per group, each counting "
-                f"once, the mean cost was {figure(groups.estimate)} and the bound is {_upper(groups)}."
+                f"({groups.details['by']}). The figures above are per row. Per group, each "
+                f"counting once, the mean cost was {figure(groups.estimate)} and the bound is "
+                f"{_upper(groups)}."
             )
         if over := cost.details["over_size_limit"]:
             yield (
@@ -49,8 +50,8 @@ def basis(certificate: Certificate) -> Iterator[str]:
             )
     if worst := certificate.bound("worst cost"):
         yield (
-            f"{counted(certificate.unlabelled_rows, 'row')} had no target, so this covers only rows "
-            f"like the labelled ones. With unlabelled rows at their worst cost, the bound is "
+            f"{counted(certificate.unlabelled_rows, 'row')} had no target, so this covers only "
+            "rows like the labelled ones. With unlabelled rows at their worst cost, the bound is "
             f"{_upper(worst)}."
         )
 
@@ -68,12 +69,13 @@ def _cost(certificate: Certificate, cost: Bound) -> Iterator[str]:
     else:
         yield (
             f"The figure{among} is from {rows}, decided by a model that never learned from them. "
-            f"If they were independent and nothing changed, the cost would be at most {_upper(cost)} "
-            f"({percent(certificate.confidence)} confidence)."
+            "If they were independent and nothing changed, the cost would be at most "
+            f"{_upper(cost)} ({percent(certificate.confidence)} confidence)."
         )
     if certificate.loss == "zero-one" and cost.cap is None:
         bound = f", and the bound is {at_most(100 * cost.weakness)}% wrong" * sure
-        yield f"A mistake costs 1, so {figure(100 * cost.estimate)}% of those decisions were wrong{bound}."
+        wrong = figure(100 * cost.estimate)
+        yield f"A mistake costs 1, so {wrong}% of those decisions were wrong{bound}."
     if cost.cap is not None:
         over = "No row exceeded the cap"
         if details["rows_over_cap"]:

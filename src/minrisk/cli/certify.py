@@ -46,7 +46,7 @@ def certify(
     all_new: Annotated[
         bool,
         Parameter(
-            help="Your word that the model learned from none of these rows, for when it can't tell.",
+            help="Your word that the model never learned from these rows, if it can't tell.",
             show_default=False,
         ),
     ] = False,

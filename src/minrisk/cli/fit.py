@@ -124,9 +124,7 @@ def fit(
     print_policy(policy, json)
     note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
     if output is not None and private_path(output).is_file():
-        note(
-            f"Keep {private_path(output)} for `minrisk certify`, and share it only as you would the rows."
-        )
+        note(f"Keep {private_path(output)} for `minrisk certify`. It is as private as the rows.")
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_page(policy, report)
         note(f"Wrote {report}")

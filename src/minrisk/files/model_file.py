@@ -82,8 +82,9 @@ def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool
     if (loss := policy.loss) is not None and not _is_declared(type(loss)):
         if not type(loss).__module__.startswith("minrisk."):
             raise InputError(
-                f"a model file is plain data, and can't store your loss {type(loss).__name__}; save "
-                "with loss=False and pass loss= when you use the file, or keep this policy with pickle"
+                f"a model file is plain data, and can't store your loss {type(loss).__name__}; "
+                "save with loss=False and pass loss= when you use the file, or keep this policy "
+                "with pickle"
             )
         log.warning("a model file can't hold %s; pass loss= when you use the file", loss)
         policy = replace(policy, loss=None)
@@ -139,21 +140,21 @@ def _try_out(model: Any) -> None:
         repr(model)
         if isinstance(model, Policy):
             row, loss = (
-                _blank_row(
+                _blank_rows(
                     *(n for m in model.decider.models for n in m.encoder.inputs), model.target.name
                 ),
                 model.target.settle(model.loss),
             )
             model.decider.knows(row)
             for each in model.decider.models:
-                columns = dict.fromkeys(loss.columns, np.ones(1))
+                columns = dict.fromkeys(loss.columns, np.ones(2))
                 each.predictor.act(Inputs.of(row, each.encoder), loss, columns)
         elif isinstance(model, Structure):
-            model.decided(_blank_row(*model.columns), notes=False)
+            model.decided(_blank_rows(*model.columns), notes=False)
 
 
-def _blank_row(*names: str) -> Table:
-    return read_table(dict.fromkeys(names, (np.nan,)))
+def _blank_rows(*names: str) -> Table:
+    return read_table(dict.fromkeys(names, (np.nan, np.nan)))
 
 
 def load_fitted(path: str | os.PathLike[str], use: str) -> Any:

@@ -86,8 +86,8 @@ class Version1Index(RowIndex):
 class Version1Sample(Version1Index):
     """The index of a large table, which knows the original only by its order.
 
-    It has the `draw` that held rows back, `digests` of the table, and a sample of the `fitted` rows'
-    fingerprints, which the `printer` made from their encoded inputs.
+    It has the `draw` that held rows back, `digests` of the table, and a sample of the `fitted`
+    rows' fingerprints, which the `printer` made from their encoded inputs.
     """
 
     printer: dict[str, Any] = field(default_factory=dict)

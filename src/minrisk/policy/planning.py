@@ -67,18 +67,17 @@ class Planner:
         size: int,
     ) -> Self:
         roles.check(stream.first, design)
-        reader, seed = partial(_labelled, roles.target), int(holdout.seed)
-        survey = Survey.of(stream, design, reader, rows_in_memory(size), seed)
+        survey = Survey.of(stream, design, partial(_labelled, roles.target), rows_in_memory(size))
         return cls(survey, roles, loss, holdout, size)
 
     def under(self, design: SamplingDesign) -> Self:
         return replace(self, survey=self.survey.under(design))
 
     def plan(self, share: float | None = None, group_share: float | None = None) -> "Plan":
-        """The plan that holds back these shares of the rows and the groups; by default, as asked."""
+        """The plan that holds back these shares of the rows and groups; by default, as asked."""
         asked = QUARTER if self.holdout.share == "auto" else float(self.holdout.share)
         facts, confidence = self.survey.facts, self.holdout.confidence
-        split = Split.of(facts, share or asked, group_share or asked, self.survey.seed, confidence)
+        split = Split.of(facts, share or asked, group_share or asked, self.holdout.seed, confidence)
         why_not: str | None = "no rows were held back (holdout is 0)"
         if asked:
             few = split.why_too_few(confidence)
@@ -92,7 +91,7 @@ class Planner:
         target = roles.infer_target(table, self.loss)
         outcomes, labelled = target.outcomes(every := survey.rows(survey.facts.present))
         loss = target.settle(self.loss, outcomes[labelled])
-        problem = prepare(table, survey.facts, roles, target, loss, survey.seed)
+        problem = prepare(table, survey.facts, roles, target, loss, int(self.holdout.seed))
         # A bad cell among the other rows is named now, and not after a long fit.
         others = every.take(~rows[every.places])
         LabelledData.read(others, target, loss, roles.baseline)

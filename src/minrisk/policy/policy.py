@@ -186,9 +186,8 @@ class Policy:
         with open_table(data).running(scheduler, progress) as parts, one_thread():
             table = stream(parts, parts.sample_size(sample))
             decider, seen, rows, changed = learn_more(self.decider, self.design, self.seen, table)
-        note = (
-            f"an update added {counted(rows, 'row')} to {', '.join(changed)}, after the leaderboard"
-        )
+        parts_changed = ", ".join(changed)
+        note = f"an update added {counted(rows, 'row')} to {parts_changed}, after the leaderboard"
         return replace(
             self,
             decider=decider,

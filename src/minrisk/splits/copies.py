@@ -45,27 +45,28 @@ def repeated_inputs(
     They are if their outcomes are alike too, as one person's are over several years.
     """
     table, patterns = inputs.table, row_codes(inputs.table, columns)
-    again = patterns[1:] == patterns[:-1]
-    if anywhere := is_distinctive(table, columns, len(table)):
-        cases = patterns
-    elif again.mean() > 5 * (chance := chance_of_a_twin(table, columns)) and not again.all():
-        cases, steps = np.append(0, np.cumsum(~again)), np.sum(np.diff(ranked, axis=0) ** 2, axis=1)
-        # Sorting makes runs too: by the inputs, one for each pattern; by the target, like runs.
-        one_each = chance * len(table) > 1 and cases[-1] < 1.5 * patterns.max()
-        if one_each or steps[~again].mean() < max(_RATIO * steps[again].mean(), ranked.shape[1] / 2):
-            return None
-    else:
-        return None
+    anywhere = is_distinctive(table, columns, len(table))
+    cases = patterns if anywhere else np.append(0, np.cumsum(np.diff(patterns) != 0))
     sizes, count = np.bincount(cases), len(np.unique(groups))
-    if len(sizes) > (1 - LEAST_COPIES) * len(table) or (
-        count < len(table) and len(sizes) < 1.5 * count
-    ):
-        return None  # there are few repeats, or the groups have them
-    # Sorting a table of common and rare patterns makes runs too, but of very uneven lengths.
-    even = len(table) ** 2 / (sizes @ sizes) > len(sizes) / 2
-    if not ((anywhere or even) and _shared(inputs, ranked, cases, _RATIO, 0.05)):
+    in_groups = count < len(table) and len(sizes) < 1.5 * count
+    if in_groups or len(sizes) > (1 - LEAST_COPIES) * len(table):
+        return None
+    if not anywhere and _sorted(patterns, sizes, chance_of_a_twin(table, columns)):
+        return None
+    if not _shared(inputs, ranked, cases, _RATIO, 0.05):
         return None
     return "anywhere" if anywhere else "consecutive"
+
+
+def _sorted(patterns: Ints, runs: Ints, chance: float) -> bool:
+    """Whether runs of these lengths may come from sorting rows that are alike by chance.
+
+    A person's runs fill the table, are of even lengths, and have inputs that few others share.
+    """
+    rows, distinct = len(patterns), patterns.max() + 1
+    few, uneven = len(runs) > 0.7 * rows, rows**2 / (runs @ runs) < len(runs) / 2
+    one_each = len(runs) == distinct and chance * distinct**2 > 10
+    return bool(few or uneven or one_each or distinct < len(runs) / 4)
 
 
 def _isolated(table: Table, columns: tuple[Column, ...]) -> bool:

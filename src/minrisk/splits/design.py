@@ -14,6 +14,8 @@ from minrisk.splits.marks import marked
 from minrisk.splits.units import Units
 from minrisk.tables import Column, Table, canonical
 
+_FILLED = {"groups": 0.25, "copies": 0.75}  # a copy says nothing more, so it need count for little
+
 
 @dataclass(frozen=True)
 class SamplingDesign:
@@ -147,17 +149,20 @@ class RowFacts:
         return int(rows.sum()) if self.groups is None else len(np.unique(self.groups[rows]))
 
     def heaviest(self, rows: Mask) -> float:
-        """The most that a unit counts for in a bound: the greatest total weight among these rows.
+        """The most that a unit counts for in a bound: the greatest weight among these rows.
 
-        A bound that allowed for one giant among many small groups would say nothing. So for groups
-        that were found, it is the greatest size of which the others make a quarter on average.
+        A bound that allowed for one giant among many small units would say little. So unless the
+        user gave the groups or weights, it is the greatest size that the others fill well enough.
         """
         if self.groups is None:
             return 1.0 if self.weights is None else float(self.weights[rows].max())
         sizes = np.sort(self.units(rows).totals())
         limited = (np.cumsum(sizes) + sizes * np.arange(len(sizes))[::-1]) / len(sizes)
-        declared = self.design.groups and self.design.role == "declared"
-        return float(sizes[-1] if declared or self.design.weight else sizes[limited >= sizes / 4][-1])
+        if self.design.weight or (self.design.groups and self.design.role == "declared"):
+            return float(sizes[-1])
+        return float(
+            sizes[limited >= sizes * _FILLED["groups" if self.design.groups else "copies"]][-1]
+        )
 
     def with_their_groups(self, rows: Mask) -> Mask:
         return rows if self.groups is None else np.isin(self.groups, self.groups[rows])

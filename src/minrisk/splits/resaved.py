@@ -14,9 +14,10 @@ from minrisk.splits.matching import Overlap, more_than_twins
 from minrisk.tables import Column, Table, canonical
 from minrisk.tables.dates import DAY
 from minrisk.tables.schema import RARE
+from minrisk.tables.values import quantities
 from minrisk.words import counted
 
-_SPARE_BITS = 10  # about one new row in a thousand matches by chance
+_SPARE_BITS = 6  # about one new row in a hundred matches by chance
 _ENOUGH = 20  # rows, to say that a column has none of its labels
 _MOST_LABELS = 50
 
@@ -92,7 +93,12 @@ class Resaved:
         if column.name not in self.grains:
             return False
         usual, share = self.grains[column.name]
-        places = _last_places(canonical(table, column), column)
+        values = quantities(table, column).values
+        places = _last_places(values, column)
+        with np.errstate(over="ignore"):  # a float32 that was widened has digits it can't hold
+            widened = (values.astype(np.float32) == values) & (values * 1024 % 1 > 0)
+        if widened.mean() > 0.1:
+            return True
         spread = np.sqrt(share * (1 - share) * len(places))
         return bool(np.sum(places > usual) > (share + 0.1) * len(places) + 3 * spread)
 

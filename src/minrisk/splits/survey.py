@@ -22,24 +22,24 @@ _HEAD = 10_000  # rows
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`sample` is the whole table if that is in memory, and otherwise some labelled rows."""
+    """`sample` is the whole table if that is in memory, and otherwise some labelled rows.
+
+    No seed changes which, so that `certify` samples the same rows of a copy of the table.
+    """
 
     stream: Stream
     facts: RowFacts
     read: dict[Any, Array]
     sample: Table
-    seed: int
 
     @classmethod
-    def of(
-        cls, stream: Stream, design: SamplingDesign, reader: Reader, size: int, seed: int
-    ) -> Self:
+    def of(cls, stream: Stream, design: SamplingDesign, reader: Reader, size: int) -> Self:
         share = needed_share(size, len(stream)) if isinstance(stream, Parts) else 0.0
-        read, facts, sample = _pass(stream, design, reader, size, share, seed)
+        read, facts, sample = _pass(stream, design, reader, size, share)
         labelled = int(facts.labelled.sum())
         if sample is not None and len(sample.table) < 0.9 * min(size, labelled):
-            sample = _pass(stream, design, reader, size, needed_share(size, labelled), seed)[2]
-        return cls(stream, facts, read, stream.first if sample is None else sample.table, seed)
+            sample = _pass(stream, design, reader, size, needed_share(size, labelled))[2]
+        return cls(stream, facts, read, stream.first if sample is None else sample.table)
 
     def under(self, design: SamplingDesign) -> Self:
         """The same sample, with the facts that another design needs."""
@@ -49,12 +49,12 @@ class Survey:
         return replace(self, facts=RowFacts.of(design, read | {"labelled": self.facts.labelled}))
 
     def rows(self, among: Mask, most: float = np.inf) -> Table:
-        """The sampled ones of these rows: all, or `most` at random if more than that are labelled."""
+        """The sampled ones of these rows: all, or `most` at random if more are labelled."""
         table = self.sample.take(among[self.sample.places])
         labelled = np.flatnonzero(self.facts.labelled[table.places])
         if len(labelled) <= most:
             return table
-        draws = uniform(table.places[labelled], self.seed, 0)
+        draws = uniform(table.places[labelled], 0, 0)
         return table.take(np.sort(labelled[np.argsort(draws)[: int(most)]]))
 
     def to_search(self, among: Mask, most: float) -> list[Table]:
@@ -71,9 +71,9 @@ class Survey:
 
 
 def _pass(
-    stream: Stream, design: SamplingDesign, reader: Reader, size: int, share: float, seed: int
+    stream: Stream, design: SamplingDesign, reader: Reader, size: int, share: float
 ) -> tuple[dict[Any, Array], RowFacts, RowSample | None]:
-    arrays, sample = stream.gather(partial(_look, design, reader, size, share, seed), "reading")
+    arrays, sample = stream.gather(partial(_look, design, reader, size, share), "reading")
     facts = RowFacts.of(design, read := arrays.joined())
     if not facts.present.any():
         raise InputError(f"every weight in {design.weight!r} is 0")
@@ -85,8 +85,8 @@ def _arrays(read: Reader, table: Table) -> RowArrays:
 
 
 def _look(
-    design: SamplingDesign, reader: Reader, size: int, share: float, seed: int, table: Table
+    design: SamplingDesign, reader: Reader, size: int, share: float, table: Table
 ) -> tuple[RowArrays, RowSample | None]:
     read = design.read(table) | reader(table)
     among = read["labelled"] & (design.weights(table) > 0)
-    return RowArrays.of(read), RowSample.of(table, among, size, share, seed) if share else None
+    return RowArrays.of(read), RowSample.of(table, among, size, share, 0) if share else None

@@ -83,8 +83,8 @@ def _candidate(inputs: Inputs, column: Column) -> UnitColumn | None:
 def _measured(inputs: Inputs, column: Column, rows: Ints, codes: Ints, distinct: Floats) -> bool:
     """Whether whole numbers are spread as measurements are, and not as codes.
 
-    A measurement's rows crowd into a part of its range. If its values lie apart, each has few rows
-    or they rise with another input. Codes are given out with no regard to any of that.
+    A measurement's rows crowd into a part of its range. If its values lie apart, each has few
+    rows or they rise with another input. Codes are given out with no regard to any of that.
     """
     sizes = np.bincount(codes)
     if np.ptp(distinct) >= 3 * len(sizes):
@@ -99,7 +99,9 @@ def _measured(inputs: Inputs, column: Column, rows: Ints, codes: Ints, distinct:
         return False
     part = stretches(np.arange(len(sizes), dtype=float), 6)
     means = np.bincount(part, sizes) / np.bincount(part)
-    return bool(means.max() > 1.5 * means.min() and differ(ranks(sizes[:, None] + 0.0), part) < 0.01)
+    return bool(
+        means.max() > 1.5 * means.min() and differ(ranks(sizes[:, None] + 0.0), part) < 0.01
+    )
 
 
 def _share(inputs: Inputs, ranked: Floats, unit: UnitColumn, chance: float) -> float:

@@ -74,8 +74,11 @@ class Units:
         if (order := self.order) is not None:
             later = order > np.quantile(order, 1 - share, method="inverted_cdf")
             return later if later.any() else (order == order.max()) & (order > order.min())
-        drawn = np.random.default_rng([seed, use]).permutation(self.count)
-        return (drawn < round(share * self.count))[self.index]
+        draws = np.random.default_rng([seed, use]).permutation(len(self.groups))
+        if self.count < len(draws):
+            # A group has its first row's draw, so finding a few copies changes little of a split.
+            draws = np.argsort(np.argsort(draws[np.unique(self.index, return_index=True)[1]]))
+        return (draws < round(share * self.count))[self.index]
 
     def folds(self, count: int, strata: Array | None, seed: int) -> list[Fold]:
         if self.order is not None and np.ptp(self.order) > 0:

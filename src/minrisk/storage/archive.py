@@ -32,7 +32,7 @@ _DAMAGE = (
 
 
 class Archive:
-    """An object, packed. Its `digest` names these very bytes, which the same object always gives."""
+    """An object, packed. The same object always gives the same bytes, and so `digest`."""
 
     def __init__(self, content: object, schema: Schema) -> None:
         packer = Packer(schema)

@@ -100,7 +100,7 @@ class ResidualSummary:
 def range_over_classes(
     loss: Loss, classes: tuple[Any, ...], ranges: dict[str, tuple[float, float]]
 ) -> LossRange:
-    """The range of new costs over classes, from those that their columns had in the fitting rows."""
+    """The range of new costs over classes, from their columns' ranges in the fitting rows."""
     keys = Counter(map(name_key, ranges))
     alike = {name_key(name): span for name, span in ranges.items() if keys[name_key(name)] == 1}
     respelt = {name: alike[name_key(name)] for name in loss.columns if name_key(name) in alike}

@@ -108,7 +108,7 @@ def on_statistics(member: Member) -> bool:
 def statistics(
     reader: FoldReader, members: dict[str, Member], table: Table
 ) -> tuple[int, dict[str, dict[int, Any]]]:
-    """The rows, and each member's summary of each fold. The key -1 marks rows that it can't take."""
+    """The rows, and each member's summary of each fold; fold -1 marks rows it can't take."""
     block, found = reader(table), {}
     for name, member in members.items():
         own: dict[int, Any] = {-1: 1} if member.log and np.any(block.y <= 0) else {}
