@@ -101,7 +101,7 @@ def claims(case: Case) -> list[Claim]:
     made: list[Claim] = [Cost(case), Saving(case)]
     if case.facts.design.grouped:
         made.append(CostPerGroup(case))
-    if not case.facts.labelled[case.facts.present].all():
+    if case.facts.unlabelled:
         made.append(WorstCost(case))
     return made
 

@@ -113,7 +113,7 @@ class Certifier:
             unit=None if self.cases[0].among == "all" else design.unit,
             time=None if design.time is None else design.time.name,
             baseline=spec.baseline,
-            unlabelled_rows=int(np.sum(self.facts.present & ~self.facts.labelled)),
+            unlabelled_rows=self.facts.unlabelled,
             saving_withheld=withheld,
             all_new=False,
             assumptions=(*self._assumptions(), *spec.caveats),

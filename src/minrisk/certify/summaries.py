@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import optimize
 
 from minrisk.arrays import Array, Floats
 from minrisk.bounds import LossHistogram, rows_to_prove, upper_bound
@@ -97,15 +98,15 @@ class UnitTotals:
         values, low, high = self.values, self.low, self.high
         if np.all(sizes == 1):
             return upper_bound(values, low, high, confidence, method)
-        possible, ruled_out = float(np.average(values, weights=sizes)), high
-        for _ in range(24):
-            m = (possible + ruled_out) / 2
+
+        def excess(m: float) -> float:
             terms = sizes * (values - m)
-            if upper_bound(terms, min(low - m, 0), max(high - m, 0), confidence, method) < 0:
-                ruled_out = m
-            else:
-                possible = m
-        return ruled_out
+            return upper_bound(terms, min(low - m, 0), max(high - m, 0), confidence, method)
+
+        mean, step = float(np.average(values, weights=sizes)), 1e-9 * (high - low)
+        if not excess(mean) > 0 > excess(high):
+            return high
+        return min(optimize.brentq(excess, mean, high, xtol=step) + 2 * step, high)
 
     def units_to_prove(self, below: float, confidence: float) -> int | None:
         """About how many units like these would show the mean to be `below` this."""

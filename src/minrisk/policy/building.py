@@ -66,7 +66,7 @@ class Builder:
             if case.among != "new" or decider.pooled is None:
                 counted |= case.rows
         index = index.holding(keys.joined(), facts.present, facts.present & ~counted)
-        fair = bool(certificate.saving) if certificate else bool(facts.labelled.all())
+        fair = bool(certificate.saving) if certificate else not facts.unlabelled
         problem, scorer = shipped.problem, shipped.scorer
         return Policy(
             target=problem.target,
@@ -183,9 +183,8 @@ def has_distant_copies(policy: Policy) -> bool:
         return False
     index = private.indexes[0]
     keys = index.tables[0].keys
-    keys = keys[
-        (keys <= np.uint64((2**64 - 1) // (len(keys) // 100_000 + 1))) & index.key.labelled(keys)
-    ]
+    keys = keys[keys <= (2**64 - 1) // (len(keys) // 100_000 + 1)]  # each with all of its copies
+    keys = keys[index.key.labelled(keys)]
     return index.identity != "none" and len(np.unique(keys)) < (1 - LEAST_COPIES) * len(keys)
 
 

@@ -171,7 +171,7 @@ class Policy:
             new,
             f"The mean cost on these rows, {figure(new.estimate)}, exceeds the bound of "
             f"{at_most(old.upper)} stored with the model. A small batch can do that by chance, and "
-            "`certify --watch` tests whether it is more. If so, the stored bound no longer applies.",
+            "`certify --watch` tests whether it is more. If so, that bound no longer applies.",
         )
 
     def update(

@@ -1,6 +1,7 @@
 """How a table's rows hang together: groups, copies, time and weights."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -128,6 +129,10 @@ class RowFacts:
 
     def __len__(self) -> int:
         return len(self.present)
+
+    @cached_property
+    def unlabelled(self) -> int:
+        return int(np.count_nonzero(self.present) - np.count_nonzero(self.labelled))
 
     @property
     def within_groups(self) -> Self:

@@ -87,7 +87,7 @@ def id_hashes(table: Table, name: str) -> Keys:
 class RowKey:
     """A row's identity: its inputs in the top `input_bits`, and the whole row in the others.
 
-    `columns` are the inputs, then the target. The other bits are 0 just if there is no target.
+    `columns` are the inputs, then the target. Those other bits are 0 with no target, else odd.
     """
 
     columns: tuple[Column, ...]
@@ -110,7 +110,7 @@ class RowKey:
         return keys & ~self.target_bits
 
     def labelled(self, keys: Keys) -> Mask:
-        return keys & self.target_bits != 0
+        return (keys.astype(np.uint8) & 1).view(bool)
 
 
 def chance_of_a_tie(counts: Ints) -> float:

@@ -207,7 +207,7 @@ class RowIndex:
         return keys[self.key.labelled(keys)]
 
     def _sum(self, keys: Keys) -> Keys:
-        return self._labelled(keys).sum(keepdims=True)
+        return keys.sum(keepdims=True, where=self.key.labelled(keys))
 
     def _in_order(self, old: SeenTable, keys: Keys, among: Mask) -> tuple[Ints, Ints] | None:
         """Where an earlier table lies whole among these rows, and which of its own rows those are.

@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Mask
 from minrisk.splits.design import RowFacts
+from minrisk.splits.units import draws
 
 QUARTER = 0.25
 # A certificate is of no use if, with no cost at all on its rows, its bound is still this share
@@ -107,7 +108,12 @@ def _hold_back(facts: RowFacts, share: float, seed: int, use: int = 1) -> Mask:
     table or labelled in place, so the model that picked them never saw a held-back row.
     """
     picked, held = facts.marked & facts.present, np.zeros(len(facts), bool)
-    added = facts.labelled[facts.present].all() or np.all(picked[picked.argmax() :])
+    added = not facts.unlabelled or np.all(picked[picked.argmax() :])
     if (before := facts.present & ~picked if added else facts.present).any():
-        held[before] = facts.units(before).hold_back(share, seed, use)
+        plain = facts.groups is None and facts.times is None  # which needs no array of units
+        held[before] = (
+            draws(count := int(before.sum()), seed, use) < round(share * count)
+            if plain
+            else facts.units(before).hold_back(share, seed, use)
+        )
     return held & ~(picked if facts.times is not None else facts.with_their_groups(picked))

@@ -100,7 +100,7 @@ def _measured(inputs: Inputs, column: Column, rows: Ints, codes: Ints, distinct:
     part = stretches(np.arange(len(sizes), dtype=float), 6)
     means = np.bincount(part, sizes) / np.bincount(part)
     return bool(
-        means.max() > 1.5 * means.min() and differ(ranks(sizes[:, None] + 0.0), part) < 0.01
+        means.max() > 1.5 * means.min() and differ(ranks(sizes[:, None].astype(float)), part) < 0.01
     )
 
 

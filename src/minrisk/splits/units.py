@@ -1,7 +1,7 @@
 """Some rows' independent units, and the means, hold-outs and folds that respect them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -74,11 +74,9 @@ class Units:
         if (order := self.order) is not None:
             later = order > np.quantile(order, 1 - share, method="inverted_cdf")
             return later if later.any() else (order == order.max()) & (order > order.min())
-        draws = np.random.default_rng([seed, use]).permutation(len(self.groups))
-        if self.count < len(draws):
-            # A group has its first row's draw, so finding a few copies changes little of a split.
-            draws = np.argsort(np.argsort(draws[np.unique(self.index, return_index=True)[1]]))
-        return (draws < round(share * self.count))[self.index]
+        # A group has its first row's draw, so finding a few copies changes little of a split.
+        firsts = draws(len(self.groups), seed, use)[np.unique(self.index, return_index=True)[1]]
+        return (np.argsort(np.argsort(firsts)) < round(share * self.count))[self.index]
 
     def folds(self, count: int, strata: Array | None, seed: int) -> list[Fold]:
         if self.order is not None and np.ptp(self.order) > 0:
@@ -86,3 +84,11 @@ class Units:
         rows = len(self.groups)
         groups = self.groups if 1 < self.count < rows else None
         return k_fold(rows, count, seed, strata=strata, groups=groups)
+
+
+@lru_cache(maxsize=1)  # a plan is sized by splitting twice, and a long shuffle is slow
+def draws(rows: int, seed: int, use: int) -> Array:
+    """Each row's place in a random order."""
+    order = np.arange(rows, dtype=np.min_scalar_type(rows))
+    np.random.default_rng([seed, use]).shuffle(order)
+    return order

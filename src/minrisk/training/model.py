@@ -135,8 +135,7 @@ def train(
         facts.within_groups.heaviest(rows),
         float(problem.units.weights.mean()),
     )
-    unlabelled = int(np.sum(facts.present & ~facts.labelled))
-    notes += [*failures, *_few_label_notes(problem, predictor, unlabelled)]
+    notes += [*failures, *_few_label_notes(problem, predictor, facts.unlabelled)]
     caveats = tuple(_caveats(problem, chosen, model))
     return Training(model, problem, shipped, board, scorer, (*problem.notes, *notes), caveats)
 
@@ -165,8 +164,7 @@ def _beyond_the_sample(
             chosen[place] = replace(candidate, member=fit[1], by_fold=[fit[0][k] for k in folds])
     notes = [
         f"a large table: {', '.join(fits) or 'no model'} learned from all {rows:,} fitting rows; "
-        f"any other from a uniform sample of {len(problem):,} (see --sample). Each one's cost on "
-        "the leaderboard is over its own rows"
+        f"any other from a uniform sample of {len(problem):,} (see --sample)"
     ]
     if unsettled:
         notes.append(f"{', '.join(unsettled)} had not quite settled when the passes ended")
