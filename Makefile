@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint packaging
+.PHONY: demo test test-quick lint packaging
 
 demo: .venv/installed
 	$(BIN)/minrisk demo demo
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto --dist worksteal
+
+test-quick: .venv/installed-test
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 # mypy reads the types of the optional packages, which the test extra brings.
 lint: .venv/installed-lint .venv/installed-test

@@ -109,8 +109,9 @@ def main():
                 missed, margin, proven = np.transpose(list(pool.map(work, seeds, chunksize=20)))
                 test = stats.binomtest(int(missed.sum()), options.tables)
                 low, high = test.proportion_ci()
+                interval = f"{low:5.1%} to {high:4.1%}"
                 print(
-                    f"{kind + ', renamed' * renamed:20} {test.statistic:7.1%}  {low:5.1%} to {high:4.1%}"
+                    f"{kind + ', renamed' * renamed:20} {test.statistic:7.1%}  {interval}"
                     f"  {margin.mean():6.3f}  {proven.mean():6.0%}",
                     flush=True,
                 )

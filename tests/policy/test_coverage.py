@@ -1,21 +1,24 @@
 """The whole of `fit`, on simulated tables whose true cost is known.
 
-Each test runs at 80% confidence, so that a fault shows in few runs. The count of failures must
-be one that a true 20% rate gives at least once in a thousand tries.
+A bound at 50% confidence is barely above its estimate, so it misses up to half the time, and any
+bias soon shows as more. The count of misses must be one that a true rate of a half gives at least
+once in a thousand tries. The last test shows that this can fail.
 """
 
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import minrisk as mr
 
-RUNS = 40
+pytestmark = pytest.mark.slow
+
+RUNS, CONFIDENCE = 40, 0.5
 
 
-def holds(failures):
-    return sum(failures) <= stats.binom.isf(1e-3, len(failures), 0.2)
+def holds(misses):
+    return stats.binomtest(int(sum(misses)), len(misses), 1 - CONFIDENCE, "greater").pvalue > 1e-3
 
 
 def true_cost(policy, new, chance):
@@ -31,7 +34,7 @@ def test_the_bound_and_the_saving_hold_and_are_not_vacuous(loans, costs, quick, 
     for seed in range(RUNS):
         table = loans(300, seed)
         table = (table.sort("risk") if order == "by label" else table).with_row_index("n")
-        policy = quick(table, "risk", costs, confidence=0.8, seed=seed)
+        policy = quick(table, "risk", costs, confidence=CONFIDENCE, seed=seed)
         cost, certificate = true_cost(policy, new, chance), policy.certificate
         over.append(cost > certificate.upper)
         overstated.append(np.mean(1 - chance) - cost < certificate.saving.lower)
@@ -47,7 +50,7 @@ def test_pure_noise_proves_nothing_whatever_the_models_memorise():
         rng = np.random.default_rng(seed)
         table = pl.DataFrame(rng.normal(size=(120, 10))).with_columns(y=rng.integers(0, 2, 120))
         table = table.sort("y").with_row_index("n")
-        certificate = mr.fit(table, "y", confidence=0.8, seed=seed, effort="low").certificate
+        certificate = mr.fit(table, "y", confidence=CONFIDENCE, seed=seed, effort="low").certificate
         claims.append(certificate.upper < 0.5)
         savings.append(certificate.saving.proven)
     assert holds(claims)
@@ -62,7 +65,7 @@ def test_a_capped_bound_holds_under_heavy_tails(quick):
 
     new, over = make(20000, 999), []
     for seed in range(RUNS):
-        policy = quick(make(300, seed), "y", confidence=0.8, seed=seed)
+        policy = quick(make(300, seed), "y", confidence=CONFIDENCE, seed=seed)
         losses = (policy.predict_dist(new).mean() - new["y"].to_numpy()) ** 2
         over.append(np.minimum(losses, policy.certificate.cap).mean() > policy.certificate.upper)
     assert holds(over)
@@ -80,7 +83,7 @@ def test_the_bound_per_row_holds_when_large_groups_cost_more(quick):
 
     new, over, gaps = make(5000, 999), [], []
     for seed in range(RUNS):
-        policy = quick(make(200, seed), "y", group="g", confidence=0.8, seed=seed)
+        policy = quick(make(200, seed), "y", group="g", confidence=CONFIDENCE, seed=seed)
         over.append((policy.decide(new)["decision"] != new["y"]).mean() > policy.certificate.upper)
         gaps.append(policy.certificate.estimate - policy.certificate.groups.estimate)
     assert holds(over)
@@ -96,7 +99,30 @@ def test_the_weighted_bound_holds_when_heavy_rows_cost_more(quick):
 
     new, over = make(20000, 999), []
     for seed in range(RUNS):
-        policy = quick(make(400, seed), "y", weight="w", confidence=0.8, seed=seed)
+        policy = quick(make(400, seed), "y", weight="w", confidence=CONFIDENCE, seed=seed)
         cost = np.average(policy.decide(new)["decision"] != new["y"], weights=new["w"])
         over.append(cost > policy.certificate.upper)
     assert holds(over)
+
+
+def devices(seed, effects):
+    rng = np.random.default_rng(seed)
+    device = np.repeat(np.arange(len(effects)), 6)
+    x = rng.normal(size=len(device))
+    chance = special.expit(x + 3 * effects[device])
+    return pl.DataFrame(
+        {"x1": device + 1000 * (seed > 998), "x2": x, "y": rng.random(len(x)) < chance}
+    )
+
+
+@pytest.mark.parametrize("searched", [True, False])
+def test_the_bound_holds_on_new_units_just_if_they_are_looked_for(quick, searched):
+    new, misses = devices(999, np.random.default_rng(999).normal(size=2000)), []
+    for seed in range(RUNS):
+        table = devices(seed, np.random.default_rng([seed, 1]).normal(size=60))
+        options = {"categorical": "x1", "independent": not searched, "confidence": CONFIDENCE}
+        policy = quick(table, "y", seed=seed, **options)
+        misses.append(
+            (policy.decide(new)["decision"] != new["y"]).mean() > policy.certificate.upper
+        )
+    assert holds(misses) == searched

@@ -32,7 +32,9 @@ def found(frame, **given):
     numeric = y.dtype.kind == "f"
     target = y[:, None] if numeric else (y[:, None] == np.unique(y)).astype(float)
     identity = (*columns, Column("y", "number" if numeric else "category"))
-    return find_dependence(SamplingDesign(**given), inputs, target, identity, frame.columns)
+    return find_dependence(
+        SamplingDesign(**given), inputs, target, identity, dict.fromkeys(frame.columns, False)
+    )
 
 
 def visits(patients, name="patient_id", label=lambda k: k, effect=True):

@@ -84,7 +84,9 @@ def test_later_rows_of_a_declared_group_do_not_pass_for_new(quick, tmp_path):
     assert (certificate.groups.count, certificate.known) == (20 + 40, None)
 
 
-def test_a_persons_id_stays_out_of_the_model_file(quick, tmp_path):
+def test_a_persons_id_stays_out_of_the_model_unless_it_is_asked_for(quick):
+    asked = quick(rows_of(range(80), 12, 1, "customer"), "y", categorical="customer")
+    assert asked.encoder.inputs == ("customer", "x")
     policy = quick(rows_of(range(80), 12, 1, "customer"), "y")
     assert policy.encoder.inputs == ("x",) and policy.certificate.known and policy.certificate.new
 

@@ -68,7 +68,7 @@ class NewRows:
         # The model knows these columns' values, and the certificate is for more of the same.
         known = [column.name for column in columns if column.kind == "category"]
         found = find_dependence(
-            design, Inputs.of(table, model.encoder), outcomes, identity, (), known
+            design, Inputs.of(table, model.encoder), outcomes, identity, None, known
         )
         found = found if design.groups else replace(found, role="declared")
         for note in findings(design, found):

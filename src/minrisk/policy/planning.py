@@ -115,6 +115,7 @@ class Plan:
     def searched(self, usable: list[str]) -> SamplingDesign:
         """The design with any groups and time that the fitting rows show."""
         design, problem = self.design, self.problem
+        allowed = {name: name in self.planner.roles.categorical for name in usable}
         *heads, _ = self.planner.survey.to_search(self.split.fitting, self.planner.size)
         for inputs in (
             *(problem.inputs.of(head, problem.encoder) for head in heads),
@@ -123,7 +124,7 @@ class Plan:
             outcomes = problem.target.columns(problem.target.outcomes(inputs.table)[0])
             # The first rows span too little time to show a drift, or to rule one out.
             asked = replace(design, find_time=design.find_time and inputs is problem.inputs)
-            found = find_dependence(asked, inputs, outcomes, problem.identity, usable)
+            found = find_dependence(asked, inputs, outcomes, problem.identity, allowed)
             design = replace(found, find_time=design.find_time)
         return design
 

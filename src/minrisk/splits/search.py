@@ -1,6 +1,6 @@
 """Looking for rows that are not independent, so that no guarantee ignores them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -57,13 +57,14 @@ def find_dependence(
     inputs: Inputs,
     target: Floats,
     identity: tuple[Column, ...],
-    usable: Collection[str] = (),
+    usable: Mapping[str, bool] | None = None,
     passed_over: Collection[str] = (),
 ) -> SamplingDesign:
     """The design with the groups, copies and time that these labelled rows show.
 
-    `identity` is the columns that the model reads, the target last, and `usable` names those that
-    it may read. Others are searched too: leaving one out doesn't make the rows independent.
+    `identity` is the columns that the model reads, the target last, and `usable` has those that it
+    may read, each with whether it may do so even if it names people. Others are searched too:
+    leaving one out doesn't make the rows independent.
     """
     table = inputs.table
     if len(table) < _FEWEST_ROWS or not (design.find_groups or design.find_time):
@@ -74,7 +75,7 @@ def find_dependence(
     times = [column for column in columns if is_time(table, column)]
     if design.find_groups:
         labels = [c for c in columns if c.kind != "date" and c not in (*times, design.time)]
-        design = _with_groups(design, inputs, ranks(target), identity, labels, usable)
+        design = _with_groups(design, inputs, ranks(target), identity, labels, usable or {})
     if design.find_time and design.time is None:
         # IDs can look like these, so they were tried as groups first.
         others = [c for c in columns if c not in times and c.name not in design.groups]
@@ -93,7 +94,7 @@ def _with_groups(
     ranked: Floats,
     identity: tuple[Column, ...],
     labels: list[Column],
-    usable: Collection[str],
+    usable: Mapping[str, bool],
 ) -> SamplingDesign:
     table, alone = inputs.table, np.arange(len(inputs))
     copied = not design.copies and count_copies(inputs, ranked, identity, alone)
@@ -107,6 +108,7 @@ def _with_groups(
             unit = find_unit(inputs, ranked, ids) if ids else None
         if unit is not None:
             is_input = unit.learnable and unit.name in usable
+            is_input &= not unit.personal or usable.get(unit.name, False)
             design = replace(design, groups=(unit.name,), role="input" if is_input else "hidden")
     if design.copies:
         return design

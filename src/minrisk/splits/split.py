@@ -69,14 +69,14 @@ class Split:
         groups, least = facts.count(facts.labelled), needed("group", confidence)
         if group_share and groups >= 2 * least:
             group_share = max(group_share, least / groups)
-        new = _hold_back(replace(facts, times=None), group_share, seed)
+        new = _hold_back(replace(facts, times=None), group_share, seed, use=2)
         within = facts.within_groups
         if design.role == "input":
-            return cls(facts, _hold_back(within, share, seed, use=2), new)
+            return cls(facts, _hold_back(within, share, seed), new)
         # One model serves both cases here, so these rows come out of what is left to learn from.
         first = np.zeros(len(facts), bool)
         first[np.unique(facts.units(~none).groups, return_index=True)[1]] = True
-        held = _hold_back(within, share / 3, seed, use=2)
+        held = _hold_back(within, share / 3, seed)
         return cls(facts, held & ~new & ~within.with_their_groups(first), new)
 
     @classmethod

@@ -40,9 +40,9 @@ class UnitColumn:
 
     @property
     def learnable(self) -> bool:
-        """Whether a model may store the values, and would then know a fair part of the rows."""
+        """Whether a model that learned the common values would know a fair part of the rows."""
         common = np.sort(self.sizes[self.sizes >= RARE])[-MOST_LEVELS:]
-        return bool(not self.personal and common.sum() >= len(self.rows) / 5)
+        return bool(common.sum() >= len(self.rows) / 5)
 
 
 def find_unit(inputs: Inputs, ranked: Floats, columns: list[Column]) -> UnitColumn | None:

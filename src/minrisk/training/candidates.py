@@ -1,7 +1,7 @@
 """The models to compare, in proportion to the table and the effort asked for."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import Any
 
@@ -66,6 +66,12 @@ def choose(
     level = EFFORTS.index(effort)
     make = _for_classes if problem.target.has_classes else _for_numbers
     known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
+    for name, candidate in known.items():
+        # Beyond the times that they have seen, a kernel falls back to the mean and curves run wild.
+        if name.endswith(("gaussian-process", "splines")):
+            known[name] = replace(
+                candidate, member=replace(candidate.member, latest=problem.latest)
+            )
     chosen = {"constant": known["constant"]}
     if problem.related is not None:
         classes = len(problem.target.classes)

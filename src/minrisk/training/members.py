@@ -31,6 +31,7 @@ class Member:
     log: bool = False  # it models the target's logarithm
     basis: SplineFeatures | None = None
     related: Scorer | None = None  # whose scores are the first columns
+    latest: tuple[int, float] | None = None  # a column of times, and the last that it is taken at
 
     @property
     def reads_table(self) -> bool:
@@ -50,6 +51,9 @@ class Member:
         if self.view == "table":
             return inputs.table
         X = inputs.view(self.view)
+        if self.latest is not None:
+            X, (column, last) = X.copy(), self.latest
+            X[:, column] = np.minimum(X[:, column], last)
         if self.related is not None:
             return np.hstack([self.related.scores(inputs.table), X])
         return X if self.basis is None else self.basis.transform(X)

@@ -94,9 +94,18 @@ def prepare(
     strata = target.codes(data.outcomes) if target.has_classes else None
     # Errors are learned from the folds, and on a small table a fit to four fifths errs more.
     folds = units.folds(10 if strata is None and len(data) <= 1000 else 5, strata, seed)
-    return Problem(
-        target, loss, data, inputs, units, folds, seed, encoder, schema, tuple(notes), unlabelled
-    )
+    problem = Problem(target, loss, data, inputs, units, folds, seed, encoder, schema, tuple(notes))
+    return replace(problem, unlabelled=unlabelled, latest=_latest(inputs, design))
+
+
+def _latest(inputs: Inputs, design: SamplingDesign) -> tuple[int, float] | None:
+    """The dense column and the last value of a time that is a number. A date is held already."""
+    encoded = inputs.encoded
+    for place, feature in enumerate(encoded.features):
+        if design.time and (feature.name, feature.kind) == (design.time.name, "number"):
+            column = int(np.searchsorted(encoded.dense_sources, place))
+            return column, float(np.nanmax(encoded.compact[:, place]))
+    return None
 
 
 def names(columns: str | Iterable[str]) -> tuple[str, ...]:

@@ -35,6 +35,9 @@ class Problem:
     unlabelled: Inputs | None = None  # fitting rows with no target
     related: Related | None = None
     blended: bool = True
+    latest: tuple[int, float] | None = (
+        None  # the dense column of a numeric time, and its last value
+    )
 
     def __len__(self) -> int:
         return len(self.data)
