@@ -136,7 +136,7 @@ def test_patients_count_once(run):
 
 def test_equal_groups_are_as_one_row_each():
     table = patients("region")
-    assert audit(table, "y", "a").groups is None
+    assert audit(table, "y", "a").groups == 20  # under any name
     grouped = audit(table, "y", ["b", "a"], group="region", tried=3)
     single = audit(table[::50], "y", ["b", "a"], tried=3)
     assert [r.upper for r in grouped.rules] == approx([r.upper for r in single.rules])

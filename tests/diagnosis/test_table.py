@@ -60,7 +60,7 @@ def test_the_general_split_is_the_exact_one_under_squared_loss(draws):
     sides = [[table.refit(problem, d) for d in each] for each in table.halves(problem, member)]
 
     class Disguised:
-        best, __call__ = problem.loss.best, problem.loss.__call__
+        best, __call__, statistic = problem.loss.best, problem.loss.__call__, None
 
     general = table.Resampling.of(replace(problem, loss=Disguised()), *sides)
     assert not general.exact

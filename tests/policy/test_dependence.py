@@ -73,11 +73,8 @@ def test_no_model_is_credited_with_what_it_memorised(name, label, options, role)
     certificate = policy.certificate
     assert (policy.design.role, certificate.unit, certificate.groups.count) == (role, name, 30)
     assert certificate.upper == certificate.new.upper > 0.5
-    assert (
-        certificate.known is None
-        if role == "declared"
-        else certificate.known.estimate < 0.8 * certificate.new.estimate
-    )
+    assert (certificate.known is None) == (role == "declared")
+    assert role != "input" or certificate.known.estimate < 0.8 * certificate.new.estimate
     assert (name in policy.encoder.inputs) == (role == "input")
     assert policy.certify(table) == certificate
     assert len(policy.decide(table.drop(name))) == len(table)

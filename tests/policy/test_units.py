@@ -94,7 +94,8 @@ def test_a_persons_id_stays_out_of_the_model_unless_it_is_asked_for(quick):
 def test_one_common_value_does_not_make_the_bound_useless(quick):
     table = pl.concat([rows_of(range(2), 200, 1), rows_of(range(2, 300), 4, 2)])
     certificate = quick(table, "y").certificate
-    assert certificate.new.upper < 2 * certificate.new.estimate
+    allowing_for_it = quick(table, "y", group="device", seed=1).certificate
+    assert certificate.new.upper < allowing_for_it.upper / 3
 
 
 def test_weekly_sales_are_decided_shop_by_shop(quick):

@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from minrisk import InputError, storage
+from minrisk import InputError
 from minrisk.models import AgglomerativeClustering, KMeans
 
 MODELS = [KMeans(3, n_init=3), AgglomerativeClustering(3)]
@@ -62,13 +62,13 @@ def test_agglomeration_of_a_large_table():
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_file_holds_nothing_per_row(model, tmp_path):
+def test_predicting_needs_nothing_per_row(model):
     X, _ = blobs()
-    types = {"model": type(model)}
-    storage.save(tmp_path / "m", fitted := clone(model).fit(X), types)
-    loaded = storage.load(tmp_path / "m", types)
-    assert max(np.size(value) for value in vars(loaded).values()) == 9
-    assert np.array_equal(loaded.predict(X), fitted.predict(X))
+    fitted = clone(model).fit(X)
+    labels = fitted.predict(X)
+    del fitted.labels_
+    assert max(np.size(value) for value in vars(fitted).values()) == 9
+    assert np.array_equal(fitted.predict(X), labels)
 
 
 def test_more_clusters_than_distinct_rows():

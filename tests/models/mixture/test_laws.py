@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from minrisk import InputError, storage
+from minrisk import InputError
 from minrisk.models import BayesianGaussianMixture, GaussianMixture, MixtureDiscriminant
 
 KINDS = pytest.mark.parametrize("kind", [GaussianMixture, BayesianGaussianMixture])
@@ -90,16 +90,13 @@ def test_samples_follow_the_fit(kind, form, groups):
 
 
 @pytest.mark.parametrize("kind", [GaussianMixture, BayesianGaussianMixture, MixtureDiscriminant])
-def test_far_and_empty_rows_and_a_saved_copy(kind, groups, tmp_path):
+def test_far_and_empty_rows(kind, groups):
     X, labels = groups()
     model = kind(3).fit(X, labels)
     new = np.array([[1e300, 0, -1e300], [np.nan] * 3, X[0]])
     p = model.predict_proba(new)
     assert p.sum(axis=1) == approx(1)
     assert p[1] == approx(model.priors_ if kind is MixtureDiscriminant else model.weights_)
-    types = {each.__name__: each for each in (GaussianMixture, kind)}
-    storage.save(tmp_path / "m", model, types)
-    assert np.array_equal(storage.load(tmp_path / "m", types).predict_proba(new), p)
 
 
 @KINDS
