@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from minrisk.training.scopes import RowScope
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -10,6 +12,7 @@ class Bound:
 
     `among` is "all", or "known" or "new" for the rows of groups that the model has or hasn't
     learned from. Costs are counted up to `cap`. `details` are further figures of this quantity.
+    With a `scope`, it is about the rows in that alone.
     """
 
     quantity: str
@@ -20,6 +23,7 @@ class Bound:
     rows: int
     cap: float | None
     details: dict[str, Any]
+    scope: RowScope | None = None
 
     @property
     def weakness(self) -> float:

@@ -6,12 +6,14 @@ from typing import Any
 from minrisk.certify import wording
 from minrisk.certify.bound import Bound
 from minrisk.errors import InputError
+from minrisk.training.scopes import RowScope
 
 # What `to_dict` gives besides the fields.
 _FIGURES = (
     *("estimate", "upper", "hoeffding_upper", "rows", "method", "guarantee", "known", "new"),
     *("cap", "own_cap", "uncapped_estimate", "rows_over_cap", "floor", "size_limit"),
-    *("worst_case_upper", "saving", "groups"),
+    *("worst_case_upper", "saving", "savings", "groups", "scopes", "scope", "heavy_tail"),
+    "share_over_cap",
 )
 
 
@@ -19,9 +21,9 @@ _FIGURES = (
 class Saving:
     """How much less than a rival the decisions cost, row by row.
 
-    The rival is the baseline `column`, or else always taking `action`. `lower` holds at the
-    certificate's confidence, on its own. `rows_needed` forecasts how many rows in all would prove
-    a saving that is not yet proven; it is None if there is no saving to prove.
+    It is `against` the "baseline" `column`, a "constant" `action`, or the best "rule" on one
+    `column`. `lower` holds at the certificate's confidence, on its own. `rows_needed` forecasts how
+    many rows in all would prove a saving that is not yet proven; it is None if there is none.
     """
 
     column: str | None
@@ -32,10 +34,28 @@ class Saving:
     rows: int
     rows_needed: int | None
     cap: float | None
+    against: str
 
     @property
     def rival(self) -> str:
-        return wording.rival(self.column, self.action)
+        return wording.rival(self.against, self.column, self.action)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The cost and the saving per row, with no cap, where `column` is at most `up_to`.
+
+    Those are a `share` of the rows. `limits` has the range of every column that the costs read.
+    """
+
+    column: str
+    up_to: float
+    share: float
+    estimate: float
+    upper: float
+    saving: Saving | None
+    rows: int
+    limits: dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,12 @@ class Groups:
     count: int
     estimate: float
     upper: float
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return asdict(value) if isinstance(value, Bound | Saving | Scope | Groups) else value
 
 
 def _of_cost(name: str) -> Any:
@@ -72,6 +98,8 @@ class Certificate:
     saving_withheld: str | None
     all_new: bool  # the rows are new on the user's word
     assumptions: tuple[str, ...]
+    class_shares: tuple[tuple[Any, float], ...] = ()  # the mix that the bounds are for
+    base_rate: bool = False  # that mix is from a base rate, and not from the rows
 
     estimate = _of_cost("estimate")
     upper = _of_cost("upper")
@@ -84,9 +112,12 @@ class Certificate:
     floor = _of_cost("floor")  # gains are counted down to here, if they have no limit of their own
     size_limit = _of_cost("size_limit")  # in words: the most that a group or a row counts for
 
-    def bound(self, quantity: str, among: str | None = None) -> Bound | None:
+    def bound(
+        self, quantity: str, among: str | None = None, scope: RowScope | None = None
+    ) -> Bound | None:
         """The bound on a quantity among these rows; by default, the weakest."""
-        own = (b for b in self.bounds if b.quantity == quantity and among in (None, b.among))
+        own = (b for b in self.bounds if (b.quantity, b.scope) == (quantity, scope))
+        own = (b for b in own if among in (None, b.among))
         return max(own, key=lambda bound: bound.weakness, default=None)
 
     @property
@@ -115,14 +146,61 @@ class Certificate:
         return None if (worst := self.bound("worst cost")) is None else worst.upper
 
     @property
+    def heavy_tail(self) -> bool:
+        """Whether `upper`, which is of the capped mean, says little about the mean itself."""
+        return any(b.details.get("heavy_tail") for b in self.bounds if b.quantity == "cost")
+
+    @property
+    def share_over_cap(self) -> float | None:
+        """An upper bound on the share of rows that cost more than the cap."""
+        return None if (over := self.bound("over cap")) is None else over.upper
+
+    @property
     def saving(self) -> Saving | None:
-        if (bound := self.bound("saving")) is None or bound.lower is None:
+        """Over the baseline if there is one, else over the best constant action."""
+        return self._saving("saving")
+
+    @property
+    def savings(self) -> tuple[Saving, ...]:
+        """`saving`, then those over the other rivals."""
+        quantities = dict.fromkeys(b.quantity for b in self.bounds if b.lower is not None)
+        return tuple(filter(None, map(self._saving, quantities)))
+
+    def _saving(self, quantity: str, scope: RowScope | None = None) -> Saving | None:
+        if (bound := self.bound(quantity, None, scope)) is None or bound.lower is None:
             return None
-        action, needed = bound.details["action"], bound.details["rows_needed"]
-        lower, proven = bound.lower, self.guarantee and bound.lower > 0
+        own = bound.details
         return Saving(
-            self.baseline, action, bound.estimate, lower, proven, bound.rows, needed, bound.cap
+            column=self.baseline if own["rival"] == "baseline" else own["column"],
+            action=own["action"],
+            estimate=bound.estimate,
+            lower=bound.lower,
+            proven=self.guarantee and bound.lower > 0 and not own.get("heavy_tail"),
+            rows=bound.rows,
+            rows_needed=own["rows_needed"],
+            cap=bound.cap,
+            against=own["rival"],
         )
+
+    @property
+    def scopes(self) -> tuple[Scope, ...]:
+        """The narrower claims that every case has, the narrowest first. They hold together."""
+        costs = [bound for bound in self.bounds if bound.quantity == "cost"]
+        cases, made = sum(bound.scope is None for bound in costs), []
+        for rows in (b.scope for b in costs if b.among == costs[0].among and b.scope):
+            own = [bound for bound in costs if bound.scope == rows]
+            if len(own) == cases:
+                cost, saving = max(own, key=lambda b: b.weakness), self._saving("saving", rows)
+                figures = cost.details["share"], cost.estimate, cost.weakness, saving, cost.rows
+                made.append(Scope(rows.column, rows.up_to, *figures, rows.limits))
+        return tuple(made)
+
+    @property
+    def scope(self) -> Scope | None:
+        """The widest scope whose saving is proven, unless it is proven for all rows with no cap."""
+        if (every := self.saving) and every.proven and every.cap is None:
+            return None
+        return next((s for s in reversed(self.scopes) if s.saving and s.saving.proven), None)
 
     @property
     def groups(self) -> Groups | None:
@@ -142,7 +220,9 @@ class Certificate:
 
     def covering(self, other: "Certificate") -> "Certificate":
         """These figures, with bounds that hold even if `other`'s rows are the honest ones."""
-        bounds = tuple(b.covering(other.bound(b.quantity, b.among) or b) for b in self.bounds)
+        bounds = tuple(
+            b.covering(other.bound(b.quantity, b.among, b.scope) or b) for b in self.bounds
+        )
         doubt = (
             "This table has every row of the original, which with so few distinct rows may be "
             "chance. The bounds hold either way."
@@ -153,9 +233,7 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field and figure, as plain data."""
-        figures = {name: getattr(self, name) for name in _FIGURES}
-        parts = {k: asdict(v) for k, v in figures.items() if isinstance(v, Bound | Saving | Groups)}
-        return figures | parts | asdict(self)
+        return {name: _plain(getattr(self, name)) for name in _FIGURES} | asdict(self)
 
     @property
     def headline(self) -> str:
@@ -166,7 +244,8 @@ class Certificate:
         return wording.saving(self)
 
     def sentences(self) -> list[str]:
-        return [self.headline, *wording.basis(self), self.saving_sentence, *self.assumptions]
+        said = [self.headline, *wording.basis(self), self.saving_sentence]
+        return [*said, *wording.mix(self), *self.assumptions]
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())

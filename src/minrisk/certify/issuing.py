@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from minrisk.arrays import Array, Mask
+from minrisk.arrays import Array, Floats, Mask
 from minrisk.bounds.checks import risk
+from minrisk.certify.bound import Bound
+from minrisk.certify.case import Case, Decisions, class_means, class_sums
 from minrisk.certify.certificate import Certificate
-from minrisk.certify.claims import Case, Decisions, claims
+from minrisk.certify.claims import claims
 from minrisk.errors import InputError, listing
-from minrisk.labels import positions
+from minrisk.labels import label_array, positions
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
 from minrisk.splits.design import RowFacts
 from minrisk.tables import Table
 from minrisk.tables.sampling import uniform
 from minrisk.tables.streaming import RowArrays
+from minrisk.training.base_rate import BaseRate
 from minrisk.training.data import LabelledData
-from minrisk.training.loss_range import CountedRange, LossRange
+from minrisk.training.loss_range import CountedRange, LossRange, Rival
 from minrisk.training.model import Model
+from minrisk.training.scopes import scopes_of
 from minrisk.training.target import Target
 from minrisk.words import counted
 
@@ -39,6 +43,7 @@ class CertificateSpec:
     cap: float | None
     confidence: float
     caveats: tuple[str, ...] = ()
+    base_rate: BaseRate | None = None
 
     def __post_init__(self) -> None:
         risk(self.confidence)
@@ -46,36 +51,53 @@ class CertificateSpec:
     def seen(self, model: Model) -> LossRange:
         return model.loss_range if self.fitted_loss else model.range_of(self.loss)
 
-    def range(self, model: Model) -> CountedRange:
-        return CountedRange.of(self.loss, self.seen(model), self.cap)
+    def range(self, model: Model, rows: int) -> CountedRange:
+        return CountedRange.of(self.loss, self.seen(model), self.cap, rows)
+
+    def rivals(self, model: Model) -> list[list[Rival]]:
+        """Today's decisions, the constant actions and the rule on one column, where they exist."""
+        classes, rule = self.target.classes, model.rule
+        actions = self.loss.actions(classes).tolist() if classes else [self.seen(model).constant]
+        rivals = [[Rival("constant", action) for action in actions]]
+        if rule is not None:
+            rivals.append([Rival("rule", rule if self.fitted_loss else rule.under(self.loss))])
+        return rivals if self.baseline is None else [[Rival("baseline")], *rivals]
 
     def case(self, among: str, rows: Mask, facts: RowFacts, decider: Decider) -> Case:
         """The case of these rows. Its range and its rivals come from the fitting rows alone."""
+        amounts = decider.main.amounts  # the same scopes in every case
         if among == "new" and decider.pooled is not None:
             decider = Decider(decider.pooled)
-        model, classes = decider.main, self.target.classes
-        rivals = self.loss.actions(classes).tolist() if classes else [self.seen(model).constant]
+        model = decider.main
         return Case(
             among,
             rows,
             facts.within_groups if among == "known" else facts,
             decider,
             self.loss,
-            self.range(model),
-            rivals if self.baseline is None else [None],
+            self.seen(model),
+            self.range(model, int(np.count_nonzero(rows & facts.labelled))),
+            self.rivals(model),
+            scopes_of(self.loss, amounts),
+            self.base_rate,
             model.heaviest_within if among == "known" else model.heaviest,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Certifier:
-    """Summarises each part of a table for the cases' claims, and concludes from the merger."""
+    """Summarises each part of a table for the cases' claims, and concludes from the merger.
+
+    With `whole`, all the table's rows show the shares of its classes and scopes, and not only the
+    cases' rows.
+    """
 
     spec: CertificateSpec
     facts: RowFacts
     cases: list[Case]
+    whole: bool
 
-    def __call__(self, table: Table) -> tuple[list[Any], RowArrays | None]:
+    def __call__(self, table: Table) -> tuple[list[Any], RowArrays | None, Any]:
         spec, summaries, glance = self.spec, [], None
         for case in self.cases:
             own = table.take(case.rows[table.places])
@@ -89,19 +111,40 @@ class Certifier:
             actions, given = spec.target.outcomes(some, spec.baseline)
             labelled = self.facts.labelled[some.places]
             glance = RowArrays.of({"actions": actions[given], "labelled": labelled[given]})
-        return summaries, glance
+        return summaries, glance, self._shares(table) if spec.target.has_classes else None
 
-    def certificate(self, found: tuple[list[Any], RowArrays | None]) -> Certificate:
-        (summaries, glance), spec, design = found, self.spec, self.facts.design
+    def _shares(self, table: Table) -> tuple[dict[Any, float], Floats] | None:
+        """The weight of each class, and the sums that give each scope's share."""
+        spec, facts, places = self.spec, self.facts, table.places
+        counted = self.whole | np.logical_or.reduce([case.rows[places] for case in self.cases])
+        if not len(table := table.take(counted & facts.labelled[places] & ~facts.marked[places])):
+            return None
+        data = LabelledData.read(table, spec.target, spec.loss, None)
+        weights, codes = (
+            facts.units(table.places).weights,
+            table.labels(table.find(spec.target.name)).codes,
+        )
+        totals, firsts = np.bincount(codes, weights), np.unique(codes, return_index=True)[1]
+        mix = dict(zip(data.outcomes[firsts].tolist(), totals[codes[firsts]], strict=True))
+        inside = [scope.holds(data.cost_columns) for scope in self.cases[0].scopes]
+        return mix, class_sums(spec.base_rate, data, weights, *inside)
+
+    def certificate(self, found: tuple[list[Any], RowArrays | None, Any]) -> Certificate:
+        (summaries, glance, shares), spec, design = found, self.spec, self.facts.design
         each = [claim for case in self.cases for claim in claims(case)]
         # The cases share the chance of a miss, so that their bounds hold together.
         level = 1 - (1 - spec.confidence) / len(self.cases) if self.cases[1:] else spec.confidence
         pairs = zip(each, summaries, strict=True)
-        bounds = [claim.conclude(own, level) for claim, own in pairs if own is not None]
+        bounds = [b for claim, own in pairs if own is not None for b in claim.conclude(own, level)]
+        if scopes := self.cases[0].scopes:
+            covered = class_means(spec.base_rate, shares[1])
+            bounds = [
+                _with_share(b, covered[scopes.index(b.scope)]) if b.scope else b for b in bounds
+            ]
         selective = glance is not None and _labels_follow_actions(spec.baseline, **glance.joined())
         withheld = None
         if selective or not any(bound.quantity == "saving" for bound in bounds):
-            bounds = [bound for bound in bounds if bound.quantity != "saving"]
+            bounds = [bound for bound in bounds if bound.lower is None]
             withheld = (
                 f"whether a row has an outcome depends on its {listing([spec.baseline])}, "
                 "so the labelled rows can't show what other actions would have cost"
@@ -117,7 +160,20 @@ class Certifier:
             saving_withheld=withheld,
             all_new=False,
             assumptions=(*self._assumptions(), *spec.caveats),
+            class_shares=self._class_shares(shares[0]) if shares else (),
+            base_rate=bool(spec.base_rate),
         )
+
+    def _class_shares(self, weights: dict[Any, float]) -> tuple[tuple[Any, float], ...]:
+        """The mix of classes that the bounds are for, the commonest first."""
+        base_rate, shares = self.spec.base_rate, np.array(list(weights.values()))
+        if base_rate:
+            stratum = base_rate.stratum(label_array(weights))
+            shares *= base_rate.strata[stratum] / np.bincount(stratum, shares)[stratum]
+        else:
+            shares /= shares.sum()
+        pairs = zip(weights, shares.round(12).tolist(), strict=True)
+        return tuple(sorted(pairs, key=lambda pair: (-pair[1], str(pair[0]))))
 
     def _assumptions(self) -> Iterator[str]:
         facts, design = self.facts, self.facts.design
@@ -145,6 +201,10 @@ class Certifier:
                 f"It leaves out {counted(picked, 'row')} picked by `suggest`, and holds if the "
                 "other labelled rows are a random sample, not what was left after the picking."
             )
+
+
+def _with_share(bound: Bound, share: float) -> Bound:
+    return replace(bound, details=bound.details | {"share": share})
 
 
 def with_remark(certificate: Certificate, remark: str) -> Certificate:

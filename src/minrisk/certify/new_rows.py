@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Array, Mask
+from minrisk.certify.case import Case
 from minrisk.certify.certificate import Certificate
-from minrisk.certify.claims import Case
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
@@ -21,6 +21,8 @@ from minrisk.splits.survey import Survey
 from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.streaming import Stream
+from minrisk.training.base_rate import BaseRate
+from minrisk.training.rebalanced import RealRows, check_sampling, real_rows
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -42,17 +44,19 @@ class NewRows:
     fitted: FittedRows | None
     trusting: bool
 
-    def survey(self, stream: Stream) -> tuple[Survey, Readings]:
-        survey = Survey.of(stream, self.design, self._read, _SAMPLE)
-        facts, sample = survey.facts, survey.rows(survey.facts.labelled)
-        if not len(sample):
-            raise InputError(
-                f"the target {listing([self.decider.main.predictor.target.name])} is empty"
-            )
+    def survey(self, stream: Stream, base_rate: BaseRate | None) -> tuple[RealRows, Readings]:
+        survey, model = Survey.of(stream, self.design, self._read, _SAMPLE), self.decider.main
+        if not survey.facts.labelled.any():
+            raise InputError(f"the target {listing([model.predictor.target.name])} is empty")
+        inputs = tuple(c for c in model.encoder.columns if stream.first.match(c.name))
+        real = real_rows(survey, model.predictor.target, inputs, base_rate)
+        for note in real.notes:
+            log.info("%s", note)
+        facts, sample = real.survey.facts, real.survey.rows(real.survey.facts.labelled)
         if self.fitted is None:
-            return survey, Readings([np.zeros(len(facts), bool)], False)
+            return real, Readings([np.zeros(len(facts), bool)], False)
         found = self.fitted.match(survey.read, facts.present, sample, sample.places, self.trusting)
-        return survey, found
+        return real, found
 
     def _read(self, table: Table) -> dict[Any, Array]:
         labelled = self.decider.main.predictor.target.outcomes(table)[1]
@@ -79,25 +83,27 @@ class NewRows:
         self, stream: Stream, spec: CertificateSpec, loss: Loss | None, original_rows: int
     ) -> Certificate:
         """The certificate. `loss` is any that the user gave, which may cover further classes."""
-        survey, readings = self.survey(stream)
-        facts, used = survey.facts, readings.each[0]
+        real, readings = self.survey(stream, spec.base_rate)
+        survey, facts, used = real.survey, real.survey.facts, readings.each[0]
         if facts.marked[facts.labelled].all():
             raise InputError(
                 "all of these rows were picked by `suggest`, and are no random sample; certify on "
                 "rows labelled at random"
             )
-        if not (readings.has_original and facts.present.sum() == original_rows):
+        if not (original := readings.has_original and facts.present.sum() == original_rows):
             for table in survey.to_search(~used & ~facts.marked, _SAMPLE):
                 survey = survey.under(self.searched(survey.facts.design, table))
         seen = spec.target.outcomes(survey.rows(facts.labelled))[0]
-        spec = replace(spec, loss=spec.target.settle(loss or spec.loss, seen))
+        settled = spec.target.settle(loss or spec.loss, seen)
+        spec = replace(spec, loss=settled, base_rate=real.base_rate)
+        if spec.base_rate is None and not (original and spec.fitted_loss):
+            check_sampling(survey, spec.target, spec.loss)
         certificates = []
         for reading in readings.each:
             cases, remarks = self._cases(survey, spec, reading, readings.has_original)
             if cases:
-                certifier = Certifier(
-                    replace(spec, caveats=(*spec.caveats, *remarks)), survey.facts, cases
-                )
+                own = replace(spec, caveats=(*spec.caveats, *remarks))
+                certifier = Certifier(own, survey.facts, cases, bool(original))
                 certificates.append(certifier.certificate(stream.gather(certifier, "certifying")))
         if not certificates:
             later = ", as it does where they drift" if self.design.time else ""

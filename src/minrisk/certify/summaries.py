@@ -1,14 +1,15 @@
 """Mergeable summaries of a claim's values, and the upper bounds that they give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import optimize
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.bounds import LossHistogram, rows_to_prove, upper_bound
 from minrisk.bounds.checks import risk
+from minrisk.passes import merge
 from minrisk.splits.units import Units
 
 _MOST_VALUES = 50_000  # from which the rows needed for a proof are forecast
@@ -30,6 +31,14 @@ class Histogram:
 
     def __len__(self) -> int:
         return self.cells.rows
+
+    @property
+    def low(self) -> float:
+        return self.cells.low
+
+    @property
+    def high(self) -> float:
+        return self.cells.high
 
     @property
     def mean(self) -> float:
@@ -112,6 +121,89 @@ class UnitTotals:
         """About how many units like these would show the mean to be `below` this."""
         terms = np.minimum(self.weights / self.heaviest, 1) * (below - self.values)
         return rows_to_prove(terms, min(below - self.high, 0), max(-self.low, 0), confidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Stratified:
+    """Strata that were sampled apart, each bounded on its own and weighted by its true share.
+
+    `parts` has, for each stratum met, the totals of its values and of whether a row is covered.
+    The mean over the covered rows is the m at which sum share E[covered (value - m)] = 0.
+    """
+
+    shares: Floats
+    low: float
+    highs: list[float]
+    parts: dict[int, tuple[UnitTotals, UnitTotals]]
+    partial: bool
+
+    @classmethod
+    def of(
+        cls,
+        values: Floats,
+        low: float,
+        highs: list[float],
+        units: Units,
+        heaviest: float,
+        covered: Mask | None,
+        stratum: Ints,
+        shares: Floats,
+    ) -> Self:
+        parts, inside = {}, np.ones(len(values)) if covered is None else 1.0 * covered
+        for k in np.unique(stratum).tolist():
+            rows, own = stratum == k, units.take(stratum == k)
+            parts[k] = (
+                UnitTotals.of((values * inside)[rows], low, highs[k], own, heaviest),
+                UnitTotals.of(inside[rows], 0, 1, own, heaviest),
+            )
+        return cls(shares, low, highs, parts, covered is not None)
+
+    def merge(self, other: Self) -> Self:
+        return replace(self, parts=merge(self.parts, other.parts))
+
+    def __len__(self) -> int:
+        return sum(len(values) for values, _ in self.parts.values())
+
+    @property
+    def high(self) -> float:
+        return max(self.highs)
+
+    @property
+    def mean(self) -> float:
+        values, covered = sum(
+            self.shares[k] * np.array([each.sums.sum() / each.weights.sum() for each in pair])
+            for k, pair in self.parts.items()
+        )  # type: ignore[misc]
+        return float(values / covered)
+
+    def upper(self, confidence: float, method: str = "gaffke") -> float:
+        level = 1 - risk(confidence) / len(self.shares)
+
+        def excess(m: float) -> float:
+            ends = np.array([(self.low - m, high - m) for high in self.highs])
+            if self.partial:  # a row that is not covered counts as 0
+                ends = np.column_stack([ends[:, 0].clip(max=0), ends[:, 1].clip(min=0)])
+            uppers = ends[:, 1].copy()
+            for k, (values, covered) in self.parts.items():
+                sums, (low, high) = values.sums - m * covered.sums, ends[k]
+                if low < high:
+                    uppers[k] = replace(values, sums=sums, low=low, high=high).upper(level, method)
+            return float(self.shares @ uppers)
+
+        if not self.partial:
+            return excess(0.0)
+        if not excess(self.mean) > 0 > excess(self.high):
+            return self.high
+        step = 1e-6 * (self.high - self.low)
+        return min(optimize.brentq(excess, self.mean, self.high, xtol=step) + 2 * step, self.high)
+
+    def units_to_prove(self, below: float, confidence: float) -> int | None:
+        """As if the margin fell with the square root of the units."""
+        margin, room = self.upper(confidence) - self.mean, below - self.mean
+        return int(len(self) * (margin / room) ** 2) + 1 if room > 0 else None
+
+
+Summary = Histogram | UnitTotals | Stratified
 
 
 def _by_key(keys: Array, weights: Floats, sums: Floats) -> tuple[Array, Floats, Floats]:

@@ -5,31 +5,68 @@ from typing import Any
 
 from minrisk.certify.bound import Bound
 from minrisk.errors import listing
+from minrisk.training.scopes import RowScope
 from minrisk.words import at_least, at_most, counted, figure, percent
 
 Certificate = Any  # which imports this module
+_MOST_CLASSES = 5
 
 
-def rival(column: str | None, action: Any) -> str:
-    if column is not None:
+def rival(kind: str, column: str | None, action: Any) -> str:
+    if kind == "baseline":
         return f"the decisions in {listing([column])}"
+    if kind == "rule":
+        return f"the best rule on one column, which goes by {listing([column])}"
     name = figure(action, 6) if isinstance(action, float) else listing([action])
     return f"the best constant action, always {name}"
 
 
 def headline(certificate: Certificate) -> str:
     sure, parts = certificate.guarantee, []
+    start = f"With {percent(certificate.confidence)} confidence,"
     for bound in _all(certificate, "cost"):
         limits = [] if bound.cap is None else [f"each row's cost capped at {figure(bound.cap)}"]
         if (size := bound.details["size_limit"]) and sure:
             limits.append(size.replace(" for more than", " counting for more than"))
         amount = f"at most {_upper(bound)}" if sure else figure(bound.estimate)
         capped = f", with {' and '.join(limits)}" if limits else ""
-        parts.append(f"{amount} per row on average{_among(certificate, bound)}{capped}")
-    start = f"With {percent(certificate.confidence)} confidence,"
+        each = "per row" if sure and certificate.heavy_tail else "per row on average"
+        parts.append(f"{amount} {each}{_among(certificate, bound)}{capped}")
+    figures, scope = "; and ".join(parts), certificate.scope
     if not sure:
-        start = "Backtest, not a guarantee: on later rows"
-    return f"{start} these decisions cost {'; and '.join(parts)}."
+        return f"Backtest, not a guarantee: on later rows these decisions cost {figures}."
+    lead = "" if scope is None else f"{start} {_scope(scope)}. "
+    if certificate.heavy_tail:
+        return (
+            f"{lead}The mean cost{' of all rows' if lead else ''} can't be bounded: too much of it "
+            f"comes from rare, very large costs. {start} the capped mean is {figures}."
+        )
+    return f"{lead}{'Over all rows, they' if lead else f'{start} these decisions'} cost {figures}."
+
+
+def _scope(scope: Any) -> str:
+    rows = f"for {RowScope(scope.limits)}, which is {_share(scope.share)} of the rows"
+    cost = f"{rows}, these decisions cost at most {at_most(scope.upper)} per row on average"
+    if not (saving := scope.saving) or not saving.proven:
+        return cost
+    saved = f"they save at least {at_least(saving.lower)} against {saving.rival}"
+    return f"{cost}. At the same confidence, {saved}"
+
+
+def _share(share: float) -> str:
+    return f"{figure(100 * share, 3)}%"
+
+
+def mix(certificate: Certificate) -> Iterator[str]:
+    """The mix of classes that the bounds are for."""
+    if not (shares := certificate.class_shares) or not certificate.guarantee:
+        return
+    each = [f"{_share(share)} {listing([label])}" for label, share in shares[:_MOST_CLASSES]]
+    said = f"It is for a mix of {', '.join(each)}{' and others' * (len(shares) > len(each))}"
+    if certificate.base_rate:
+        yield f"{said}, by the base rate. Each class's rows must be a random sample of that class."
+    else:
+        yield f"{said}, as in these rows. If classes were sampled unevenly, give --base-rate."
 
 
 def basis(certificate: Certificate) -> Iterator[str]:
@@ -48,20 +85,29 @@ def basis(certificate: Certificate) -> Iterator[str]:
                 f"{counted(over, 'group' if groups else 'row')} here exceeded that limit on size. "
                 "The mean counts them in full, and whatever that adds to it is added to the bound."
             )
-    if worst := certificate.bound("worst cost"):
-        yield (
+    if certificate.heavy_tail and certificate.guarantee:
+        share = at_most(100 * certificate.share_over_cap)
+        yield f"At most {share}% of rows cost more than the cap. {_heavy_tail(certificate)}"
+    if (scopes := certificate.scopes) and certificate.guarantee and not certificate.scope:
+        yield f"With no cap: {_scope(scopes[len(scopes) // 2])}."
+    if certificate.unlabelled_rows:
+        said = (
             f"{counted(certificate.unlabelled_rows, 'row')} had no target, so this covers only "
-            "rows like the labelled ones. With unlabelled rows at their worst cost, the bound is "
-            f"{_upper(worst)}."
+            "rows like the labelled ones."
         )
+        if worst := certificate.bound("worst cost"):
+            said += f" With unlabelled rows at their worst cost, the bound is {_upper(worst)}."
+        yield said
 
 
 def _cost(certificate: Certificate, cost: Bound) -> Iterator[str]:
     rows, sure, details = counted(cost.rows, "row"), certificate.guarantee, cost.details
     among = _among(certificate, cost)
+    mean = "capped mean cost" if certificate.heavy_tail else "mean cost"
+    mean += " over all rows" * (certificate.scope is not None)
     if sure:
         yield (
-            f"Their mean cost{among} was {figure(cost.estimate)} on {rows} that the model never "
+            f"Their {mean}{among} was {figure(cost.estimate)} on {rows} that the model never "
             "learned from. The bound adds a margin for the luck of the sample, by Gaffke's method; "
             f"Hoeffding's, the looser textbook one, gives {at_most(details['hoeffding_upper'])} as "
             "a cross-check."
@@ -88,36 +134,49 @@ def _cost(certificate: Certificate, cost: Bound) -> Iterator[str]:
         yield f"In the bounds, no row's cost is counted below {figure(details['floor'])}."
 
 
+def _heavy_tail(certificate: Certificate) -> str:
+    if certificate.scopes:
+        return "A scope needs no cap; or limit the costs themselves, as in min(amount, 10000)."
+    if certificate.loss == "squared":
+        return "A loss that grows more slowly would suit: --loss absolute, or under=4,over=1."
+    return "Decide on the target's logarithm, or give --cap the most that one row can truly cost."
+
+
 def saving(certificate: Certificate) -> str:
-    each = [_saving(certificate, bound) for bound in _all(certificate, "saving")]
-    return " ".join(each) or f"No saving is given: {certificate.saving_withheld}."
+    bounds = (b for b in certificate.bounds if b.lower is not None and b.scope is None)
+    each = " ".join(_saving(certificate, bound) for bound in bounds)
+    return each or f"No saving is given: {certificate.saving_withheld}."
 
 
 def _saving(certificate: Certificate, bound: Bound) -> str:
-    cost, lower, capped = certificate.bound("cost", bound.among), -bound.weakness, ""
-    if bound.cap is not None:
-        higher = cost.cap is not None and figure(bound.cap) != figure(cost.cap)
-        why = ", a higher cap that also covers the alternative's costs" if higher else ""
-        capped = f" (both costs capped at {figure(bound.cap)}{why})"
+    cost, lower, own = certificate.bound("cost", bound.among), -bound.weakness, bound.details
     some = f", on the {counted(bound.rows, 'row')} with one" if bound.rows < cost.rows else ""
-    start = f"Against {rival(certificate.baseline, bound.details['action'])}{some}, they "
-    per_row = f"per row{_among(certificate, bound)}{capped}"
+    some = some or ", over all rows" * (certificate.scope is not None)
+    column = own["column"] or certificate.baseline
+    start = f"Against {rival(own['rival'], column, own['action'])}{some}, they "
+    per_row, capped = f"per row{_among(certificate, bound)}", ""
+    if bound.cap is not None and own["capped"] == "costs":
+        per_row += f" (both costs capped at {figure(bound.cap)})"
+    elif bound.cap is not None:
+        capped = f", with what a row can lose to it capped at {figure(bound.cap)}"
     if bound.estimate <= 0:
         return f"{start}cost {figure(-bound.estimate)} more {per_row}: no saving is shown."
     start += f"saved {figure(bound.estimate)} {per_row}"
     if not certificate.guarantee:
         return start + "."
+    if own.get("heavy_tail"):
+        return f"{start}. That is not proven, since rare, very large costs could undo it."
     if lower > 0:
-        return f"{start}; the saving is at least {at_least(lower)}, at the same confidence."
+        return f"{start}; the saving is at least {at_least(lower)}, at the same confidence{capped}."
     needed = "no practical number of rows would prove it"
-    if rows := bound.details["rows_needed"]:
+    if rows := own["rows_needed"]:
         step = 10 ** max(len(str(rows)) - 2, 0)  # up to two significant digits
         needed = f"it would take about {-(-rows // step) * step:,} rows to certify on, in all"
     return f"{start}. That is not proven (the lower bound is {at_least(lower)}); {needed}."
 
 
 def _all(certificate: Certificate, quantity: str) -> list[Bound]:
-    return [bound for bound in certificate.bounds if bound.quantity == quantity]
+    return [b for b in certificate.bounds if b.quantity == quantity and b.scope is None]
 
 
 def _upper(bound: Bound) -> str:

@@ -8,6 +8,7 @@ from minrisk.cli.options import (
     AS_FOUND,
     AtMost,
     Baseline,
+    BaseRate,
     Cap,
     Costs,
     Data,
@@ -43,6 +44,7 @@ def certify(
         float | None, Parameter(help="The chance that a bound holds. By default, the fit's.")
     ] = None,
     baseline: Baseline = None,
+    base_rate: BaseRate = (),
     all_new: Annotated[
         bool,
         Parameter(
@@ -86,6 +88,8 @@ def certify(
 
         if baseline is not None:
             raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        if base_rate:
+            raise InputError("--watch takes the rows as they come; leave out --base-rate")
         if sample is not None or scheduler is not None:
             raise InputError("--watch reads each batch whole; leave out --sample and --scheduler")
         if id is not None or time is not None or groups not in (None, "none"):
@@ -118,6 +122,7 @@ def certify(
             confidence=confidence,
             cap=cap,
             baseline=baseline,
+            base_rate=",".join(base_rate) or None,
             all_new=all_new,
             id=id,
             groups=groups,

@@ -2,7 +2,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
@@ -33,6 +35,9 @@ def decide(
     output: TableOutput = None,
     costs: Costs = None,
     loss: Spec = None,
+    fallback: Annotated[
+        str | None, Parameter(help="The action for rows with a caution.", metavar="ACTION")
+    ] = None,
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -45,10 +50,11 @@ def decide(
 
     check_output(output, model, data, costs)
     fitted = load_fitted(model, "decide")
-    if costs is not None or loss is not None:
-        as_policy(fitted, "--loss" if costs is None else "--costs")
+    for option, given in {"--costs": costs, "--loss": loss, "--fallback": fallback}.items():
+        if given is not None:
+            as_policy(fitted, option)
     chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
-    work = partial(fitted.decided, loss=chosen) if is_policy else fitted.decided
+    work = partial(fitted.decided, loss=chosen, fallback=fallback) if is_policy else fitted.decided
     seen = _Seen(
         is_policy, is_policy and fitted.target.has_classes, {} if json and not output else None
     )
@@ -66,7 +72,11 @@ def decide(
         else:
             write_table(next(tables), output)
 
-    summary = {"actions": seen.counts, "expected_loss": seen.mean} if is_policy else {}
+    summary = (
+        {"actions": seen.counts, "expected_loss": seen.mean, "cautions": seen.cautions}
+        if is_policy
+        else {}
+    )
     if json:
         print_json({"rows": seen.rows, **summary, "output": output, "columns": seen.columns})
     elif is_policy:
@@ -75,6 +85,11 @@ def decide(
             f"Decided {counted(seen.decided, 'row')}{each and ': ' + each}. "
             f"The model expects a cost of {figure(seen.mean)} per row."
         )
+        if seen.cautions:
+            fate = (
+                "--fallback ACTION gives them that" if fallback is None else "they got the fallback"
+            )
+            note(f"A caution marks {counted(seen.cautions, 'row')} as not certified; {fate}.")
     else:
         note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
     if chosen is not None and fitted.target.settle(chosen) != fitted.loss and fitted.certificate:
@@ -90,6 +105,8 @@ class _Seen:
     columns: dict[str, list[Any]] | None
     rows: int = 0
     decided: int = 0
+    costed: int = 0
+    cautions: int = 0
     total: float = 0.0
     actions: Counter[Any] = field(default_factory=Counter)
 
@@ -102,7 +119,12 @@ class _Seen:
             if self.has_decisions:
                 decisions = table.series(table.added[0]).drop_nulls()
                 self.decided += len(decisions)
-                self.total += float(table.series(table.added[1]).drop_nans().sum())
+                costs = table.series(table.added[1]).drop_nans()
+                self.total, self.costed = (
+                    self.total + float(costs.sum()),
+                    self.costed + costs.count(),
+                )
+                self.cautions += table.series(table.added[-1]).count()
                 if self.has_classes:
                     self.actions.update(decisions.to_list())
             yield table
@@ -113,4 +135,4 @@ class _Seen:
 
     @property
     def mean(self) -> float:
-        return self.total / self.decided
+        return self.total / self.costed

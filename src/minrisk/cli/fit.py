@@ -7,6 +7,7 @@ from minrisk.cli.options import (
     AS_FOUND,
     AS_THEY_COME,
     Baseline,
+    BaseRate,
     Cap,
     Columns,
     Confidence,
@@ -61,6 +62,7 @@ def fit(
     confidence: Confidence = 0.95,
     baseline: Baseline = None,
     cap: Cap = None,
+    base_rate: BaseRate = (),
     seed: Seed = 0,
     json: Json = False,
     model: Annotated[
@@ -107,6 +109,7 @@ def fit(
             confidence=confidence,
             baseline=baseline,
             cap=cap,
+            base_rate=",".join(base_rate) or None,
             seed=seed,
             model=model,
             candidates=candidates or None,

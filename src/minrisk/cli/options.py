@@ -38,6 +38,14 @@ Baseline = Annotated[
     str | None,
     Parameter(help="A column of today's decisions, to prove a saving against.", metavar="COL"),
 ]
+BaseRate = Annotated[
+    tuple[str, ...],
+    Parameter(
+        help="A class's true share, such as bad=0.03, if the table was rebalanced; or as-is.",
+        show_default=False,
+        metavar="CLASS=SHARE",
+    ),
+]
 Independent = Annotated[
     bool,
     Parameter(

@@ -206,9 +206,9 @@ def _certificate(
     bounds = [Bound("cost", "all", old["estimate"], None, old["upper"], rows, cap, details)]
     if saving:
         figures = saving["estimate"], saving["lower"], None, saving["rows"], saving["cap"]
-        bounds.append(
-            Bound("saving", "all", *figures, {k: saving[k] for k in ("action", "rows_needed")})
-        )
+        rival = {"rival": "baseline" if saving["column"] else "constant", "column": None}
+        own = {k: saving[k] for k in ("action", "rows_needed")} | rival | {"capped": "costs"}
+        bounds.append(Bound("saving", "all", *figures, own))
     if groups:
         figures = groups["estimate"], None, groups["upper"], rows, cap
         bounds.append(Bound("group cost", "all", *figures, {k: groups[k] for k in ("by", "count")}))

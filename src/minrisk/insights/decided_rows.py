@@ -1,7 +1,7 @@
 """Rows with the decisions taken on them by a model that had not seen them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -35,10 +35,12 @@ class DecidedRows:
     ) -> Self:
         kept, loss = _some(len(data), problem), problem.loss
         data, inputs = data.take(kept), Inputs.of(data.table.take(kept), problem.encoder)
+        units = units.take(kept)
+        units = replace(units, weights=units.weights * problem.target.class_weights(data.outcomes))
         if isinstance(predictor, Rule):
-            return cls(loss, data, inputs, units.take(kept), predictor.act(inputs, loss, {}), [])
+            return cls(loss, data, inputs, units, predictor.act(inputs, loss, {}), [])
         dist = predictor.predict(inputs)
-        return cls(loss, data, inputs, units.take(kept), loss.best(dist, data.cost_columns), [dist])
+        return cls(loss, data, inputs, units, loss.best(dist, data.cost_columns), [dist])
 
     @classmethod
     def out_of_fold(cls, problem: Problem, shipped: CVResult) -> Self:

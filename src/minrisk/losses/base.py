@@ -91,12 +91,18 @@ class Loss(ABC):
         """The most that each action can cost, whatever the outcome."""
         return np.full(len(action), self.limits()[1])
 
-    def least_saving(self, rival: object, low: float, high: float) -> float:
-        """The least that any action can save over `rival`, with costs held from low to high.
+    def worst_excess(
+        self,
+        rival: object,
+        held: tuple[float, float],
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        classes: Sequence[object] | None = None,
+    ) -> float:
+        """The most that any action can cost beyond `rival`'s, with costs `held` to a range.
 
-        A rival of None stands for any action.
+        A rival of None stands for any action. `ranges` and `classes` are as in `limits_within`.
         """
-        return low - high
+        return held[1] - held[0]
 
     def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> "Loss":
         """This loss for a target of `classes`, or an error. `others` are further outcomes."""

@@ -31,7 +31,8 @@ class Tabulated(CostMatrix):
 
     # The table doesn't list every outcome, so only the limits can be relied on.
     worst = Loss.worst
-    least_saving = Loss.least_saving
+    worst_excess = Loss.worst_excess
+    limits_within = Loss.limits_within
 
 
 class Custom(Loss):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -103,10 +104,23 @@ class CostMatrix(Loss):
     def worst(self, action: Array, rows: Rows | None = None) -> Floats:
         return self(action, label_array(self.outcomes)[:, None], rows).max(axis=0)
 
-    def least_saving(self, rival: object, low: float, high: float) -> float:
-        spans = np.clip(self.spans(), low, high)  # both actions meet the same outcome
-        theirs = spans if rival is None else spans[positions(label_array([rival]), self.choices)]
-        return float((theirs[..., 0].min(axis=0) - spans[..., 1].max(axis=0)).min())
+    def worst_excess(
+        self,
+        rival: object,
+        held: tuple[float, float],
+        ranges: Mapping[str, expression.Interval] | None = None,
+        classes: Sequence[object] | None = None,
+    ) -> float:
+        # Both actions meet the same outcome and the same amount, so that is taken piece by piece.
+        pieces = [dict(ranges or {})]
+        for name, (low, high) in list(pieces[0].items())[:1]:
+            pieces = [pieces[0] | {name: ends} for ends in pairwise(np.linspace(low, high, 33))]
+        spans = np.clip([self.spans(piece) for piece in pieces], *held)
+        spans = spans[:, :, slice(None) if classes is None else self.require(classes)]
+        excess = (spans[:, :, None, :, 1] - spans[:, None, :, :, 0]).max(axis=(0, 3))
+        np.fill_diagonal(excess, 0.0)
+        theirs = slice(None) if rival is None else positions(label_array([rival]), self.choices)
+        return float(excess[:, theirs].max())
 
     def for_classes(self, classes: Sequence[object], others: Sequence[object] = ()) -> Loss:
         self.require([*classes, *others])

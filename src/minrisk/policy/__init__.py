@@ -1,7 +1,7 @@
 """The main job: split, encode, compare, combine, certify."""
 
 from minrisk.certify.auditing import audit
-from minrisk.certify.certificate import Certificate, Saving
+from minrisk.certify.certificate import Certificate, Saving, Scope
 from minrisk.policy.fitting import adopt, fit
 from minrisk.policy.policy import Policy, load
 from minrisk.policy.watching import watch
@@ -13,6 +13,7 @@ __all__ = [
     "Leaderboard",
     "Policy",
     "Saving",
+    "Scope",
     "adopt",
     "audit",
     "fit",

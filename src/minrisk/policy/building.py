@@ -89,6 +89,7 @@ class Builder:
             caveats=(*self.caveats, *shipped.caveats),
             insights=self._insights(tested, certifier, fair or planner.roles.baseline is None),
             private=_fitted_rows(index, split, decider, sources),
+            base_rate=planner.base_rate,
         )
 
     def _train(self, problem: Problem, split: Split) -> tuple[Training, Decider]:
@@ -131,10 +132,11 @@ class Builder:
             self.cap,
             confidence,
             caveats,
+            planner.base_rate,
         )
         if not split.new.any():
             among = "new" if design.groups and not design.time else "all"
-            return Certifier(spec, facts, [spec.case(among, split.held, facts, decider)])
+            return Certifier(spec, facts, [spec.case(among, split.held, facts, decider)], True)
         known, new = split.held, split.new & (split.held | (design.time is None))
         if decider.pooled is not None and facts.unit_keys is not None:
             sample = problem.data.table
@@ -143,7 +145,8 @@ class Builder:
             )
         cases = [spec.case("known", known, facts, decider), spec.case("new", new, facts, decider)]
         enough = [case for case in cases if not too_few(case.facts, case.rows, confidence)]
-        return Certifier(spec, facts, enough or [spec.case("all", split.held, facts, decider)])
+        enough = enough or [spec.case("all", split.held, facts, decider)]
+        return Certifier(spec, facts, enough, True)
 
     def _index(self, problem: Problem) -> RowIndex:
         """An empty index that suits these rows."""

@@ -20,6 +20,7 @@ from minrisk.splits.search import declared_design, findings, says_none
 from minrisk.tables import open_table
 from minrisk.tables.sampling import sample_rows
 from minrisk.tables.streaming import OnePart, stream
+from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.candidates import Choices
 from minrisk.training.loss_range import check_cap
 from minrisk.training.model import ModelChoice
@@ -41,6 +42,7 @@ def fit(
     task: str | None = None,
     baseline: str | None = None,
     cap: float | None = None,
+    base_rate: BaseRateLike | None = None,
     model: str | None = None,
     candidates: Choices | None = None,
     select: str = "stack",
@@ -73,7 +75,9 @@ def fit(
         task: classification, regression or count. By default it is inferred.
         baseline: A column of today's decisions, to prove a saving against. Never an input.
         cap: A row that costs more counts as costing this. By default an unbounded loss is capped
-            at its greatest out-of-fold value.
+            at its greatest out-of-fold value, or higher if its tail calls for that.
+        base_rate: The classes' true shares, such as `{"bad": 0.03}`, if they were sampled at
+            different rates; or "as-is" if the table has the true mix and no made-up rows.
         model: Ship this one candidate, and not the stack.
         candidates: Names of built-in models, "default" for all that suit the table, and your own
             scikit-learn estimators: a list, or a dict by name.
@@ -98,6 +102,7 @@ def fit(
     split = Holdout(holdout, confidence, seed)
     choice = ModelChoice(None if model == "stack" else model, candidates, select, average, effort)
     chosen = None if loss is None else as_loss(loss)
+    rate = None if base_rate is None else BaseRate.of(base_rate)
     source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
     source = None if source is None else as_policy(source, "--transfer-from")
     with open_table(data).running(scheduler, progress) as parts, one_thread():
@@ -111,7 +116,7 @@ def fit(
         roles = ColumnRoles(
             str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
         )
-        plan = Planner.of(rows, given, roles, chosen, split, size).plan()
+        plan = Planner.of(rows, given, roles, chosen, split, size).plan().of_real_rows(rate)
         if cap is not None:
             check_cap(cap := float(cap), plan.problem.loss)
 

@@ -17,9 +17,11 @@ from minrisk.splits.split import QUARTER, Split, auto_share
 from minrisk.splits.survey import Survey
 from minrisk.tables import Table
 from minrisk.tables.streaming import Stream
+from minrisk.training.base_rate import BaseRate
 from minrisk.training.data import LabelledData
 from minrisk.training.preparing import ColumnRoles, prepare
 from minrisk.training.problem import Problem
+from minrisk.training.rebalanced import check_sampling, real_rows
 from minrisk.training.target import has_target
 
 _SPARE_ROWS = 1.5  # sampled for each that a model learns from, since some are held back
@@ -55,6 +57,8 @@ class Planner:
     loss: Loss | None
     holdout: Holdout
     size: int
+    base_rate: BaseRate | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -91,12 +95,18 @@ class Planner:
         target = roles.infer_target(table, self.loss)
         outcomes, labelled = target.outcomes(every := survey.rows(survey.facts.present))
         loss = target.settle(self.loss, outcomes[labelled])
+        if self.base_rate:
+            own = table.take(survey.facts.labelled[table.places])
+            weights = survey.facts.units(own.places).weights
+            odds = self.base_rate.settled(target).odds(target, target.outcomes(own)[0], weights)
+            target = replace(target, odds=odds)
         problem = prepare(table, survey.facts, roles, target, loss, int(self.holdout.seed))
         # A bad cell among the other rows is named now, and not after a long fit.
         others = every.take(~rows[every.places])
         LabelledData.read(others, target, loss, roles.baseline)
         problem.encoder.encode(others)
-        return replace(problem, notes=(*has_target(every, roles.target)[1], *problem.notes))
+        notes = (*has_target(every, roles.target)[1], *self.notes, *problem.notes)
+        return replace(problem, notes=notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +121,16 @@ class Plan:
     @property
     def design(self) -> SamplingDesign:
         return self.split.facts.design
+
+    def of_real_rows(self, given: BaseRate | None) -> "Plan":
+        """The plan without any rows that were made up, and with the classes' true shares."""
+        planner, problem = self.planner, self.problem
+        real = real_rows(planner.survey, problem.target, problem.encoder.columns, given)
+        if real.base_rate is None and not real.notes:
+            check_sampling(real.survey, problem.target, problem.loss)
+            return self
+        base_rate = None if real.base_rate is None else real.base_rate.settled(problem.target)
+        return replace(planner, survey=real.survey, base_rate=base_rate, notes=real.notes).plan()
 
     def searched(self, usable: list[str]) -> SamplingDesign:
         """The design with any groups and time that the fitting rows show."""

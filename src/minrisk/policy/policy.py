@@ -23,8 +23,10 @@ from minrisk.splits.fitted_rows import FittedRows
 from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
 from minrisk.tables.streaming import stream
+from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.leaderboard import Leaderboard
 from minrisk.training.predictor import Rule, Stack
+from minrisk.training.scopes import RowScope
 from minrisk.training.target import Target
 from minrisk.words import at_most, counted, figure
 
@@ -55,6 +57,7 @@ class Policy:
     insights: Insights | None = None  # for the report; None with too few rows
     updated: tuple[str, ...] = ()  # the members that the last update changed
     private: FittedRows | Callable[[], FittedRows | None] | None = None  # or how to read them
+    base_rate: BaseRate | None = None
 
     @property
     def task(self) -> str:
@@ -98,9 +101,13 @@ class Policy:
         """The distribution of each row's outcome."""
         return self.decider.predict(read_table(data), notes=True)
 
-    def decide(self, data: Any, loss: LossLike | None = None) -> Any:
-        """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it."""
-        return self.decided(read_table(data), loss).native()
+    def decide(self, data: Any, loss: LossLike | None = None, *, fallback: Any = None) -> Any:
+        """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it.
+
+        `caution` says why a row is unlike those that the certificate covers. Such rows get the
+        `fallback` action, if one is given.
+        """
+        return self.decided(read_table(data), loss, fallback).native()
 
     def decide_into(
         self,
@@ -108,18 +115,21 @@ class Policy:
         output: str | os.PathLike[str],
         loss: LossLike | None = None,
         *,
+        fallback: Any = None,
         scheduler: Any = None,
         progress: Progress | None = None,
     ) -> None:
         """Write what `decide` gives to a file, a block at a time, whole or not at all."""
         with open_table(data).running(scheduler, progress) as parts:
-            write_blocks(
-                parts.map(partial(self.decided, loss=loss), "deciding"), output, parts.path
-            )
+            work = partial(self.decided, loss=loss, fallback=fallback)
+            write_blocks(parts.map(work, "deciding"), output, parts.path)
 
-    def decided(self, table: Table, loss: LossLike | None = None) -> Table:
+    def decided(self, table: Table, loss: LossLike | None = None, fallback: Any = None) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
-        return self.decider.decided(table, self.settled(loss))
+        chosen, lead = self.settled(loss), self.certificate and self.certificate.scope
+        scope = RowScope(lead.limits) if lead and chosen == self.loss else None
+        time = None if self.design.time is None else self.design.time.name
+        return self.decider.decided(table, chosen, scope, time, fallback)
 
     def certify(
         self,
@@ -129,6 +139,7 @@ class Policy:
         confidence: float | None = None,
         cap: float | None = None,
         baseline: str | None = None,
+        base_rate: BaseRateLike | None = None,
         all_new: bool = False,
         id: str | None = None,
         groups: str | None = None,
@@ -140,9 +151,10 @@ class Policy:
     ) -> Certificate:
         """A new certificate, for other rows or other costs. Rows it learned from never count.
 
-        The confidence, the baseline (if the table has it) and, for the same loss, the cap are
-        those of the fit unless given. `all_new` is your word that it learned from none of these
-        rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in `fit`.
+        The confidence, the base rate, the baseline (if the table has it) and, for the same loss,
+        the cap are those of the fit unless given. `all_new` is your word that it learned from none
+        of these rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in
+        `fit`. Another base rate changes the bounds, and not the decisions.
         """
         with open_table(data).running(scheduler, progress) as parts:
             rows = stream(parts, parts.sample_size(sample))
@@ -153,6 +165,8 @@ class Policy:
             if seen is not None and id is not None:
                 seen = seen.with_id(None if says_none(top, id) else id)
             spec = self.spec(loss, baseline, cap, confidence)
+            if base_rate is not None:
+                spec = replace(spec, base_rate=BaseRate.of(base_rate).settled(self.target))
             design = self.design.amended(
                 declared_design(top, None, groups, time, None, independent)
             )
@@ -165,7 +179,8 @@ class Policy:
                 rows, spec, None if loss is None else as_loss(loss), self.rows
             )
         old = self.certificate
-        if not (old and spec.fitted_loss and new.cap == old.cap and new.estimate > old.upper):
+        same = spec.fitted_loss and spec.cap == self.cap and spec.base_rate == self.base_rate
+        if not (old and same and new.estimate > old.upper):
             return new
         return with_remark(
             new,
@@ -185,7 +200,9 @@ class Policy:
         """A new policy, with no certificate, whose parts on statistics have these rows too."""
         with open_table(data).running(scheduler, progress) as parts, one_thread():
             table = stream(parts, parts.sample_size(sample))
-            decider, seen, rows, changed = learn_more(self.decider, self.design, self.seen, table)
+            decider, seen, rows, changed = learn_more(
+                self.decider, self.design, self.seen, self.base_rate, table
+            )
         parts_changed = ", ".join(changed)
         note = f"an update added {counted(rows, 'row')} to {parts_changed}, after the leaderboard"
         return replace(
@@ -222,7 +239,9 @@ class Policy:
         own = (chosen := self.settled(loss)) == self.loss
         cap = self.cap if own and cap is None else cap
         confidence = self.confidence if confidence is None else confidence
-        return CertificateSpec(self.target, chosen, own, baseline, cap, confidence, self.caveats)
+        return CertificateSpec(
+            self.target, chosen, own, baseline, cap, confidence, self.caveats, self.base_rate
+        )
 
     def seen_or(self, all_new: bool) -> FittedRows | None:
         """The rows that it learned from. Without them, only the user's word will do."""

@@ -15,6 +15,7 @@ from minrisk.splits.fitted_rows import FittedRows
 from minrisk.splits.row_index import RowIndex
 from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays, Stream
+from minrisk.training.base_rate import BaseRate
 from minrisk.training.members import Member
 from minrisk.training.predictor import Stack
 from minrisk.training.streamed import FoldReader, on_statistics, statistics
@@ -24,7 +25,11 @@ log = logging.getLogger("minrisk")
 
 
 def learn_more(
-    decider: Decider, design: SamplingDesign, seen: FittedRows | None, stream: Stream
+    decider: Decider,
+    design: SamplingDesign,
+    seen: FittedRows | None,
+    base_rate: BaseRate | None,
+    stream: Stream,
 ) -> tuple[Decider, FittedRows | None, int, tuple[str, ...]]:
     """The decider and its rows after an update, the count of new rows, and the members changed."""
     model, stack = decider.main, decider.main.predictor
@@ -34,13 +39,18 @@ def learn_more(
             "no part of this model is built on statistics, so none can take new rows; fit it "
             "again on all the rows"
         )
+    if base_rate:
+        raise InputError(
+            "this model corrects its table's mix of classes to a base rate, and new rows would "
+            "change that mix; fit it again on all the rows"
+        )
     if seen is None:
         log.warning("this model has no private file, so rows that it knows would count twice")
     # A pooled model learns nothing here, so a group that is new to it stays so.
     groups = () if decider.pooled else tuple(filter(stream.first.match, design.groups))
     design = SamplingDesign(groups, weight=design.weight)
-    survey, readings = NewRows(decider, design, design.unit, seen, False).survey(stream)
-    facts = survey.facts
+    real, readings = NewRows(decider, design, design.unit, seen, False).survey(stream, base_rate)
+    survey, facts = real.survey, real.survey.facts
     if not (rows := facts.labelled & ~readings.each[0]).any():
         raise InputError("the model has learned from all of these rows")
     index = seen.indexes[0].blank(survey.rows(facts.labelled)) if seen else None

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from typing import Any
 
+from minrisk import words
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import batches
 from minrisk.certify.alarm.counting import Monitor, MonitorState, Totals
@@ -21,7 +22,7 @@ from minrisk.splits.design import SamplingDesign
 from minrisk.splits.row_index import RowIndex
 from minrisk.tables import Column, ReadOptions
 from minrisk.tables.read import FROM_THE_FILE
-from minrisk.words import percent
+from minrisk.training.scopes import RowScope
 
 log = logging.getLogger("minrisk")
 
@@ -35,6 +36,7 @@ class WatchFile:
     state: MonitorState
     stamps: tuple[str, ...] = ()  # of the files that need not be read again
     alarm_rows: int | None = None
+    cause: str | None = None  # the check that raised the alarm, if it was not the cost of all rows
 
 
 def watch(
@@ -70,10 +72,12 @@ def watch(
     spec, fitted = policy.spec(loss, None, cap, confidence), policy.seen_or(all_new)
     design = policy.design.amended(SamplingDesign(find_groups=not independent, find_time=False))
     # The bound that is watched is the certificate's highest, so its range is the one to count in.
-    known = policy.certificate is not None and policy.certificate.cost.among == "known"
-    counted = spec.range(policy.decider.models[0 if known else -1])
+    cost = None if policy.certificate is None else policy.certificate.cost
+    known = cost is not None and cost.among == "known"
+    counted = spec.range(policy.decider.models[0 if known else -1], cost.rows if cost else 0)
     limit, basis = _limit(policy, spec, counted.cap, at_most)
     bets = Bets.against(limit, counted.low, counted.high)
+    others, scopes = _checks(policy, spec) if at_most is None else ({}, {})
     model = _digest(policy.fitted_rows, policy.notes, asdict(policy.leaderboard))
     terms = _digest(
         str(spec.loss),
@@ -83,10 +87,10 @@ def watch(
         bets.high,
         spec.confidence,
         independent,
+        list(others),
     )
-    now = saved = _resumed(
-        state, WatchFile(model, terms, MonitorState(bets, _index(policy, spec, design)))
-    )
+    start = MonitorState(bets, _index(policy, spec, design), others=others)
+    now = saved = _resumed(state, WatchFile(model, terms, start))
     rows = NewRows(
         policy.decider, design, policy.design.unit, fitted and fitted.all_used(), all_new
     )
@@ -95,11 +99,14 @@ def watch(
     try:
         for batch in batches(data, reading, set(now.stamps)):
             name = batch.name
-            after, added = Monitor(rows, spec).count(now.state, batch)
+            after, added = Monitor(rows, spec, scopes).count(now.state, batch)
             stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
             now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
-            if now.alarm_rows is None and after.bets.evidence * (1 - spec.confidence) >= 1:
-                now = replace(now, alarm_rows=after.totals.rows)
+            each = after.evidence
+            if now.alarm_rows is None and sum(each.values()) * (1 - spec.confidence) >= 1:
+                strongest = max(each, key=each.__getitem__)
+                alone = each[None] * (1 - spec.confidence) >= 1
+                now = replace(now, alarm_rows=after.totals.rows, cause=None if alone else strongest)
     except InputError as error:
         cause = f"{name!r}: {error}" if name else str(error)
         if now.alarm_rows is None:
@@ -111,7 +118,9 @@ def watch(
     return Verdict(
         alarm=now.alarm_rows is not None,
         alarm_rows=now.alarm_rows,
-        evidence=now.state.bets.evidence,
+        cause=now.cause,
+        evidence=sum(now.state.evidence.values()),
+        checks=tuple(others),
         false_alarm_rate=round(1 - spec.confidence, 15),
         limit=limit,
         basis=basis,
@@ -122,6 +131,21 @@ def watch(
         new_estimate=new.mean,
         assumptions=_assumptions(policy, design, basis, all_new),
     )
+
+
+def _checks(policy: Policy, spec: CertificateSpec) -> tuple[dict[str, Bets], dict[str, RowScope]]:
+    """The bets on the certificate's other bounds, by what passing one means; and their scopes."""
+    certificate, limits, scopes = policy.certificate, {}, {}
+    assert certificate is not None
+    for scope in certificate.scopes:
+        rows = RowScope(scope.limits)
+        name = f"for {rows}, the mean cost has exceeded its bound of {words.at_most(scope.upper)}"
+        limits[name], scopes[name] = (scope.upper, *spec.loss.limits_within(scope.limits)), rows
+    for bound in sorted(certificate.bounds, key=lambda bound: bound.weakness):  # the highest stays
+        if ends := bound.details.get("calibration"):
+            limits[bound.quantity] = bound.weakness, ends[0], ends[1]
+    bets = {name: Bets.against(*own) for name, own in limits.items() if own[1] < own[0] < own[2]}
+    return bets, scopes
 
 
 def _index(policy: Policy, spec: CertificateSpec, design: SamplingDesign) -> RowIndex:
@@ -195,8 +219,9 @@ def _assumptions(
         "whether or when it gets a label."
     ]
     if basis == "certificate":
+        share = words.percent(1 - policy.confidence)
         lines.append(
-            f"The bound itself is too low for at most {percent(1 - policy.confidence)} of tables, "
+            f"The bound itself is too low for at most {share} of tables, "
             "and an alarm may then be true though nothing has changed."
         )
     if basis == "backtest":

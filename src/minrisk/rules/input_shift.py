@@ -1,5 +1,7 @@
 """Input columns that are plainly not what they were in the fitting rows."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from minrisk.arrays import Floats
@@ -7,14 +9,53 @@ from minrisk.errors import listing
 from minrisk.tables import Encoder, Feature
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories, quantities
+from minrisk.training.model import Model
 from minrisk.words import counted, figure
 
 _ENOUGH = 20  # rows, to say that what was seen now and then has become the rule
+_MOST = 5000  # rows, to compare with the fitted ones
+_SHIFT = 0.2  # as a share of the rows; half a standard deviation, for a normal column
 
 
-def shifted_columns(inputs: Inputs, encoder: Encoder) -> list[str]:
-    """A note on each column that has been emptied, or seems to be in other units."""
-    table, notes = inputs.table, []
+def shifted_columns(inputs: Inputs, model: Model, free: Collection[str | None]) -> list[str]:
+    """One note on each column that is empty, in other units, stuck or shifted.
+
+    The `free` columns may well be stuck or shifted, as a batch's date and shop are.
+    """
+    encoder, faults = model.encoder, _changed(inputs, model.encoder)
+    if model.imputer is not None and len(inputs) >= _ENOUGH:
+        X = inputs.encoded.compact[:: len(inputs) // _MOST + 1]
+        for feature, values, bands in zip(encoder.features, X.T, model.imputer.values, strict=True):
+            if feature.part == "value" and feature.column not in (*free, *faults):
+                faults[feature.column] = _moved(values[~np.isnan(values)], feature, bands)
+    return [f"column {listing([name])}: {fault}" for name, fault in faults.items() if fault]
+
+
+def _moved(values: Floats, feature: Feature, bands: Floats) -> str | None:
+    """By the greatest gap between the shares here and when fitted, well beyond chance."""
+    if len(values) < _ENOUGH:
+        return None
+    if feature.kind == "category":
+        shares = np.bincount(values.astype(np.intp), minlength=feature.levels) / len(values)
+        gap = np.abs(shares - feature.shares).max()
+    else:
+        # A band's mean lies within it, which leaves a band's share in doubt.
+        here, fitted = (
+            np.searchsorted(np.sort(v), bands, "right") / len(v) for v in (values, bands)
+        )
+        short, before = (
+            np.searchsorted(np.sort(v), bands, "left") / len(v) for v in (values, bands)
+        )
+        gap = max(np.abs(here - fitted).max(), np.abs(short - before).max()) - 1 / len(bands)
+    if gap > _SHIFT + 2 / np.sqrt(len(values)) or (np.ptp(values) == 0 and gap * len(values) > 8):
+        how = "has one value in every row" if np.ptp(values) == 0 else "has shifted"
+        return f"it {how}, unlike the fitting rows, so the certificate may not hold for this batch"
+    return None
+
+
+def _changed(inputs: Inputs, encoder: Encoder) -> dict[str, str | None]:
+    table = inputs.table
+    notes: dict[str, str | None] = {}
     features = {feature.column: feature for feature in reversed(encoder.features)}
     for column in encoder.columns:
         feature, faults = features[column.name], []
@@ -29,7 +70,8 @@ def shifted_columns(inputs: Inputs, encoder: Encoder) -> list[str]:
             if column.name in encoder.ranges and feature.kind == "number":
                 faults.append(_rescaled(values[~empty], feature, *encoder.ranges[column.name]))
         faults.append(_emptied(int(empty.sum()), len(table), feature))
-        notes += [f"column {listing([column.name])}: {fault}" for fault in faults if fault]
+        if any(faults):
+            notes[column.name] = next(filter(None, faults))
     return notes
 
 

@@ -98,7 +98,7 @@ class RowFacts:
     """
 
     design: SamplingDesign
-    present: Mask  # its weight is above 0
+    present: Mask  # its weight is above 0, and it was not made up
     labelled: Mask
     marked: Mask  # by `suggest`
     unit_keys: Keys | None

@@ -46,7 +46,13 @@ class Survey:
         if design == self.facts.design:
             return self
         read = self.stream.gather(partial(_arrays, design.read), "grouping").joined()
-        return replace(self, facts=RowFacts.of(design, read | {"labelled": self.facts.labelled}))
+        facts = RowFacts.of(design, read | {"labelled": self.facts.labelled})
+        return replace(self, facts=replace(facts, present=self.facts.present))
+
+    def without(self, rows: Mask) -> Self:
+        """As if these rows were not in the table."""
+        present, labelled = self.facts.present & ~rows, self.facts.labelled & ~rows
+        return replace(self, facts=replace(self.facts, present=present, labelled=labelled))
 
     def rows(self, among: Mask, most: float = np.inf) -> Table:
         """The sampled ones of these rows: all, or `most` at random if more are labelled."""

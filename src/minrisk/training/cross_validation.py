@@ -67,7 +67,7 @@ def _fit_folds(
         own = [each.predict(problem.inputs.take(test)) for each, (_, test) in pairs]
         return own, lambda: candidate.member
     member = candidate.member.prepared(problem.inputs)
-    X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.weights
+    X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.fitting_weights
     estimator = member.estimator
     if hasattr(estimator, "fit_folds"):
         estimator = estimator if isinstance(estimator, SklearnAdapter) else clone(estimator)

@@ -1,20 +1,22 @@
 """What a certificate needs fixed before its rows are seen: a range of costs, and a rival."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Empirical
 from minrisk.errors import InputError
-from minrisk.labels import positions
+from minrisk.labels import label_array, label_key, positions
 from minrisk.losses import Loss
 from minrisk.tables.features import outward
-from minrisk.tables.names import name_key
+from minrisk.training.column_rule import ColumnRule
 from minrisk.training.cross_validation import CVResult
+from minrisk.training.data import LabelledData
 from minrisk.training.problem import Problem
+from minrisk.training.scopes import under_names
+from minrisk.training.tails import Tail
 
 _LEVELS = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])
 
@@ -23,29 +25,79 @@ _LEVELS = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])
 class LossRange:
     """The costs that the fitting rows showed under one loss.
 
-    `least` and `most` are the policy's costs there, out of fold. `widest` also covers its
-    rivals' costs. `constant` is the best constant number, for a numeric target.
+    `least` and `most` are the policy's costs there, out of fold, and `tail` is their tail. `widest`
+    also covers its rivals' costs. `constant` is the best constant number, for a numeric target.
+    `excess` has the tail of what the policy cost beyond each rival, by the rival's key.
     """
 
     least: float
     most: float
     widest: float
     constant: float | None
+    tail: Tail | None = None
+    excess: dict[str, Tail] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem, shipped: CVResult) -> Self:
-        loss, data = problem.loss, problem.data
+    def of(cls, problem: Problem, shipped: CVResult, rule: ColumnRule | None) -> Self:
+        data, ours = problem.data.take(problem.scored), shipped.losses
         if problem.target.has_classes:
-            table = loss.tabulate(problem.target.classes, data.cost_columns)
-            table = np.broadcast_to(table, (len(data), *table.shape[-2:]))
-            # Every outcome counts, not only the one that happened: no mistakes is no proof.
-            taken = positions(shipped.actions, loss.actions(problem.target.classes))
-            most = table[problem.scored, taken].max()
-            return cls(min(float(table.min()), 0.0), float(most), float(table.max()), None)
-        constant = problem.constant
-        rival, most = data.cost(loss, constant), float(shipped.losses.max())
-        least = min(float(rival.min()), float(shipped.losses.min()), 0.0)
-        return cls(least, most, max(float(rival.max()), most), constant)
+            return cls._over_classes(problem, data, shipped)
+        rivals = [Rival("constant", problem.constant), *[Rival("rule", rule)] * bool(rule)]
+        theirs = {rival.key: data.cost(problem.loss, rival.actions(data)) for rival in rivals}
+        if data.baseline is not None:
+            actions = np.where(data.has_baseline, data.baseline, shipped.actions)
+            theirs["baseline"] = data.cost(problem.loss, actions)
+        every = np.concatenate([ours, *theirs.values()])
+        excess = {key: Tail.of(ours - costs) for key, costs in theirs.items()}
+        ends = min(float(every.min()), 0.0), float(ours.max()), float(every.max())
+        return cls(*ends, problem.constant, Tail.of(ours), excess)
+
+    @classmethod
+    def _over_classes(cls, problem: Problem, data: LabelledData, shipped: CVResult) -> Self:
+        """Every outcome counts, not only the one that happened: no mistakes is no proof."""
+        loss, classes, rows = problem.loss, problem.target.classes, np.arange(len(data))
+        table, actions = loss.tabulate(classes, data.cost_columns), loss.actions(classes)
+        if np.isfinite(loss.limits()).all():  # nothing is capped
+            return cls(*loss.limits(), loss.limits()[1], None)
+        table = np.broadcast_to(table, (len(data), *table.shape[-2:]))
+        taken, happened = positions(shipped.actions, actions), problem.y[problem.scored]
+        ours, stakes = table[rows, taken], Tail.of(np.abs(table).max(axis=(1, 2)))
+
+        def tail(costs: Floats) -> Tail:
+            # The outcomes only thin a tail, and the rare costly ones would leave a gap in it.
+            could, own = Tail.of(costs.max(axis=1)), Tail.of(costs[rows, happened])
+            index = min(stakes.index, could.index)
+            return replace(own if own.above else could, largest=could.largest, index=index)
+
+        rivals = {Rival("constant", a).key: k for k, a in enumerate(actions.tolist())}
+        excess = {key: tail(ours - table[:, k]) for key, k in rivals.items()}
+        if data.baseline is not None:
+            theirs = np.where(data.has_baseline, positions(data.baseline, actions), taken)
+            excess["baseline"] = tail(ours - table[rows, theirs])
+        ends = min(float(table.min()), 0.0), float(ours.max()), float(table.max())
+        return cls(*ends, None, tail(ours), excess)
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Decisions to compare with: the baseline's, a constant action, or a rule on one column."""
+
+    kind: Literal["baseline", "constant", "rule"]
+    choice: Any = None
+
+    @property
+    def action(self) -> Any:
+        """The constant action; None stands for any."""
+        return self.choice if self.kind == "constant" else None
+
+    @property
+    def key(self) -> str:
+        return f"always {label_key(self.choice)}" if self.kind == "constant" else self.kind
+
+    def actions(self, data: LabelledData) -> Any:
+        if self.kind == "rule":
+            return self.choice.act(data.table)
+        return data.baseline if self.kind == "baseline" else label_array([self.choice])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +105,7 @@ class ResidualSummary:
     """A summary of a numeric target and the out-of-fold misses, to give any new loss a range.
 
     `short` and `over` are the greatest misses each way of the quantiles at `_LEVELS`, and
-    `miss` that of the mean.
+    `miss` that of the mean. `tail` is of the mean's misses.
     """
 
     mean: float
@@ -62,6 +114,7 @@ class ResidualSummary:
     short: Floats
     over: Floats
     miss: float
+    tail: Tail | None = None
 
     @classmethod
     def of(cls, problem: Problem, shipped: CVResult) -> Self | None:
@@ -70,19 +123,20 @@ class ResidualSummary:
         y, w = problem.y, problem.weights
         pairs = list(zip(shipped.dists, (y[test] for _, test in problem.folds), strict=True))
         gaps = np.hstack([truth - dist.quantiles(_LEVELS) for dist, truth in pairs])
-        miss = max(float(np.abs(truth - dist.mean()).max()) for dist, truth in pairs)
+        tail = Tail.of(np.abs(np.concatenate([truth - dist.mean() for dist, truth in pairs])))
         quantiles = Empirical(y, w).ppf(np.linspace(0.005, 0.995, 100))
         if problem.target.task == "regression":  # rounded, so that none is a row's own value
             step = np.ptp(quantiles) / 997 or 1.0
             quantiles = y.mean() + step * np.round((quantiles - y.mean()) / step)
         mean = float(np.average(y, weights=w))
-        return cls(mean, quantiles, outward(y), gaps.max(axis=1), -gaps.min(axis=1), miss)
+        short, over = gaps.max(axis=1), -gaps.min(axis=1)
+        return cls(mean, quantiles, outward(y), short, over, tail.largest, tail)
 
     def loss_range(self, loss: Loss) -> LossRange:
         squared = loss.statistic == "mean"
         constant = self.mean if squared else float(loss.best(Empirical(self.quantiles)))
         if squared:
-            most = self.miss**2
+            most, tail = self.miss**2, self.tail and self.tail.raised_to(2, 1)
         elif loss.slopes:
             # A quantile falls short by no more than a lower one, and overshoots by no more than
             # a higher one.
@@ -90,31 +144,28 @@ class ResidualSummary:
             below = max(int(np.searchsorted(_LEVELS, under / (under + over), "right")) - 1, 0)
             above = min(int(np.searchsorted(_LEVELS, under / (under + over))), len(_LEVELS) - 1)
             most = max(under * self.short[below], over * self.over[above], 0.0)
+            tail = self.tail and self.tail.raised_to(1, most / (self.miss or 1))
         else:
             return LossRange(0.0, np.inf, np.inf, constant)
-        return LossRange(
-            0.0, float(most), max(float(loss(constant, self.span).max()), most), constant
-        )
+        widest = max(float(loss(constant, self.span).max()), most)
+        return LossRange(0.0, float(most), widest, constant, tail)
 
 
 def range_over_classes(
     loss: Loss, classes: tuple[Any, ...], ranges: dict[str, tuple[float, float]]
 ) -> LossRange:
     """The range of new costs over classes, from their columns' ranges in the fitting rows."""
-    keys = Counter(map(name_key, ranges))
-    alike = {name_key(name): span for name, span in ranges.items() if keys[name_key(name)] == 1}
-    respelt = {name: alike[name_key(name)] for name in loss.columns if name_key(name) in alike}
-    least, most = loss.limits_within(ranges | respelt, classes)
+    least, most = loss.limits_within(under_names(loss.columns, ranges), classes)
     return LossRange(min(least, 0.0), most, most, None)
 
 
 @dataclass(frozen=True)
 class CountedRange:
-    """Costs are counted from `low` to `high`, and in a saving to `saving_high`."""
+    """Costs are counted from `low` to `high`, and a rival's up to `rival_high`."""
 
     low: float
     high: float
-    saving_high: float
+    rival_high: float
     capped: bool
     own_cap: bool = False
 
@@ -123,7 +174,8 @@ class CountedRange:
         return self.high if self.capped else None
 
     @classmethod
-    def of(cls, loss: Loss, seen: LossRange, cap: float | None) -> Self:
+    def of(cls, loss: Loss, seen: LossRange, cap: float | None, rows: int) -> Self:
+        """The range for a bound on so many rows."""
         least, most = loss.limits()
         low = least if np.isfinite(least) else min(seen.least, most)
         if cap is not None:
@@ -139,7 +191,8 @@ class CountedRange:
                 "these costs have no upper limit, and the fitting rows give none for them; "
                 "give one with --cap"
             )
-        return cls(low, max(seen.most, low), max(seen.widest, low), True)
+        high = max(seen.most, low, seen.tail.cap(rows) if seen.tail else low)
+        return cls(low, high, max(seen.widest, high), True)
 
 
 def check_cap(cap: float, loss: Loss) -> None:

@@ -1,7 +1,7 @@
 """Training one model: choose the candidates, cross-validate them, and weigh them into one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +14,15 @@ from minrisk.splits.design import RowFacts
 from minrisk.tables import Encoder
 from minrisk.tables.streaming import Stream
 from minrisk.training.candidates import SEMI_SUPERVISED, Candidate, Choices, choose
+from minrisk.training.column_rule import ColumnRule
 from minrisk.training.cross_validation import CVResult, cross_validate
 from minrisk.training.ensemble import CRITERIA, check_selection, ship
+from minrisk.training.imputing import Imputer
 from minrisk.training.leaderboard import Leaderboard
 from minrisk.training.loss_range import LossRange, ResidualSummary, range_over_classes
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
+from minrisk.training.scopes import Amounts, amounts_of
 from minrisk.training.screening import leaky_columns
 from minrisk.training.sklearn_adapter import SklearnAdapter, reads_columns, was_fitted
 from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer, learn_from_all
@@ -73,6 +76,7 @@ class Model:
     """A predictor, with what its fitting rows showed that a certificate needs fixed in advance.
 
     `heaviest` is the greatest weight of a fitted group, and `heaviest_within` of a row within one.
+    `class_shares` are the true ones. `amounts` give the scopes, and `rule` is a rival.
     """
 
     encoder: Encoder
@@ -82,6 +86,10 @@ class Model:
     heaviest: float
     heaviest_within: float
     mean_weight: float
+    class_shares: tuple[float, ...] = ()
+    amounts: Amounts = field(default_factory=dict)
+    rule: ColumnRule | None = None
+    imputer: Imputer | None = None
 
     @property
     def transfers(self) -> bool:
@@ -126,14 +134,19 @@ def train(
         chosen = choice.of(problem)
     results, failures = cross_validate(problem, chosen, choice.model, progress)
     predictor, shipped, board = ship(problem, results, choice.model, choice.select, choice.average)
+    rule, classes = ColumnRule.of(problem), problem.target.classes
     model = Model(
         problem.encoder,
         predictor,
-        LossRange.of(problem, shipped),
+        LossRange.of(problem, shipped, rule),
         ResidualSummary.of(problem, shipped),
         facts.heaviest(rows),
         facts.within_groups.heaviest(rows),
         float(problem.units.weights.mean()),
+        tuple(np.bincount(problem.y, problem.weights) / len(problem)) if classes else (),
+        amounts_of(problem),
+        rule,
+        Imputer.of(problem, predictor) if isinstance(predictor, Stack) else None,
     )
     notes += [*failures, *_few_label_notes(problem, predictor, facts.unlabelled)]
     caveats = tuple(_caveats(problem, chosen, model))

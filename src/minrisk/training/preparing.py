@@ -91,6 +91,7 @@ def prepare(
         spare = np.random.default_rng(seed).permutation(spare)[:_MOST_UNLABELLED]
         unlabelled = Inputs.of(table.take(spare), encoder)
     units = (facts.within_groups if learned else facts).units(data.table.places)
+    units = replace(units, weights=units.weights * target.class_weights(data.outcomes))
     strata = target.codes(data.outcomes) if target.has_classes else None
     # Errors are learned from the folds, and on a small table a fit to four fifths errs more.
     folds = units.folds(10 if strata is None and len(data) <= 1000 else 5, strata, seed)

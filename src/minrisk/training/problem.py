@@ -57,6 +57,12 @@ class Problem:
         return self.units.weights / self.units.weights.mean()
 
     @cached_property
+    def fitting_weights(self) -> Floats:
+        """Without a base rate's part. A model learns best from the table's own mix of classes."""
+        weights = self.weights / self.target.class_weights(self.data.outcomes)
+        return weights / weights.mean()
+
+    @cached_property
     def scored(self) -> Ints:
         """The rows that the folds score, in the folds' order."""
         return np.concatenate([test for _, test in self.folds])

@@ -161,7 +161,7 @@ def _by_passes(
             if (X.shape[1] + 1) * (len(problem.target.classes) - 1) <= MOST_JOINT:
                 fits = len(reader.plan) + 1
                 states[candidate.name] = Newton.of(
-                    member.estimator, X, problem.y, problem.weights, fits
+                    member.estimator, X, problem.y, problem.fitting_weights, fits
                 )
     for step in range(1, _MOST_PASSES + 1):
         if not (moving := {name: state for name, state in states.items() if state.gain > _ENOUGH}):
@@ -211,6 +211,7 @@ class FoldScorer:
         for k in block.runs.keys() & self.reader.plan.keys():
             run = block.runs[k]
             inputs, own, weights = block.inputs.take(run), data.take(run), block.units.weights[run]
+            weights = weights * target.class_weights(own.outcomes)
             for name, members in self.models.items():
                 alone = Stack(target, {name: members[k]}, {}, {name: 1.0})
                 costs = own.cost(self.loss, alone.act(inputs, self.loss, own.cost_columns))

@@ -23,6 +23,7 @@ class Target:
     task: str
     classes: tuple[Any, ...] = ()
     censored: bool = False  # an amount that is often exactly 0, and never less
+    odds: tuple[float, ...] = ()  # each class's true share over its share in the fitting rows
 
     @classmethod
     def infer(cls, table: Table, name: str, loss: Loss | None, task: str | None) -> Self:
@@ -86,13 +87,17 @@ class Target:
             return (self.codes(outcomes)[:, None] == np.arange(len(self.classes))).astype(float)
         return outcomes[:, None]
 
+    def class_weights(self, outcomes: Array) -> Floats | float:
+        """The weights that give these rows' classes their true shares."""
+        return np.array([*self.odds, 1.0])[self.codes(outcomes)] if self.odds else 1.0
+
     def adapt(self, dist: Distribution) -> Distribution:
         """A model's predictive over this target's own outcomes, so that all scores compare."""
         if isinstance(dist, Categorical):
             # A fold can lack a rare class, which must not then be impossible.
             logits = np.full((len(dist), len(self.classes)), np.log(1e-3 / len(self.classes)))
             logits[:, dist.classes] = dist.log_probabilities
-            return Categorical.from_logits(logits, self.classes)
+            return Categorical.from_logits(logits + np.log(self.odds or 1), self.classes)
         if dist.discrete:
             return dist
         return Rounded(dist) if self.task == "count" else Censored(dist) if self.censored else dist

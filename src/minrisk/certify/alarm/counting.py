@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.arrays import Floats, Mask
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import Batch
+from minrisk.certify.calibration import calibration_checks
 from minrisk.certify.issuing import CertificateSpec
 from minrisk.certify.new_rows import NewRows
 from minrisk.errors import InputError
@@ -20,6 +21,7 @@ from minrisk.splits.row_index import RowIndex
 from minrisk.splits.units import Units
 from minrisk.tables import Column, Table, canonical
 from minrisk.training.data import LabelledData
+from minrisk.training.scopes import RowScope
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -45,13 +47,25 @@ class Totals:
 
 @dataclass(frozen=True, eq=False)
 class MonitorState:
-    """Running totals of the batches seen so far, and the keys of their rows and groups."""
+    """Running totals of the batches seen so far, and the keys of their rows and groups.
+
+    `bets` are on the cost of all rows, and the `others` on each further check, by its name.
+    """
 
     bets: Bets
     seen: RowIndex
     totals: Totals = Totals()
     rounded: Keys = field(default_factory=no_keys)  # of each row's inputs
     groups: Keys = field(default_factory=no_keys)  # that have counted
+    others: dict[str, Bets] = field(default_factory=dict)
+
+    @property
+    def evidence(self) -> dict[str | None, float]:
+        """Each check's part of the evidence. The cost, under None, has half of the stake."""
+        if not self.others:
+            return {None: self.bets.evidence}
+        others = {name: bets.evidence / len(self.others) / 2 for name, bets in self.others.items()}
+        return {None: self.bets.evidence / 2, **others}  # type: ignore[dict-item]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +74,7 @@ class Monitor:
 
     rows: NewRows
     spec: CertificateSpec
+    scopes: dict[str, RowScope]  # by the name of their check
 
     def count(self, before: MonitorState, batch: Batch) -> tuple[MonitorState, Totals]:
         """Where it is in doubt which rows are new, the bets gain the least of any reading."""
@@ -95,19 +110,22 @@ class Monitor:
         if not whole.any():
             return state, Totals()
         loss = target.settle(self.spec.loss, outcomes[labelled])
-        data, costs = LabelledData.read(table.take(whole), target, loss, None), np.zeros(len(table))
-        costs[whole] = data.cost(loss, decider.act(data, loss)).clip(
-            state.bets.low, state.bets.high
-        )
+        data = LabelledData.read(table.take(whole), target, loss, None)
+        values = self._values(before, data, data.cost(loss, decider.act(data, loss)))
         heaviest = decider.models[-1].heaviest
         if found.grouped != design.grouped or not (design.grouped or design.weight):
             heaviest = float(units.take(whole).totals().max())
 
-        def gains(rows: Mask) -> Floats:
-            return _gains(before.bets, costs[rows & whole], units.take(rows & whole), heaviest)
+        doubts = [*match.doubts, *(~rows for rows in readings if readings[1:])]
 
-        full, doubts = gains(whole), [*match.doubts, *(~rows for rows in readings if readings[1:])]
-        least = full - sum(np.maximum(full - gains(~doubt), 0) for doubt in doubts)
+        def after(bets: Bets, values: Floats) -> Bets:
+            def gains(rows: Mask) -> Floats:
+                own = rows[whole] & ~np.isnan(values)
+                return _gains(bets, values[own], units.take(whole).take(own), heaviest)
+
+            full = gains(whole)
+            return bets.after(full - sum(np.maximum(full - gains(~doubt), 0) for doubt in doubts))
+
         if match.doubts:
             log.info(
                 "%swith so few distinct rows, it can't be told whether an earlier batch is among "
@@ -115,13 +133,25 @@ class Monitor:
                 _prefix(batch),
             )
         weights = units.weights[rows := readings[0] & whole & likely]
-        added = Totals(
-            int(rows.sum()), float(weights.sum()), float(np.sort(weights * costs[rows]).sum())
-        )
+        costs = values[None][rows[whole]].clip(state.bets.low, state.bets.high)
+        added = Totals(int(rows.sum()), float(weights.sum()), float(np.sort(weights * costs).sum()))
         spent = [each[whole] for each in _group_keys(before, table, found)]
         groups = np.unique(np.concatenate([before.groups, *spent]))
-        totals = before.totals.plus(added)
-        return replace(state, bets=before.bets.after(least), totals=totals, groups=groups), added
+        others = {name: after(bets, values[name]) for name, bets in before.others.items()}
+        state = replace(state, bets=after(before.bets, values[None]), others=others)
+        return replace(state, totals=before.totals.plus(added), groups=groups), added
+
+    def _values(
+        self, state: MonitorState, data: LabelledData, costs: Floats
+    ) -> dict[str | None, Floats]:
+        """What each check reads from these rows: NaN for one that it doesn't cover."""
+        values: dict[str | None, Floats] = {None: costs}
+        for name, scope in self.scopes.items():
+            values[name] = np.where(scope.holds(data.cost_columns), costs, np.nan)
+        if state.others.keys() - values.keys():
+            checks = calibration_checks(self.rows.decider, data)
+            values |= {name: check.values for name, check in checks.items()}
+        return values
 
     def _unspent(self, table: Table, new: Mask) -> list[Mask]:
         """The readings of which `new` rows were not in the fit's table, the likelier first."""
@@ -180,7 +210,7 @@ def _gains(bets: Bets, costs: Floats, units: Units, heaviest: float) -> Floats:
     if not len(costs):
         return np.zeros(len(bets.stakes))
     totals = units.totals()
-    means = np.clip(units.totals(costs) / totals, bets.low, bets.high)
+    means = np.clip(units.totals(costs.clip(bets.low, bets.high)) / totals, bets.low, bets.high)
     return bets.gains(means, np.minimum(totals / heaviest, 1))
 
 

@@ -17,6 +17,7 @@ class Verdict:
 
     `basis` says where `limit` is from. `estimate` is the mean cost of all the `rows` so far, and
     `new_estimate` that of this run's `new_rows`, both as they are counted against the limit.
+    `checks` are what else is watched for, and `cause` is the one that raised the alarm, if any did.
     """
 
     alarm: bool
@@ -31,14 +32,17 @@ class Verdict:
     new_rows: int
     new_estimate: float | None
     assumptions: tuple[str, ...]
+    checks: tuple[str, ...] = ()
+    cause: str | None = None
 
     def sentences(self) -> list[str]:
         capped = "" if self.cap is None else f", with each row's cost capped at {figure(self.cap)}"
         limit = f"{_LIMITS[self.basis]} of {figure(self.limit)} per row{capped}"
         needed = figure(1 / self.false_alarm_rate)
         if self.alarm:
+            what = self.cause or f"the mean cost has exceeded {limit}"
             lines = [
-                f"ALARM: the mean cost has exceeded {limit}. That showed after "
+                f"ALARM: {what}. That showed after "
                 f"{counted(self.alarm_rows or 0, 'row')}, and the alarm stays raised."
             ]
         else:
@@ -54,9 +58,12 @@ class Verdict:
             )
         if self.estimate is not None and self.rows > self.new_rows:
             counts += f" So far: {counted(self.rows, 'row')}, at {figure(self.estimate)}."
+        within = "the expected cost stays within that"
+        if self.checks:
+            within = "the cost and the predictions' calibration stay within their bounds"
         rate = (
-            "If the expected cost stays within that, the chance of ever raising an alarm is at "
-            f"most {percent(self.false_alarm_rate)}, however often you look."
+            f"If {within}, the chance of ever raising an alarm is at most "
+            f"{percent(self.false_alarm_rate)}, however often you look."
         )
         return [*lines, counts, rate, *self.assumptions]
 

@@ -1,0 +1,149 @@
+"""The rows that a certificate's claims cover, and what a claim is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Array, Floats, Mask
+from minrisk.certify.bound import Bound
+from minrisk.certify.summaries import Histogram, Stratified, Summary, UnitTotals
+from minrisk.labels import label_array
+from minrisk.losses import Loss
+from minrisk.rules.deciding import Decider
+from minrisk.splits.design import RowFacts
+from minrisk.splits.units import Units
+from minrisk.training.base_rate import BaseRate
+from minrisk.training.data import LabelledData
+from minrisk.training.loss_range import CountedRange, LossRange, Rival
+from minrisk.training.scopes import RowScope
+from minrisk.words import counted, figure
+
+Classes = list[Any] | None
+"""Some of the outcomes, or None for all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """A case's rows in one part of a table, and the actions taken on them."""
+
+    loss: Loss
+    data: LabelledData
+    actions: Array
+    units: Units
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def take(self, rows: Mask) -> "Decisions":
+        if rows.all():
+            return self
+        return Decisions(self.loss, self.data.take(rows), self.actions[rows], self.units.take(rows))
+
+    @cached_property
+    def labelled(self) -> "Decisions":
+        return self.take(self.data.labelled)
+
+    @cached_property
+    def costs(self) -> Floats:
+        return self.data.cost(self.loss, self.actions)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The rows that some claims cover, and all that was fixed before those rows were looked at.
+
+    `among` names them: all, or those of known or of new groups. Each list of `rivals` is compared
+    with in one claim, by whichever of them is best. `seen` is what the fitting rows showed.
+    """
+
+    among: str
+    rows: Mask
+    facts: RowFacts
+    decider: Decider
+    loss: Loss
+    seen: LossRange
+    range: CountedRange
+    rivals: list[list[Rival]]
+    scopes: tuple[RowScope, ...]
+    base_rate: BaseRate | None
+    heaviest: float
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.rows & self.facts.labelled))
+
+    @property
+    def size_limit(self) -> str | None:
+        """The most that a group or a weighted row counts for, in words."""
+        design = self.facts.design
+        if design.weight:
+            noun = "group" if design.grouped else "row"
+            return f"no {noun} for more than a weight of {figure(self.heaviest)}"
+        return f"no group for more than {counted(self.heaviest, 'row')}" if design.grouped else None
+
+    def summary(
+        self,
+        rows: Decisions,
+        values: Floats,
+        low: float,
+        high: float,
+        covered: Mask | None = None,
+        high_among: Callable[[Classes], float] = lambda classes: np.inf,
+    ) -> Summary | None:
+        """Of the values of the `covered` rows. `high_among` some classes may be below `high`."""
+        values, units = np.clip(values, low, high), rows.units
+        if self.base_rate:
+            highs = [max(min(high, high_among(classes)), low) for classes in self._strata]
+            stratum, shares = self.base_rate.stratum(rows.data.outcomes), self.base_rate.strata
+            return Stratified.of(values, low, highs, units, self.heaviest, covered, stratum, shares)
+        if covered is not None:
+            values, units = values[covered], units.take(covered)
+        if not len(values):
+            return None
+        if self.facts.design.grouped or self.facts.design.weight:
+            return UnitTotals.of(values, low, high, units, self.heaviest)
+        return Histogram.of(values, low, high)
+
+    @cached_property
+    def _strata(self) -> list[Classes]:
+        """The outcomes in each stratum of the base rate, as far as the costs list them."""
+        assert self.base_rate is not None
+        listed = label_array(next(iter((self.loss.to_dict() or {None: {}}).values())))
+        stratum = self.base_rate.stratum(listed)
+        return [listed[stratum == k].tolist() or None for k in range(len(self.base_rate.strata))]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim(ABC):
+    """A statement about the means of some quantities over a case's rows."""
+
+    case: Case
+
+    @abstractmethod
+    def summarise(self, rows: Decisions) -> Any:
+        """What these rows show, in a form that merges; None if the claim covers none of them."""
+
+    @abstractmethod
+    def conclude(self, found: Any, confidence: float) -> Iterable[Bound]:
+        """The bounds, which hold together, from the merged summaries."""
+
+
+def class_sums(base_rate: BaseRate | None, data: LabelledData, w: Floats, *values: Array) -> Floats:
+    """The weight, then each value's weighted sum, for each stratum. These add up over parts."""
+    if not base_rate:
+        return np.array([[w.sum(), *(w @ each for each in values)]])
+    stratum, count = base_rate.stratum(data.outcomes), len(base_rate.strata)
+    return np.column_stack(
+        [np.bincount(stratum, each, count) for each in (w, *(w * v for v in values))]
+    ).astype(float)
+
+
+def class_means(base_rate: BaseRate | None, sums: Floats) -> list[float]:
+    """The mean of each value in `class_sums`, with the strata in their true shares."""
+    shares, met = base_rate.strata if base_rate else np.ones(1), sums[:, 0] > 0
+    means: list[float] = np.average(sums[met, 1:] / sums[met, :1], 0, shares[met]).tolist()
+    return means

@@ -1,0 +1,120 @@
+"""The best rule that reads one column: a number for each item, or for each band of a number."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+from minrisk.arrays import Floats, Ints
+from minrisk.distributions import Empirical
+from minrisk.losses import Loss
+from minrisk.tables import Encoder, Feature, Table
+from minrisk.training.problem import Problem
+
+_GRID = (np.arange(200) + 0.5) / 200
+_FEWEST = 5  # rows of a level; one with fewer gets the best constant
+_TRIED = 3  # features, of those that best part the outcomes' ranks
+_SCREENED = 20_000  # rows
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnRule:
+    """The best `actions` for the levels of one feature. The last is for any other level.
+
+    A number's levels are parted at `edges`. Under another loss, a level's outcomes are taken as
+    its mean, plus its scale times the common `shape`.
+    """
+
+    encoder: Encoder
+    edges: Floats | None
+    actions: Floats
+    means: Floats
+    scales: Floats
+    shape: Floats
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self | None:
+        """The rule that costs least in cross-validation, if that is less than a constant."""
+        if problem.target.has_classes or not (features := problem.encoder.features):
+            return None
+        some = np.random.default_rng(problem.seed).permutation(len(problem))[:_SCREENED]
+        X, y, w = problem.inputs.encoded.compact, problem.y, problem.weights
+        edges = [_edges(feature, X[some, j]) for j, feature in enumerate(features)]
+
+        def levels(j: int, rows: Ints | slice) -> Ints:
+            return _levels(X[rows, j], features[j], edges[j])
+
+        ranks = stats.zscore(stats.rankdata(y[some])) if np.ptp(y[some]) else y[some]
+        parted = [_between(levels(j, some), ranks) for j in range(len(features))]
+        tried = {j: levels(j, some) for j in np.argsort(parted)[::-1][:_TRIED].tolist()}
+        tried[-1] = np.zeros(len(some), np.intp)
+        costs = {j: _cv_cost(problem.loss, own, y[some], w[some]) for j, own in tried.items()}
+        if costs[j := min(costs, key=costs.__getitem__)] >= costs[-1]:
+            return None
+        own, encoder = levels(j, slice(None)), problem.encoder
+        actions, means, grid = _fit(problem.loss, own, _count(features[j], edges[j]), y, w)
+        scales = np.abs(grid - means[:, None]).mean(axis=1)
+        shape = np.quantile((y - means[own]) / np.where(scales, scales, 1)[own], _GRID[::2])
+        if problem.target.task == "regression":  # rounded, so that none is a row's own value
+            step = np.ptp(actions) / 9973 or 1.0
+            actions = y.mean() + step * np.round((actions - y.mean()) / step)
+        encoder = encoder.without(f.name for f in features if f is not features[j])
+        return cls(encoder, edges[j], actions, means, scales, shape.round(2))
+
+    @property
+    def name(self) -> str:
+        return self.encoder.features[0].name
+
+    def under(self, loss: Loss) -> Self:
+        """The rule for a loss that it was not fitted with."""
+        if loss.statistic == "mean":
+            return replace(self, actions=self.means)
+        outcomes = self.means[:, None] + self.scales[:, None] * self.shape
+        return replace(self, actions=loss.best(Empirical(outcomes)))
+
+    def act(self, table: Table) -> Floats:
+        values = self.encoder.encode(table).compact[:, 0]
+        return self.actions[_levels(values, self.encoder.features[0], self.edges)]
+
+
+def _edges(feature: Feature, values: Floats) -> Floats | None:
+    if feature.kind == "category":
+        return None
+    bands = max(round(len(values) ** (1 / 3)), 2)
+    quantiles = np.nanquantile(np.append(values, 0.0), np.arange(1, bands) / bands)
+    return np.unique(np.floor(100 * quantiles) + 1) / 100
+
+
+def _count(feature: Feature, edges: Floats | None) -> int:
+    return 1 + (feature.levels if edges is None else len(edges) + 1)
+
+
+def _levels(values: Floats, feature: Feature, edges: Floats | None) -> Ints:
+    levels = values if edges is None else np.searchsorted(edges, values, "right")
+    return np.where(np.isnan(values), _count(feature, edges) - 1, levels).astype(np.intp)
+
+
+def _between(levels: Ints, z: Floats) -> float:
+    """The sum of squares between levels of standardised values, less what chance gives."""
+    rows = np.bincount(levels)
+    return float(np.sum(np.bincount(levels, z)[rows > 0] ** 2 / rows[rows > 0] - 1))
+
+
+def _fit(loss: Loss, levels: Ints, count: int, y: Floats, w: Floats) -> tuple[Floats, ...]:
+    """Each level's best action, mean and quantiles."""
+    order, mass = np.lexsort((y, levels)), np.bincount(levels, w, count)
+    reached = (np.cumsum(mass) - mass)[:, None] + mass[:, None] * _GRID
+    grid = y[order][np.searchsorted(np.cumsum(w[order]), reached).clip(max=len(y) - 1)]
+    means = np.bincount(levels, w * y, count) / np.where(mass, mass, 1)
+    few = np.bincount(levels, minlength=count) < _FEWEST
+    grid[few], means[few] = Empirical(y, w).ppf(_GRID), np.average(y, weights=w)
+    return means if loss.statistic == "mean" else loss.best(Empirical(grid)), means, grid
+
+
+def _cv_cost(loss: Loss, levels: Ints, y: Floats, w: Floats) -> float:
+    total, count = 0.0, int(levels.max()) + 1
+    for test in np.arange(len(y)) % 3 == np.arange(3)[:, None]:
+        actions = _fit(loss, levels[~test], count, y[~test], w[~test])[0]
+        total += float(w[test] @ loss(actions[levels[test]], y[test]))
+    return total

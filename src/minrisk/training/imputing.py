@@ -1,0 +1,206 @@
+"""Averaging a prediction over the inputs that a row lacks, where the fitting rows had them.
+
+The inputs get a joint normal model: a number by its normal score, and a category by an indicator
+for each level. The unknown ones are drawn in turn, each given the known ones and those before it.
+Every row uses the same few uniform draws, so its result depends on that row alone.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import linalg, special, stats
+
+from minrisk.arrays import Array, Floats, Ints, Mask
+from minrisk.distributions import Categorical, Distribution, mix
+from minrisk.losses import Loss, Rows
+from minrisk.tables import Feature
+from minrisk.tables.encoder import Encoded
+from minrisk.tables.inputs import Inputs
+from minrisk.training.predictor import Stack
+from minrisk.training.problem import Problem
+from minrisk.training.target import Target
+
+DRAWS = 32
+_DESIGNS = 12  # sets of draws, of which the most typical is kept
+_LEARNED = 10  # gaps in a column, from which a model can learn what they mean
+_LEVELS = 16  # of a category that get an indicator
+_MOST_SCORES = 256  # the inputs that matter least are drawn on their own
+_MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Imputer:
+    """`values` has a row for each number: its mean in each of some equally likely bands.
+
+    `mean` and `covariance` are of the scores of the features in `order`. `learned` marks features
+    whose gaps the fitting rows had, and `most_gaps` is the most that one of those rows had.
+    """
+
+    values: Floats
+    order: Ints
+    mean: Floats
+    covariance: Floats
+    draws: Floats
+    learned: Mask
+    most_gaps: int
+
+    @classmethod
+    def of(cls, problem: Problem, stack: Stack) -> Self | None:
+        """None if the model reads no features, as a user's estimator that takes the table."""
+        features, rng = problem.encoder.features, np.random.default_rng([problem.seed, 6])
+        if not features or all(member.view == "table" for member in stack.members.values()):
+            return None
+        count = min(len(problem), _MOST_ROWS)  # rows, evenly by weight
+        rows = np.searchsorted(
+            np.cumsum(problem.weights), (np.arange(count) + 0.5) * len(problem) / count
+        )
+        X, y = (
+            problem.inputs.encoded.compact[rows],
+            problem.target.columns(problem.data.outcomes[rows]),
+        )
+        values = np.array([_bands(x, int(np.clip(count // 5, 1, 32))) for x in X.T])
+        scores = [_scores(*each) for each in zip(features, values, X.T, strict=True)]
+        ranks = stats.rankdata(y, axis=0) - (count + 1) / 2
+        links = [np.abs(ranks.T @ z).max() / (z.std(axis=0).max() or 1) for z in scores]
+        order = np.argsort(links, kind="stable")[::-1]
+        order = order[np.cumsum([scores[j].shape[1] for j in order]) <= _MOST_SCORES]
+        Z = np.hstack([scores[j] for j in order])
+        covariance, shrink = np.atleast_2d(np.cov(Z.T)), min(Z.shape[1] / count + 0.002, 0.5)
+        covariance += np.diag(shrink * np.diag(covariance) / (1 - shrink) + 1e-6)
+        gaps = gaps_in(problem.inputs.encoded)
+        made = cls(
+            values,
+            order,
+            Z.mean(axis=0),
+            covariance,
+            stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
+            gaps.sum(axis=0) >= _LEARNED,
+            int(gaps.sum(axis=1).max()),
+        )
+        return made._typical(problem, stack, y.mean(axis=0), rng)
+
+    def _typical(
+        self, problem: Problem, stack: Stack, usual: Floats, rng: np.random.Generator
+    ) -> Self:
+        """With the draws that bring a row with no inputs nearest to the `usual` outcome."""
+        if any(member.reads_table for member in stack.members.values()):
+            return self
+        designs = [rng.permuted(self.draws, axis=0) for _ in range(_DESIGNS)]
+        row = problem.inputs.take([0])
+        every = replace(self, draws=np.vstack(designs))
+        dist = stack.predict(every.filled(row, np.ones((1, len(self.values)), bool)))
+        means = dist.probabilities if isinstance(dist, Categorical) else dist.mean()
+        misses = np.abs(means.reshape(_DESIGNS, DRAWS, -1).mean(axis=1) - usual).sum(axis=1)
+        return replace(self, draws=designs[int(np.argmin(misses))].round(6))
+
+    def unknown(self, encoded: Encoded) -> Mask:
+        """The cells to average over: all the gaps of a row that has any unlike the fitted ones."""
+        gaps = gaps_in(encoded)
+        if not gaps.any():
+            return gaps
+        unseen = np.isnan(encoded.compact) & encoded.categorical
+        odd = (unseen | gaps & ~self.learned).any(axis=1) | (gaps.sum(axis=1) > self.most_gaps)
+        return gaps & odd[:, None]
+
+    def filled(self, inputs: Inputs, unknown: Mask) -> Inputs:
+        """The rows once for each draw, with their `unknown` cells drawn."""
+        X, features = inputs.encoded.compact, inputs.encoded.features
+        drawn = np.tile(X, (len(self.draws), 1, 1))
+        scores = [_scores(features[j], self.values[j], X[:, j]) for j in self.order]
+        owners = np.repeat(self.order, [z.shape[1] for z in scores])
+        Z = np.hstack(scores) - self.mean
+        patterns, index = np.unique(unknown, axis=0, return_inverse=True)
+        for k, pattern in enumerate(patterns):
+            rows = np.flatnonzero(index == k)
+            for j, values in self._drawn(features, pattern, owners, Z[rows]).items():
+                drawn[:, rows, j] = values
+        table = inputs.table.take(np.tile(np.arange(len(X)), len(self.draws)))
+        return Inputs(table, Encoded(drawn.reshape(-1, X.shape[1]), features))
+
+    def _drawn(
+        self, features: tuple[Feature, ...], pattern: Mask, owners: Ints, Z: Floats
+    ) -> dict[int, Floats]:
+        """For each unknown feature, (draws, rows) values. With known scores first, Z = L e."""
+        order = np.argsort(pattern[owners], kind="stable")
+        known, owners = int(np.sum(~pattern[owners])), owners[order]
+        L, mean = np.linalg.cholesky(self.covariance[np.ix_(order, order)]), self.mean[order]
+        e = linalg.solve_triangular(L[:known, :known], Z[:, order[:known]].T, lower=True)
+        expected = np.tile(mean[known:] + (L[known:, :known] @ e).T, (len(self.draws), 1, 1))
+        L, mean, owners, found = L[known:, known:], mean[known:], owners[known:], {}
+        for j in dict.fromkeys(owners.tolist()):
+            own, u, feature = np.flatnonzero(owners == j), self.draws[:, j, None], features[j]
+            if feature.kind == "category":
+                found[j] = _level(feature, expected[..., own], u)
+            else:
+                z = expected[..., own[0]] + L[own[0], own[0]] * special.ndtri(u) - mean[own[0]]
+                place = order[known + own[0]]
+                found[j] = _band(
+                    self.values[j], special.ndtr(z / self.covariance[place, place] ** 0.5)
+                )
+            surprise = _scores(feature, self.values[j], found[j]) - expected[..., own]
+            expected += surprise @ np.linalg.solve(L[np.ix_(own, own)].T, L[:, own].T)
+        for j in set(np.flatnonzero(pattern).tolist()) - found.keys():
+            u, feature = self.draws[:, j, None], features[j]
+            is_number = feature.kind == "number"
+            found[j] = _band(self.values[j], u) if is_number else _level(feature, np.zeros(0), u)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """A stack's prediction for rows with unknown cells, averaged over what those may be."""
+
+    stack: Stack
+    imputer: Imputer
+
+    @property
+    def target(self) -> Target:
+        return self.stack.target
+
+    def predict(self, inputs: Inputs) -> Distribution:
+        dist = self.stack.predict(self.imputer.filled(inputs, self.imputer.unknown(inputs.encoded)))
+        starts = range(0, len(dist), len(inputs))
+        return mix([dist[start : start + len(inputs)] for start in starts])
+
+    def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
+        return loss.best(self.predict(inputs), rows)
+
+
+def gaps_in(encoded: Encoded) -> Mask:
+    """The cells that are empty, or hold a category that the model has no level for."""
+    gaps = np.isnan(encoded.compact)
+    for j, feature in enumerate(encoded.features):
+        for key in {"", "na"}.intersection(feature.keys):
+            gaps[:, j] |= encoded.compact[:, j] == feature.keys.index(key)
+    return gaps
+
+
+def _bands(x: Floats, count: int) -> Floats:
+    present = np.sort(x[~np.isnan(x)])
+    present = np.repeat(present, -(-count // len(present))) if len(present) else np.zeros(count)
+    ends = np.linspace(0, len(present), count + 1).astype(np.intp)
+    return (np.add.reduceat(present, ends[:-1]) / np.diff(ends)).round(5)
+
+
+def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
+    """A number's normal score, or a category's indicators, on a further axis."""
+    if feature.kind == "category":
+        return (x[..., None] == np.arange(min(feature.levels - 1, _LEVELS))).astype(float)
+    rank = (np.searchsorted(bands, x, "left") + np.searchsorted(bands, x, "right")) / 2
+    return np.where(np.isnan(x), 0.0, special.ndtri((rank + 0.5) / (len(bands) + 1)))[..., None]
+
+
+def _band(bands: Floats, u: Floats) -> Floats:
+    return bands[np.minimum(u * len(bands), len(bands) - 1).astype(np.intp)]
+
+
+def _level(feature: Feature, chances: Floats, u: Floats) -> Floats:
+    """The level at `u`, given the first levels' `chances`. The rest keep their proportions."""
+    rest = np.array(feature.shares[chances.shape[-1] :])
+    left = np.maximum(1 - chances.sum(axis=-1, keepdims=True), 1e-9)
+    through = np.cumsum(np.concatenate([np.maximum(chances, 0), left], axis=-1), axis=-1)
+    place = np.sum(through[..., :-1] < (reached := u * through[..., -1])[..., None], axis=-1)
+    within = 1 - (through[..., -1] - reached) / left[..., 0]
+    among_rest = np.searchsorted(np.cumsum(rest[:-1]) / rest.sum(), within)
+    return np.where(place < chances.shape[-1], place, place + among_rest).astype(float)
