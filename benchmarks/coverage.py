@@ -1,121 +1,52 @@
 """How often the certificate of a whole `fit` is wrong, on simulated tables with a known truth.
 
-    python benchmarks/coverage.py [--tables 1000] [--full] [KIND ...]
+    python benchmarks/coverage.py [--tables N] [--full] [EXPERIMENT ...]
 
-Every step of `fit` runs: the search, the split, validation, the stack and the bound. It is told
-nothing of the groups or copies. Each kind of table is fitted with telling names and again with
-x1, x2, ... The candidates are logistic regression, which can memorise a group, and for copies
-boosted trees too; --full tries all, at many times the cost.
-
-A miss is a table on which any of the certificate's bounds on the cost is below the true cost. That
-is taken from 4,000 new rows, with each one's known chance in place of its outcome. The exit status
-is 1 if a miss rate is above 5% beyond chance.
+Every step of `fit` runs: the search, the split, validation, the stack and the bound. The experiments
+are in `simulated`. Each uses a few quick candidates; --full tries all, at many times the cost. The
+exit status is 1 if a miss rate is above 5% beyond chance, or another figure is off its target.
 """
 
 import argparse
+import logging
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-import polars as pl
 from scipy import stats
-from scipy.special import expit
+from simulated import designs, money
 
-import minrisk as mr
-
-NEW_ROWS = 4000
-
-
-def labelled(rng, columns, chance):
-    return pl.DataFrame(columns).with_columns(risk=rng.random(len(chance)) < chance), chance
-
-
-def independent(rng, rows=240):
-    score, income = rng.normal(size=(2, rows))
-    return labelled(rng, {"score": score, "income": income}, expit(2 * score))
-
-
-def groups(rng, rows=360, units=None):
-    """Devices of six rows, each with an effect and a trait that gives it away."""
-    first = 0 if units is not None or rows < NEW_ROWS else 1000
-    effects, traits = rng.normal(size=(2, rows // 6)) if units is None else units
-    device = np.resize(np.arange(len(effects)), rows - rows % len(effects))
-    score = rng.normal(size=len(device))
-    columns = {"device": first + device, "score": score, "size": traits[device]}
-    return labelled(rng, columns, expit(score + 3 * effects[device]))
-
-
-def copies(rng, rows=160):
-    """Each row is there one to three times, in no order."""
-    table, chance = independent(rng, rows)
-    rows = rng.permutation(np.repeat(np.arange(rows), rng.integers(1, 4, rows)))
-    return table[rows], chance[rows]
-
-
-def weights(rng, rows=240):
-    """The heavy rows are the hard ones."""
-    score, heavy = rng.normal(size=rows), rng.random(rows) < 0.2
-    columns = {"score": score, "exposure": np.where(heavy, 5.0, 1.0)}
-    return labelled(rng, columns, np.where(heavy, 0.5, expit(4 * score)))
-
-
-KINDS = {kind.__name__: kind for kind in (independent, groups, copies, weights)}
-
-
-def run(kind, renamed, full, seed):
-    """Whether a bound missed, the margin of the highest, and whether a saving was proven."""
-    rng, make = np.random.default_rng(seed), KINDS[kind]
-    units = {"units": rng.normal(size=(2, 60))} if kind == "groups" else {}
-    table = make(rng, **units)[0]
-    names = {n: f"x{k}" if renamed else n for k, n in enumerate(table.columns, 1)}
-    policy = mr.fit(
-        table.rename(names),
-        names["risk"],
-        weight=names.get("exposure"),
-        candidates=None if full else ["logistic", *["boosted-trees"] * (kind == "copies")],
-        effort="low",
-        seed=seed,
-    )
-
-    def truth(**known):
-        new, chance = make(rng, NEW_ROWS, **known)
-        said = policy.decide(new.rename(names))["decision"].to_numpy()
-        return np.average(
-            np.where(said, 1 - chance, chance), weights=new.get_column("exposure", default=None)
-        )
-
-    certificate, cost = policy.certificate, truth()
-    missed = cost > (certificate.new or certificate).upper
-    if units and certificate.known:
-        missed |= truth(**units) > certificate.known.upper
-    return missed, certificate.upper - cost, certificate.saving.proven
+# Each has its function, its number of tables, and the range that some of its figures must be in.
+EXPERIMENTS = designs.EXPERIMENTS | money.EXPERIMENTS
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("kinds", nargs="*", default=list(KINDS))
-    parser.add_argument("--tables", type=int, default=1000)
+    parser.add_argument("experiments", nargs="*", default=list(EXPERIMENTS))
+    parser.add_argument("--tables", type=int)
     parser.add_argument("--full", action="store_true")
     options, failed = parser.parse_args(), False
     os.environ["POLARS_MAX_THREADS"] = "1"
-    print(f"{'tables':20} {'missed':>7}  95% interval   margin  saving proven")
+    logging.getLogger("minrisk").setLevel(logging.ERROR)
+    print(f"{'experiment':20} {'tables':>6} {'missed':>7}  95% interval")
     with ProcessPoolExecutor() as pool:
-        for kind in options.kinds:
-            for renamed in False, True:
-                work = partial(run, kind, renamed, options.full)
-                seeds = range(renamed * options.tables, (1 + renamed) * options.tables)
-                missed, margin, proven = np.transpose(list(pool.map(work, seeds, chunksize=20)))
-                test = stats.binomtest(int(missed.sum()), options.tables)
-                low, high = test.proportion_ci()
-                interval = f"{low:5.1%} to {high:4.1%}"
-                print(
-                    f"{kind + ', renamed' * renamed:20} {test.statistic:7.1%}  {interval}"
-                    f"  {margin.mean():6.3f}  {proven.mean():6.0%}",
-                    flush=True,
-                )
-                failed |= low > 0.05
+        for name in options.experiments:
+            run, tables, targets = EXPERIMENTS[name]
+            seeds = range(options.tables or tables)
+            found = list(pool.map(partial(run, options.full), seeds, chunksize=5))
+            test = stats.binomtest(sum(bool(each.pop("missed")) for each in found), len(seeds))
+            low, high = test.proportion_ci()
+            means = {key: np.mean([each[key] for each in found]) for key in found[0]}
+            off = low > 0.05 or any(not a <= means[key] <= b for key, (a, b) in targets.items())
+            print(
+                f"{name:20} {len(seeds):6} {test.statistic:7.1%}  {low:4.1%} to {high:4.1%} ",
+                "; ".join(f"{key} {mean:.3f}" for key, mean in means.items()),
+                "MISSED" * off,
+                flush=True,
+            )
+            failed |= off
     return int(failed)
 
 

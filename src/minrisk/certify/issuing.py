@@ -88,8 +88,8 @@ class CertificateSpec:
 class Certifier:
     """Summarises each part of a table for the cases' claims, and concludes from the merger.
 
-    With `whole`, all the table's rows show the shares of its classes and scopes, and not only the
-    cases' rows.
+    `whole` says that the table is the fit's own. All of its rows then show the mix of classes, and
+    the fitting rows the scopes' shares. Otherwise the cases' rows show both.
     """
 
     spec: CertificateSpec
@@ -116,8 +116,9 @@ class Certifier:
     def _shares(self, table: Table) -> tuple[dict[Any, float], Floats] | None:
         """The weight of each class, and the sums that give each scope's share."""
         spec, facts, places = self.spec, self.facts, table.places
-        counted = self.whole | np.logical_or.reduce([case.rows[places] for case in self.cases])
-        if not len(table := table.take(counted & facts.labelled[places] & ~facts.marked[places])):
+        counted = np.logical_or.reduce([case.rows[places] for case in self.cases])
+        rows = (counted | self.whole) & facts.labelled[places] & ~facts.marked[places]
+        if not len(table := table.take(rows)):
             return None
         data = LabelledData.read(table, spec.target, spec.loss, None)
         weights, codes = (
@@ -127,7 +128,9 @@ class Certifier:
         totals, firsts = np.bincount(codes, weights), np.unique(codes, return_index=True)[1]
         mix = dict(zip(data.outcomes[firsts].tolist(), totals[codes[firsts]], strict=True))
         inside = [scope.holds(data.cost_columns) for scope in self.cases[0].scopes]
-        return mix, class_sums(spec.base_rate, data, weights, *inside)
+        return mix, class_sums(
+            spec.base_rate, data, weights * (counted[rows] != self.whole), *inside
+        )
 
     def certificate(self, found: tuple[list[Any], RowArrays | None, Any]) -> Certificate:
         (summaries, glance, shares), spec, design = found, self.spec, self.facts.design

@@ -12,19 +12,17 @@ import numpy as np
 from scipy import optimize, stats
 
 from minrisk.arrays import Array, Floats, Ints, Mask
+from minrisk.errors import InputError
+from minrisk.splits.interpolated import corners, has_lines
 from minrisk.splits.keys import row_hashes
 from minrisk.splits.survey import Survey
 from minrisk.tables import Column, Table
 from minrisk.tables.streaming import RowArrays
 from minrisk.tables.values import quantities
 
-_LEAST_SHARE = 0.1  # of a class, that must look made up
-_CHANCE = 0.02  # the most that may look so in an untouched class, as such real rows would be lost
-_PROBES = 200  # rows of each class, for a first look
-_NEIGHBOURS = 16
-_BLOCK = 10_000  # rows
+_LEAST_SHARE = 0.2  # of a class, that must be copies
+_CHANCE = 0.02  # the most that may be twins in an untouched class, as real twins would be lost
 _MOST_NUMBERS = 50
-_FINE = 50  # steps to a standard deviation, for a column to show a line
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +67,36 @@ def find_made_up(
     most = 1.5 * len(classes[plain].keys)  # nobody makes a rare class much the largest
     others = {k: own for k, own in classes.items() if k != plain and 20 <= len(own.keys) <= most}
     copied = [k for k, own in others.items() if _has_copies(own, classes[plain])]
-    lined = [k for k, own in others.items() if _has_lines(own.distinct, classes[plain].distinct)]
+    reference = classes[plain].distinct.numbers
+    lined = [k for k, own in others.items() if has_lines(own.distinct.numbers, reference)]
     if not (copied or lined):
         return None
     if len(sample) < facts.labelled.sum():
         classes = _by_class(survey.stream.gather(read, "looking for made-up rows").joined())
     rows, real = np.zeros(len(facts), bool), np.zeros(max(classes) + 1)
+    interpolated: tuple[int, ...] = ()
     for k, own in classes.items():
-        kept = own.distinct if k in (*copied, *lined) else own
-        kept = _corners(kept) if k in lined else kept
+        kept = own.distinct if k in copied else own
+        if k in lined and (fewer := _without_lines(own.distinct, reference)):
+            kept, interpolated = fewer, (*interpolated, k)
         rows[np.setdiff1d(own.places, kept.places)] = True
-        real[k] = len(kept.keys) / (_share_drawn(own) if k in copied and k not in lined else 1)
-    return MadeUp(rows, tuple(copied), tuple(lined), real)
+        only_copied = k in copied and k not in interpolated
+        real[k] = len(kept.keys) / (_share_drawn(own) if only_copied else 1)
+    return MadeUp(rows, tuple(copied), interpolated, real) if rows.any() else None
+
+
+def _without_lines(own: _Class, reference: Floats) -> _Class | None:
+    """None if too few rows lie between others for that to have enlarged the class."""
+    kept = own.take(corners(own.numbers, reference))
+    if len(kept.keys) > 0.9 * len(own.keys):
+        return None
+    if has_lines(kept.numbers, reference):
+        raise InputError(
+            "many rows of one class lie on a line between two others, as after SMOTE, and they "
+            "have too few digits to tell which are real; use the table as it was before "
+            "oversampling, or pass --base-rate as-is if no row was made up"
+        )
+    return kept
 
 
 def _read(
@@ -121,71 +137,3 @@ def _share_drawn(own: _Class) -> float:
     in_order = len(np.unique(own.keys[: len(counts)])) == len(counts)
     added = in_order or stats.poisson.logpmf(counts - 1, mean - 1).sum() > anew.sum()
     return 1.0 if added else float(-np.expm1(-rate))
-
-
-def _has_lines(own: _Class, plain: _Class) -> bool:
-    """Whether many rows of this class, and next to none of the other, lie between two others."""
-    rng, errors = np.random.default_rng(0), _errors(own.numbers)
-    rows = rng.permutation(own.numbers)[: 10 * _BLOCK]
-    if (share := _between(rows, errors, _PROBES).mean()) < _LEAST_SHARE:
-        return False
-    chance = _between(rng.permutation(plain.numbers)[: len(rows)], errors, 5 * _PROBES).mean()
-    return bool(chance <= min(_CHANCE, share / 10))
-
-
-def _corners(own: _Class) -> _Class:
-    """The rows that lie between no two others. As rows go, the others find new neighbours."""
-    errors, rng, size = _errors(own.numbers), np.random.default_rng(0), _BLOCK
-    while True:
-        blocks = np.array_split(rng.permutation(len(own.keys)), -(-len(own.keys) // size))
-        each = (rows[~_between(own.numbers[rows], errors)] for rows in map(np.sort, blocks))
-        kept = np.sort(np.concatenate(list(each)))
-        if len(kept) == len(own.keys) and len(blocks) == 1:
-            return own
-        own, size = own.take(kept), size * (1 if len(kept) < 0.8 * len(own.keys) else 4)
-
-
-def _errors(X: Floats) -> Floats:
-    """How far each column may be off through rounding: its last digit, or float32's."""
-    some = np.nan_to_num(X[:: len(X) // 2000 + 1])
-    errors = 2e-7 * np.abs(some).max(axis=0) + 1e-300
-    for step in 10.0 ** np.arange(-8, 1):
-        with np.errstate(all="ignore"):
-            whole = np.all(np.abs(some / step - np.round(some / step)) < 1e-6, axis=0)
-        errors = np.where(whole, np.maximum(errors, step), errors)
-    return errors
-
-
-def _between(X: Floats, errors: Floats, first: int | None = None) -> Mask:
-    """Which of the `first` rows lie on a line between two of their neighbours."""
-    from sklearn.neighbors import NearestNeighbors
-
-    X = np.nan_to_num(X).clip(-1e100, 1e100)
-    spread, count = X.std(axis=0), len(X[:first])
-    fine = spread > _FINE * errors
-    if fine.sum() < 2 or len(X) < 3:
-        return np.zeros(count, bool)
-    # Neighbours may have been sought with the columns in their own units, or in equal ones.
-    X, near = X - X.mean(axis=0), []
-    for space in X / spread.max(), X[:, fine] / spread[fine]:
-        search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS + 1, len(X))).fit(space)
-        near.append(search.kneighbors(space[:first], return_distance=False))
-    neighbours, found = np.hstack(near), []
-    for rows in np.array_split(np.arange(count), count // 1000 + 1):
-        steps = X[neighbours[rows]] - X[rows, None]
-        scaled = steps[..., fine] / spread[fine]
-        lengths = np.linalg.norm(scaled, axis=-1)
-        units = scaled / np.where(lengths, lengths, 1)[..., None]
-        cosines = (units @ units.transpose(0, 2, 1)).reshape(len(rows), -1)
-        each, (i, j) = np.arange(len(rows)), np.divmod(cosines.argmin(axis=1), lengths.shape[1])
-        a, b, to_a, to_b = steps[each, i], steps[each, j], lengths[each, i], lengths[each, j]
-        off = np.abs(to_b[:, None] * a + to_a[:, None] * b) <= errors * (to_a + to_b)[:, None]
-        # Along one column alone, any three rows are on a line.
-        moved = np.sum(np.abs(a - b)[:, fine] > 3 * errors[fine], axis=1) >= 2
-        # Of two rows that rounding can hardly tell apart, the first stays.
-        first_of_two = np.zeros(len(rows), bool)
-        for step, place in (a, i), (b, j):
-            close = np.all(np.abs(step) < 10 * errors, axis=1)
-            first_of_two |= close & (neighbours[rows, place] > rows)
-        found.append(off.all(axis=1) & moved & ~first_of_two & (cosines.min(axis=1) < 0))
-    return np.concatenate(found)

@@ -95,10 +95,11 @@ def check_not_balanced(counts: Ints, target: Target, loss: Loss) -> None:
         return
     costs = loss.tabulate(target.classes, dict.fromkeys(loss.columns, np.pi))
     if sorted(costs.tolist()) != sorted(costs[:, ::-1].tolist()):
+        example = f"{target.classes[int(costs.max(axis=0).argmax())]}=0.03"
         raise InputError(
             f"the classes {listing(target.classes)} have exactly {counts[0]:,} rows each, so the "
-            "table was most likely balanced by sampling, and its decisions and certificate would "
-            "be wrong for real rows; give the true share of one, as in --base-rate "
-            f"{listing([f'{target.classes[int(costs.max(axis=0).argmax())]}=0.03'])}, or "
-            "--base-rate as-is if they really are equally common"
+            "table was most likely balanced, and its decisions and certificate would be wrong for "
+            "real rows. If rows were added, use the table as it was before. If rows were dropped, "
+            f"give a class's true share, as in --base-rate {listing([example])}. If the classes "
+            "really are equally common, pass --base-rate as-is"
         )

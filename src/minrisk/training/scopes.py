@@ -63,10 +63,9 @@ def amounts_of(problem: Problem) -> Amounts:
 
 
 def _levels(values: Floats) -> tuple[float, ...]:
-    """Round numbers, each a standard error above its quantile so that it covers its share."""
+    """Round numbers, each at or just above its quantile."""
     values = values[np.isfinite(values)]
-    shares = _SHARES + np.sqrt(_SHARES * (1 - _SHARES) / len(values))
-    quantiles = np.quantile(values, np.minimum(shares, 1), method="inverted_cdf")
+    quantiles = np.quantile(values, _SHARES, method="inverted_cdf")
     low, high = outward(values)
     two_digits = Context(prec=2, rounding=ROUND_CEILING)
     limits = (float(two_digits.create_decimal(f"{q:.12g}")) for q in quantiles)
