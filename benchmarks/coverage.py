@@ -2,9 +2,10 @@
 
     python benchmarks/coverage.py [--tables N] [--full] [EXPERIMENT ...]
 
-Every step of `fit` runs: the search, the split, validation, the stack and the bound. The experiments
-are in `simulated`. Each uses a few quick candidates; --full tries all, at many times the cost. The
-exit status is 1 if a miss rate is above 5% beyond chance, or another figure is off its target.
+Every step of `fit` runs: the search, the split, validation, the stack and the bound. The folder
+`simulated` has the experiments. Each uses a few quick candidates; --full tries all, at many times
+the cost. The exit status is 1 if a miss rate is above 5% beyond chance, or another figure is off
+its target.
 """
 
 import argparse

@@ -52,9 +52,10 @@ def calibration_checks(decider: Decider, data: LabelledData) -> dict[str, Check]
         for k in np.argsort(shares)[::-1][:_MOST_CLASSES]
     }
     # Outcomes that no longer follow the inputs go against each row's departure from the usual.
-    against = -np.sum(surprise * (chances - shares), axis=1)
-    high = 1 + max(shares) - min(shares)
-    return checks | {"the inputs tell less than predicted": Check(against, -0.5, high)}
+    # That is held to half a standard deviation, since a narrow range gives a near bound.
+    most = float(np.sqrt(max(shares) * (1 - max(shares)))) / 2
+    against = -np.sum(surprise * np.clip(chances - shares, -most, most), axis=1)
+    return checks | {"the inputs tell less than predicted": Check(against, -2 * most, 2 * most)}
 
 
 class Calibration(Claim):

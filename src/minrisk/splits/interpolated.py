@@ -60,7 +60,7 @@ def _errors(X: Floats) -> Floats:
 
 
 def _lines(X: Floats, errors: Floats, reach: tuple[int, int], first: int | None = None) -> Floats:
-    """For the `first` rows, the odds against their lying between two neighbours; 0 if they don't."""
+    """For each of the `first` rows: 0, or the odds against its lying between two neighbours."""
     from sklearn.neighbors import NearestNeighbors
 
     X = np.nan_to_num(X).clip(-1e100, 1e100)

@@ -1,11 +1,11 @@
 """Finding rows that were made up to enlarge a rare class: copies, or points between two rows.
 
-A class is judged against the one with the most distinct rows, which shows what chance gives.
+A class is judged against the other one with the most distinct rows, which shows what chance gives.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -49,8 +49,8 @@ class _Class:
     def take(self, rows: Array) -> Self:
         return type(self)(self.places[rows], self.keys[rows], self.numbers[rows])
 
-    @property
-    def distinct(self) -> Self:
+    @cached_property
+    def distinct(self) -> "_Class":
         return self.take(np.sort(np.unique(self.keys, return_index=True)[1]))
 
 
@@ -63,12 +63,12 @@ def find_made_up(
         return None
     read = partial(_read, columns, codes, facts.labelled)
     classes = _by_class(read(sample).joined())
-    plain = max(classes, key=lambda k: len(np.unique(classes[k].keys)))
-    most = 1.5 * len(classes[plain].keys)  # nobody makes a rare class much the largest
-    others = {k: own for k, own in classes.items() if k != plain and 20 <= len(own.keys) <= most}
-    copied = [k for k, own in others.items() if _has_copies(own, classes[plain])]
-    reference = classes[plain].distinct.numbers
-    lined = [k for k, own in others.items() if has_lines(own.distinct.numbers, reference)]
+    by_size = sorted(classes, key=lambda k: -len(classes[k].distinct.keys))
+    plain = {k: classes[next(j for j in by_size if j != k)] for k in by_size if by_size[1:]}
+    # Nobody makes a rare class much the largest.
+    tried = [k for k in plain if 20 <= len(classes[k].keys) <= 1.5 * len(plain[k].keys)]
+    copied = [k for k in tried if _has_copies(classes[k], plain[k])]
+    lined = [k for k in tried if has_lines(classes[k].distinct.numbers, plain[k].distinct.numbers)]
     if not (copied or lined):
         return None
     if len(sample) < facts.labelled.sum():
@@ -77,7 +77,7 @@ def find_made_up(
     interpolated: tuple[int, ...] = ()
     for k, own in classes.items():
         kept = own.distinct if k in copied else own
-        if k in lined and (fewer := _without_lines(own.distinct, reference)):
+        if k in lined and (fewer := _without_lines(own.distinct, plain[k].distinct.numbers)):
             kept, interpolated = fewer, (*interpolated, k)
         rows[np.setdiff1d(own.places, kept.places)] = True
         only_copied = k in copied and k not in interpolated

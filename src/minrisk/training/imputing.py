@@ -31,7 +31,7 @@ _MOST_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Imputer:
-    """`values` has a row for each number: its mean in each of some equally likely bands.
+    """`values` has a row for each number: the middle of each of some equally likely bands.
 
     `mean` and `covariance` are of the scores of the features in `order`. `learned` marks features
     whose gaps the fitting rows had, and `most_gaps` is the most that one of those rows had.
@@ -130,8 +130,8 @@ class Imputer:
         L, mean, owners, found = L[known:, known:], mean[known:], owners[known:], {}
         for j in dict.fromkeys(owners.tolist()):
             own, u, feature = np.flatnonzero(owners == j), self.draws[:, j, None], features[j]
-            if feature.kind == "category":
-                found[j] = _level(feature, expected[..., own], u)
+            if levels := _levels(feature, self.values[j]):
+                found[j] = _level(*levels, expected[..., own], u)
             else:
                 z = expected[..., own[0]] + L[own[0], own[0]] * special.ndtri(u) - mean[own[0]]
                 place = order[known + own[0]]
@@ -141,9 +141,8 @@ class Imputer:
             surprise = _scores(feature, self.values[j], found[j]) - expected[..., own]
             expected += surprise @ np.linalg.solve(L[np.ix_(own, own)].T, L[:, own].T)
         for j in set(np.flatnonzero(pattern).tolist()) - found.keys():
-            u, feature = self.draws[:, j, None], features[j]
-            is_number = feature.kind == "number"
-            found[j] = _band(self.values[j], u) if is_number else _level(feature, np.zeros(0), u)
+            u, levels = self.draws[:, j, None], _levels(features[j], self.values[j])
+            found[j] = _level(*levels, np.zeros(0), u) if levels else _band(self.values[j], u)
         return found
 
 
@@ -177,16 +176,25 @@ def gaps_in(encoded: Encoded) -> Mask:
 
 
 def _bands(x: Floats, count: int) -> Floats:
-    present = np.sort(x[~np.isnan(x)])
-    present = np.repeat(present, -(-count // len(present))) if len(present) else np.zeros(count)
-    ends = np.linspace(0, len(present), count + 1).astype(np.intp)
-    return (np.add.reduceat(present, ends[:-1]) / np.diff(ends)).round(5)
+    """The mean of the five middle values in each band, which is no one row's own."""
+    present = np.sort(x[~np.isnan(x)]) if not np.isnan(x).all() else np.zeros(1)
+    middles = ((np.arange(count) + 0.5) / count * len(present)).astype(np.intp)
+    return present[(middles[:, None] + np.arange(-2, 3)).clip(0, len(present) - 1)].mean(1).round(5)
+
+
+def _levels(feature: Feature, bands: Floats) -> tuple[Floats, Floats] | None:
+    """The values and shares of a category, or of a number with few values, such as mostly 0."""
+    if feature.kind == "category":
+        return np.arange(feature.levels, dtype=float), np.array(feature.shares)
+    values, counts = np.unique(bands, return_counts=True)
+    return (values, counts / len(bands)) if 1 < len(values) <= len(bands) / 4 else None
 
 
 def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
-    """A number's normal score, or a category's indicators, on a further axis."""
-    if feature.kind == "category":
-        return (x[..., None] == np.arange(min(feature.levels - 1, _LEVELS))).astype(float)
+    """A number's normal score, or an indicator for each level but the last, on a further axis."""
+    if levels := _levels(feature, bands):
+        nearest = np.searchsorted((levels[0][1:] + levels[0][:-1]) / 2, x)
+        return (nearest[..., None] == np.arange(min(len(levels[0]) - 1, _LEVELS))).astype(float)
     rank = (np.searchsorted(bands, x, "left") + np.searchsorted(bands, x, "right")) / 2
     return np.where(np.isnan(x), 0.0, special.ndtri((rank + 0.5) / (len(bands) + 1)))[..., None]
 
@@ -195,12 +203,14 @@ def _band(bands: Floats, u: Floats) -> Floats:
     return bands[np.minimum(u * len(bands), len(bands) - 1).astype(np.intp)]
 
 
-def _level(feature: Feature, chances: Floats, u: Floats) -> Floats:
-    """The level at `u`, given the first levels' `chances`. The rest keep their proportions."""
-    rest = np.array(feature.shares[chances.shape[-1] :])
-    left = np.maximum(1 - chances.sum(axis=-1, keepdims=True), 1e-9)
-    through = np.cumsum(np.concatenate([np.maximum(chances, 0), left], axis=-1), axis=-1)
-    place = np.sum(through[..., :-1] < (reached := u * through[..., -1])[..., None], axis=-1)
-    within = 1 - (through[..., -1] - reached) / left[..., 0]
+def _level(values: Floats, shares: Floats, chances: Floats, u: Floats) -> Floats:
+    """The value at `u`, given the first levels' `chances`. The rest keep their proportions."""
+    rest = shares[chances.shape[-1] :]
+    # The nearest chances that are not negative and add up to 1: all less one amount, down to 0.
+    every = np.concatenate([chances, 1 - chances.sum(axis=-1, keepdims=True)], axis=-1)
+    excess = (np.cumsum(-np.sort(-every), axis=-1) - 1) / np.arange(1, every.shape[-1] + 1)
+    every = np.maximum(every - excess.max(axis=-1, keepdims=True), 0)
+    place = np.sum(np.cumsum(every, axis=-1)[..., :-1] < u[..., None], axis=-1)
+    within = 1 - (1 - u) / np.maximum(every[..., -1], 1e-9)
     among_rest = np.searchsorted(np.cumsum(rest[:-1]) / rest.sum(), within)
-    return np.where(place < chances.shape[-1], place, place + among_rest).astype(float)
+    return values[np.where(place < chances.shape[-1], place, place + among_rest)]
