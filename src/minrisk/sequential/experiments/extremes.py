@@ -8,7 +8,15 @@ least t / (1 + s) of the expected wealth at stake s, and on average over t that 
 
 So the arm that holds an end divides its wealth by 1 + s, and may spend w(i) of the risk if
 Σ w(i) / i is at most 1. As w falls, the arm's count now can stand in for i. The extreme of the
-first rows, before any verdict, counts as one record.
+first rows, before any verdict, counts as one record. Arms that tie for an end add up their shares
+and split the fee, as a geometric mean is at most the arithmetic one.
+
+An end that many rows share, such as a spend of 0, is hardly a choice. Let v be the outermost of the
+arms' 1/30 quantiles, which no row can move. Save for a chance that `weight` leaves room for, the
+end is v or beyond it, and it is v if a tenth of some arm's rows are at it. With t beyond v, let
+p = (1 - t / (1 + s))^i. Records beyond v then use only 1 - p of w(i) / i, and the game at v keeps
+at most p of its expected wealth through i rows. So that game may spend all Σ w(i) / i so far, and
+pays no fee.
 """
 
 from dataclasses import dataclass
@@ -20,6 +28,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.sequential.experiments.outcomes import Outcomes
 
 _RARE = 0.01
+_COMMON = 0.1
 
 
 def rows_needed(arms: int, alpha: float) -> int:
@@ -32,19 +41,28 @@ class Extremes:
     """A range read from rows. Each arm holds `held` ends; `share` of the risk may be spent."""
 
     limits: tuple[float, float]
-    held: Ints
+    held: Floats
     share: float
 
     @classmethod
     def of(cls, rows: Outcomes, needed: int) -> Self:
         """Read the range from single outcomes, at least `needed` in each arm."""
         counts, ends = np.bincount(rows.arms), (float(rows.means.min()), float(rows.means.max()))
-        # Of arms that tie, any may be called the holder.
-        holders = [np.min(rows.arms[rows.means == end]) for end in ends]
-        shares = weight(counts[holders], needed) / len(counts)
-        return cls(ends, np.bincount(holders, minlength=len(counts)), float(shares.prod()))
+        held, share, weights = np.zeros(len(counts)), 1.0, weight(counts, needed)
+        for end in ends:
+            ties = rows.totals(rows.counts * (rows.means == end))
+            if np.any(ties >= _COMMON * counts):
+                shares = 5 * weight(needed, needed) - 4 * weights
+            else:
+                shares = weights * (ties > 0)
+                held += shares / shares.sum()
+            share *= float(shares.mean())
+        return cls(ends, held, share)
 
 
-def weight(count: Ints, needed: int) -> Floats:
-    """w(needed) + Σ w(i) / i is below 5 w(needed). The rest covers one arm's holding both ends."""
-    return 0.19 * (count / needed) ** -0.25
+def weight(count: Ints | int, needed: int) -> Floats:
+    """Return w(count). Up to n rows, w(needed) + Σ w(i) / i is below 5 w(needed) - 4 w(n).
+
+    The rest of the risk covers one arm's holding both ends, and an end wrongly taken for v.
+    """
+    return 0.19 * np.asarray(count / needed) ** -0.25

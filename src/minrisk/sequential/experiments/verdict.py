@@ -92,7 +92,7 @@ def _bounded_lead(
     rows: Outcomes, limits: Limits | Extremes, lost: Floats, order: Ints, sign: int, alpha: float
 ) -> float:
     """Return the least lead of arm `order[0]`. Each arm's `lost` rows count against that lead."""
-    held = np.zeros(len(order), np.intp)
+    held = np.zeros(len(order))
     if isinstance(limits, Extremes):
         held, alpha, limits = limits.held, alpha * limits.share, limits.limits
     low, width = limits[0], limits[1] - limits[0]
