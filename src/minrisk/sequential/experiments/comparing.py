@@ -80,12 +80,13 @@ def compare(
     span = (
         (0.0, 1.0) if kind == "rate" else find_range(recorded, rows, limits, clipped, exact, alpha)
     )
-    lead = find_lead(recorded, rows, kind, span, exact, drift, order, sign, alpha)
+    lead, worse = find_lead(recorded, rows, kind, span, exact, drift, order, sign, alpha)
     return Experiment(
         arms=tuple(Arm(name, *row) for name, row in zip(recorded.names, figures, strict=True)),
         best=recorded.names[order[0]],
         stop=lead is not None and lead > 0,
         lead=lead,
+        worse=tuple(recorded.names[arm] for arm in worse),
         confidence=confidence,
         outcome=outcome,
         kind=kind,

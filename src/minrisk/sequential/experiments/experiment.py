@@ -27,14 +27,15 @@ class Experiment:
     """The result of `compare`. `best` has the least expected loss; `stop` says it is proven best.
 
     `lead` is the least by which it beats every other arm, below 0 while it may be behind. It holds
-    at every look at once, with chance `confidence`, given `assumptions`. Both are about the means
-    of outcomes held to `limits`.
+    at every look at once, with chance `confidence`, given `assumptions`. So does `worse`, the arms
+    proven worse than `best`. All are about the means of outcomes held to `limits`.
     """
 
     arms: tuple[Arm, ...]
     best: str
     stop: bool
     lead: float | None
+    worse: tuple[str, ...]
     confidence: float
     outcome: str
     kind: str
@@ -64,9 +65,11 @@ class Experiment:
                 f"Stop: {best} is best{held}. Its mean is {side} than {rivals} "
                 f"by at least {at_least(self.lead)}, {holds}."
             )
+        beaten = f" It is proven better than {listing(self.worse)}{held}." if self.worse else ""
         return (
             f"No winner yet. {best} is the best guess if you must choose now, "
             f"but it may be worse than another arm by up to {at_most(-self.lead)}{held}, {holds}."
+            f"{beaten}"
         )
 
 

@@ -146,6 +146,16 @@ def least_lead(leader: Game, rivals: list[Game], alpha: float) -> float:
     return float(lead)
 
 
+def proven_worse(leader: Game, rivals: list[Game], alpha: float) -> list[bool]:
+    """Return whether each rival's mean is proven below the leader's. All ordered pairs share alpha.
+
+    A false claim here, like a false lead above 0, takes the mean wealth of the leader's games
+    against the arms that are no worse to arms / alpha. So one alpha covers both.
+    """
+    goal = np.log((len(rivals) + 1) * len(rivals) / alpha)
+    return [bool(log_evidence(leader, rival) >= goal) for rival in rivals]
+
+
 def _minimum(
     convex: Callable[[float], float], low: float, high: float, domain: tuple[float, float]
 ) -> float:

@@ -1,5 +1,7 @@
 """Whether the leader is proven best, from the rows alone: no prior and no pooling enters."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import stats
 
@@ -7,12 +9,19 @@ from minrisk.arrays import Floats, Ints
 from minrisk.errors import listing
 from minrisk.sequential.experiments.experiment import range_text
 from minrisk.sequential.experiments.extremes import Extremes, rows_needed
-from minrisk.sequential.experiments.lead import Bets, Game, PoissonBets, least_lead
+from minrisk.sequential.experiments.lead import Bets, Game, PoissonBets, least_lead, proven_worse
 from minrisk.sequential.experiments.outcomes import Outcomes, Recorded
 from minrisk.statistics import Moments
 from minrisk.words import counted
 
 Limits = tuple[float, float]
+
+
+class Proof(NamedTuple):
+    """The leader's least lead, or None without a verdict, and the arms proven worse than it."""
+
+    lead: float | None = None
+    worse: tuple[int, ...] = ()
 
 
 def find_range(
@@ -52,10 +61,10 @@ def find_lead(
     order: Ints,
     sign: int,
     alpha: float,
-) -> float | None:
-    """Return the least lead of arm `order[0]`, or None with the reason among the assumptions."""
+) -> Proof:
+    """Return what is proven of arm `order[0]`. If nothing, the assumptions get the reason."""
     counts, seen = rows.totals(rows.counts), recorded.rows.totals(recorded.rows.counts)
-    missing, assumptions, lead = recorded.missing, recorded.assumptions, None
+    missing, assumptions, proof = recorded.missing, recorded.assumptions, Proof()
     uneven = bool(missing.any() and stats.chi2_contingency([seen, missing]).pvalue < 0.01)
     if recorded.empty:
         assumptions.append(f"There are no outcomes yet for {listing(recorded.empty)}.")
@@ -65,7 +74,7 @@ def find_lead(
             "have had better days. Compare the rows from a time with one split."
         )
     elif span is not None:
-        lead = _bounded_lead(rows, span, uneven * missing * counts / seen, order, sign, alpha)
+        proof = _bounded_lead(rows, span, uneven * missing * counts / seen, order, sign, alpha)
     elif not exact:
         needed, smallest = rows_needed(len(counts), alpha), recorded.names[counts.argmin()]
         assumptions.append(
@@ -76,7 +85,7 @@ def find_lead(
     elif kind == "amount":
         assumptions.append("A verdict on totals of amounts needs --limits LOW HIGH.")
     elif not uneven:
-        lead = _poisson_lead(rows.moments(), order, sign, alpha)
+        proof = _poisson_lead(rows.moments(), order, sign, alpha)
         assumptions.append("The verdict assumes that events come independently (Poisson).")
     if uneven:
         assumptions.append(
@@ -85,13 +94,13 @@ def find_lead(
         )
     elif missing.any():
         assumptions.append("The verdict is about recorded outcomes only.")
-    return lead
+    return proof
 
 
 def _bounded_lead(
     rows: Outcomes, limits: Limits | Extremes, lost: Floats, order: Ints, sign: int, alpha: float
-) -> float:
-    """Return the least lead of arm `order[0]`. Each arm's `lost` rows count against that lead."""
+) -> Proof:
+    """Return what is proven of arm `order[0]`. Each arm's `lost` rows count against its lead."""
     held = np.zeros(len(order))
     if isinstance(limits, Extremes):
         held, alpha, limits = limits.held, alpha * limits.share, limits.limits
@@ -102,17 +111,19 @@ def _bounded_lead(
         Bets.of(rows.counts[own], means[own], variances[own]).with_lost(gone).holding(ends)
         for own, gone, ends in zip(members, lost, held.tolist(), strict=True)
     ]
-    return width * _lead(games, order, sign, alpha)
+    return _lead(games, width, order, sign, alpha)
 
 
-def _poisson_lead(arms: Moments, order: Ints, sign: int, alpha: float) -> float:
+def _poisson_lead(arms: Moments, order: Ints, sign: int, alpha: float) -> Proof:
     events = arms.count * arms.mean
     # Only where to search: the bets refute any rate near this one by themselves.
     top = float(np.max((4 * events + 100 * np.log(len(order) / alpha)) / arms.count))
     games: list[Game] = list(map(PoissonBets, events, top * arms.count))
-    return top * _lead(games, order, sign, alpha)
+    return _lead(games, top, order, sign, alpha)
 
 
-def _lead(games: list[Game], order: Ints, sign: int, alpha: float) -> float:
+def _lead(games: list[Game], unit: float, order: Ints, sign: int, alpha: float) -> Proof:
     leader, *rivals = (games[arm] if sign > 0 else games[arm].mirrored() for arm in order)
-    return least_lead(leader, rivals, alpha)
+    lead = unit * least_lead(leader, rivals, alpha)
+    worse = order[1:] if lead > 0 else order[1:][proven_worse(leader, rivals, alpha)]
+    return Proof(lead, tuple(worse.tolist()))
