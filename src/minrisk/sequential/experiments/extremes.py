@@ -13,10 +13,12 @@ and split the fee, as a geometric mean is at most the arithmetic one.
 
 An end that many rows share, such as a spend of 0, is hardly a choice. Let v be the outermost of the
 arms' 1/30 quantiles, which no row can move. Save for a chance that `weight` leaves room for, the
-end is v or beyond it, and it is v if a tenth of some arm's rows are at it. With t beyond v, let
-p = (1 - t / (1 + s))^i. Records beyond v then use only 1 - p of w(i) / i, and the game at v keeps
-at most p of its expected wealth through i rows. So that game may spend all Σ w(i) / i so far, and
-pays no fee.
+end is v or beyond it, and it is v if a tenth of some arm's rows are at it. If the game at v keeps
+a part p of its expected wealth through i rows, the same average shows that records beyond v use
+only 1 - p of w(i) / i. So the game at v may spend all of Σ w(i) / i so far, and pays no fee.
+
+Which stakes are paired depends on the range. The average still holds, since the stake that would
+lose by an outcome at an end only grows as that end moves out, and so pays more at the smallest t.
 """
 
 from dataclasses import dataclass
