@@ -15,6 +15,7 @@ def test_json(run):
     result = compare(run, text, "--trials", "visits", "--json").json
     new, old = result["arms"]
     assert (result["best"], result["stop"], new["name"]) == ("new", False, "new")
+    assert result["worse"] == []
     assert (new["mean"], new["p_best"]) == pytest.approx((131 / 1002, 0.98217), abs=5e-6)
     assert old["expected_loss"] == pytest.approx(0.030032, abs=5e-7)
 

@@ -113,6 +113,15 @@ def test_pooling_has_no_part_in_the_verdict():
     assert pooled.lead == pytest.approx(alone.lead)
 
 
+def test_a_clear_loser_is_named_before_there_is_a_winner():
+    close = totals([300, 100, 295], [1000] * 3)
+    assert (close.best, close.stop, close.worse) == ("a", False, ("b",))
+    assert "It is proven better than 'b'." in close.verdict
+    assert totals([300, 100, 295], [1000] * 3, lower_is_better=True).worse == ("c", "a")
+    assert totals([300, 290, 295], [1000] * 3).worse == ()
+    assert totals([100, 300, 0], [1000, 1000, 0]).worse == ()
+
+
 def test_events_in_any_order_equal_their_totals():
     rows = pl.DataFrame({"arm": ["a"] * 900 + ["b"] * 700, "y": [1] * 90 + [0] * 1370 + [1] * 140})
     summed = totals([90, 140], [900, 700])

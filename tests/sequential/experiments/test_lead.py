@@ -1,10 +1,12 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
 from minrisk.sequential import compare
-from minrisk.sequential.experiments.extremes import rows_needed, weight
+from minrisk.sequential.experiments.extremes import Extremes, rows_needed, weight
 from minrisk.sequential.experiments.lead import Bets, PoissonBets, least_lead, log_evidence
+from minrisk.sequential.experiments.outcomes import Outcomes
 
 
 def coin(heads, n):
@@ -52,13 +54,50 @@ def test_ten_against_thirteen_percent_is_found_by_10000_rows_an_arm():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("leader", "rival"), [(0.3, 0.3), (0.02, 0.02), (0.5, 0.6), (0.5, 0.2)])
+@pytest.mark.parametrize(
+    ("leader", "rival"), [(0.3, 0.3), (0.02, 0.02), (0.97, 0.97), (0.5, 0.6), (0.5, 0.2)]
+)
 def test_the_expected_evidence_is_at_most_one_by_enumeration(leader, rival):
     ours, theirs = ([coin(h, n) for h in range(n + 1)] for n in (14, 9))
     lead = max(leader - rival, 0)
     evidence = np.exp([[log_evidence(a, b, lead) for b in theirs] for a in ours])
     chances = stats.binom.pmf(range(15), 14, leader), stats.binom.pmf(range(10), 9, rival)
     assert 0.1 < chances[0] @ evidence @ chances[1] <= 1
+
+
+@pytest.mark.parametrize("lead", [-0.06, 0, 0.02])
+@pytest.mark.parametrize("heads", [(9, 2), (17, 6), (120, 90), (194, 183), (199, 193)])
+def test_the_search_finds_the_least_wealth_on_a_grid(heads, lead):
+    leader, rival = (coin(each, 200) for each in heads)
+    stakes = 2.0 ** np.arange(-18, 12.1, 0.5)
+    prior = (1 + (np.log(4 * stakes) / 3) ** 2) ** -2.0
+    prior /= prior.sum()
+    least = np.inf
+    for low, high, ups, downs in Bets.pairings:
+        m = np.linspace(low, high, 1500)[:, None]
+        m = m[(m >= -lead) & (m <= 1 - lead)][:, None]
+        up, down = (
+            np.exp(np.minimum(wins * np.log1p(stakes) - 200 * np.log1p(stakes * mean), 300))
+            for wins, mean in ((heads[0], m + lead), (200 - heads[1], 1 - m))
+        )
+        wealth = (up[:, ups] * down[:, downs]) @ prior + (up @ prior) * (down @ prior)
+        least = min(least, np.log(wealth.min(initial=np.inf) / 2))
+    assert least - 0.01 < log_evidence(leader, rival, lead) <= least + 1e-9
+
+
+@pytest.mark.parametrize("heads", [(3, 1), (40, 37), (40, 2)])
+def test_evidence_never_rises_with_the_lead(heads):
+    games = [coin(each, 40) for each in heads]
+    assert np.diff([log_evidence(*games, d) for d in np.linspace(-1, 1, 61)]).max() < 1e-6
+
+
+def test_matched_stakes_bet_on_the_difference():
+    """Near 0 they are the larger ones, which the fee for a range read from rows relies on."""
+    _, _, ups, downs = Bets.pairings[0]
+    assert np.all(downs >= ups)
+    game = coin(1, 1)
+    gain, loss = np.expm1(game.above(0)), -np.expm1(game.below(0))
+    assert loss[downs][gain < 0.8] == pytest.approx(gain[gain < 0.8], rel=0.19)
 
 
 def test_poisson_bets_are_fair():
@@ -135,3 +174,46 @@ def test_a_range_read_from_the_rows_is_paid_for():
         mean = np.log1p(cap) / cap
         paid.append(np.exp(bets.holding(1).below(mean)))
     assert 0.99 < np.mean(paid, axis=0).max() <= 1
+
+
+@pytest.mark.parametrize(("arms", "alpha"), [(2, 0.5), (2, 0.05), (50, 0.05), (2, 1e-6)])
+def test_an_end_is_seldom_taken_for_a_common_one(arms, alpha):
+    needed = rows_needed(arms, alpha)
+    unseen = stats.binom.pmf(0, needed, 1 / 30)
+    crowded = arms * np.exp(-needed * stats.entropy([0.1, 0.9], [1 / 30, 29 / 30]))
+    assert 2 * (unseen + crowded) / alpha + (0.95 * (1 + 1 / needed)) ** 2 < 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refunds", [0, 0.001, 0.01, 0.5])
+def test_all_the_ranges_of_an_experiment_share_the_risk(refunds):
+    """Outcomes are 1, 0 or a refund, so the low end may be common first and a record later."""
+    rng, needed, spent = np.random.default_rng(0), rows_needed(2, 0.5), []
+    for _ in range(150):
+        y = np.where(rng.random(8000) < refunds, -rng.random(8000), rng.random(8000) < 0.5)
+        shares = {}
+        for n in np.geomspace(2 * needed, len(y), 25).astype(int):
+            rows = Outcomes(np.arange(n) % 2, np.ones(n), y[:n], np.zeros(n))
+            extremes = Extremes.of(rows, needed)
+            top = 0.95 - 4 * weight(n / 2, needed)  # taken out, to leave the low end's share
+            shares[extremes.limits] = max(shares.get(extremes.limits, 0), extremes.share / top)
+        spent.append(sum(shares.values()))
+    assert 0.2 < np.mean(spent) < 0.95
+
+
+def test_the_names_of_arms_that_tie_for_an_end_play_no_part():
+    y = np.random.default_rng(0).exponential([[10], [12]], (2, 1000)).clip(0, 40).ravel()
+    first, second = (
+        compare({"arm": np.repeat(names, 1000), "y": y}, "arm", "y").lead
+        for names in (["a", "b"], ["b", "a"])
+    )
+    assert first == pytest.approx(second)
+
+
+@pytest.mark.slow
+def test_the_winner_of_a_real_test_of_spend(data):
+    table = pl.read_csv(data / "hillstrom.csv")
+    two = compare(table.filter(pl.col("email") != "womens_email"), "email", "spend")
+    assert (two.best, two.stop) == ("mens_email", True)
+    three = compare(table, "email", "spend")
+    assert (three.best, three.stop, three.worse) == ("mens_email", False, ("none",))
