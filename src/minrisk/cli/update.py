@@ -37,21 +37,22 @@ def update(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Fold new labelled rows into the parts of a model that are built on statistics."""
-    from minrisk.atomic import replacing
+    from minrisk.atomic import locked, replacing
     from minrisk.files import load_fitted, private_path
     from minrisk.policy.policy import as_policy
 
     check_output(output, model, data)
-    old = as_policy(load_fitted(model, "update"), "update")
-    with progress_bar() as progress:
-        new = old.update(reading.parts(data), sample=sample, scheduler=scheduler, progress=progress)
-    if output is None:
-        previous = f"{model}.previous"
-        for kept, name in (model, previous), (private_path(model), private_path(previous)):
-            if os.path.isfile(kept):
-                with open(kept, "rb") as source, replacing(name, os.stat(kept).st_mode) as copy:
-                    shutil.copyfileobj(source, copy)
-    new.save(output or model)
+    with locked(output or model):
+        old = as_policy(load_fitted(model, "update"), "update")
+        with progress_bar() as progress:
+            new = old.update(reading.parts(data), sample=sample, scheduler=scheduler, progress=progress)
+        if output is None:
+            previous = f"{model}.previous"
+            for kept, name in (model, previous), (private_path(model), private_path(previous)):
+                if os.path.isfile(kept):
+                    with open(kept, "rb") as source, replacing(name, os.stat(kept).st_mode) as copy:
+                        shutil.copyfileobj(source, copy)
+        new.save(output or model)
     rows = new.fitted_rows - old.fitted_rows
     if json:
         parts = {"updated": new.updated, "unchanged": new.unchanged}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from minrisk.atomic import replacing
+from minrisk.atomic import locked, replacing
 from minrisk.errors import InputError, listing
 from minrisk.storage.plain import Migrations, Packer, Schema, unpack
 
@@ -55,7 +55,7 @@ def save(path: str | os.PathLike[str], content: object, schema: Schema) -> None:
     """Write an object whole or not at all."""
     check_replaceable(path)
     archive = Archive(content, schema)
-    with replacing(path) as stream:
+    with locked(path), replacing(path) as stream:
         archive.write(stream)
 
 
