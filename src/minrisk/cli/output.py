@@ -55,10 +55,13 @@ def logged_as_notes() -> Iterator[None]:
     handlers, level = logger.handlers, logger.level
     logger.handlers = [_Notes()]
     logger.setLevel(logging.INFO)
+    # Dask logs a traceback for a lost scheduler, which the command names in one line.
+    dask = logging.getLogger("distributed.client")
+    dask.disabled, was_disabled = True, dask.disabled
     try:
         yield
     finally:
-        logger.handlers = handlers
+        logger.handlers, dask.disabled = handlers, was_disabled
         logger.setLevel(level)
 
 

@@ -1,0 +1,17 @@
+"""One pass over some work: map it, on threads or on a Dask cluster, and merge the results."""
+
+from minrisk.passes.cluster import connected
+from minrisk.passes.mapping import Progress, each, merge, merge_all
+from minrisk.passes.threads import check_fork, cores, one_thread, shared_limit
+
+__all__ = [
+    "Progress",
+    "check_fork",
+    "connected",
+    "cores",
+    "each",
+    "merge",
+    "merge_all",
+    "one_thread",
+    "shared_limit",
+]
