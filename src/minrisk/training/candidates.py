@@ -12,9 +12,10 @@ from minrisk import models
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing, no_such
 from minrisk.statistics.association import residuals
+from minrisk.training.estimator_parts import reads_columns
 from minrisk.training.members import Member
 from minrisk.training.problem import Problem
-from minrisk.training.sklearn_adapter import SklearnAdapter, reads_columns
+from minrisk.training.sklearn_adapter import SklearnAdapter
 
 NO_MODEL, RULE = "no model", "prediction rule"
 PROBABILISTIC, BAYESIAN = "probabilistic model", "distribution over models"
@@ -54,7 +55,6 @@ def choose(
     effort: str,
     wanted: Choices | None,
     model: str | None,
-    columns: list[str],
     textbook: bool,
 ) -> list[Candidate]:
     """The best constant, the wanted candidates (by default all that suit) and `model`.
@@ -86,7 +86,7 @@ def choose(
         if not isinstance(item, str):
             while name in chosen or name in known:
                 name += "'"
-            chosen[name] = _users(name, item, problem, columns)
+            chosen[name] = _users(name, item, problem)
         elif item == "default":
             chosen |= {name: each for name, each in known.items() if each.suits}
         elif item in known:
@@ -100,7 +100,7 @@ def choose(
     return list(chosen.values())
 
 
-def _users(name: str, estimator: Any, problem: Problem, columns: list[str]) -> Candidate:
+def _users(name: str, estimator: Any, problem: Problem) -> Candidate:
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
         raise InputError(f"the candidate {listing([name])} is not a scikit-learn estimator")
     own = type(estimator).__module__.startswith("minrisk.") and hasattr(estimator, "predict_dist")
@@ -111,9 +111,8 @@ def _users(name: str, estimator: Any, problem: Problem, columns: list[str]) -> C
         )
         return Candidate(name, NO_MODEL if rows else PROBABILISTIC, Member(estimator), True, rows)
     view = "table" if reads_columns(estimator) else "dense"
-    return Candidate(
-        name, PROBABILISTIC, Member(SklearnAdapter(estimator, problem.target, columns), view)
-    )
+    adapter = SklearnAdapter(estimator, problem.target, problem.schema)
+    return Candidate(name, PROBABILISTIC, Member(adapter, view))
 
 
 def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]:

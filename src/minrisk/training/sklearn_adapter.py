@@ -1,13 +1,11 @@
 """A user's own scikit-learn estimator, given a predictive distribution."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from minrisk.arrays import Array, Floats
@@ -15,50 +13,38 @@ from minrisk.distributions import Categorical, Distribution, Normal
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array
 from minrisk.selection import Fold
-from minrisk.tables import Table
+from minrisk.tables import Schema, Table
+from minrisk.training.estimator_inputs import Framing, framings
+from minrisk.training.estimator_parts import weighs_classes
+from minrisk.training.recalibration import Recalibration, recalibrate
 from minrisk.training.target import Target
 
 
-def reads_columns(estimator: Any) -> bool:
-    """Whether it takes the user's columns as they are: it is fitted, or it picks them by name."""
-    first = estimator[0] if isinstance(estimator, Pipeline) else estimator
-    return isinstance(estimator, FrozenEstimator) or isinstance(first, ColumnTransformer)
-
-
-def was_fitted(estimator: Any) -> bool:
-    """Whether any part of it was fitted elsewhere, on rows that can't be checked."""
-    parts = [estimator, *estimator.get_params(deep=True).values()]
-    return any(isinstance(part, FrozenEstimator) for part in parts)
+def fitted_classes(estimators: Iterable[Any]) -> tuple[Any, ...]:
+    """The classes that the fitted ones among these estimators know."""
+    fitted = (each for each in estimators if isinstance(each, FrozenEstimator))
+    return tuple(c for each in fitted for c in np.asarray(getattr(each, "classes_", [])).tolist())
 
 
 class SklearnAdapter:
-    """What the estimator leaves out is learned from its out-of-fold mistakes.
+    """What the estimator leaves out, or gets wrong, is learned from its out-of-fold mistakes.
 
     A regressor gets normal errors. A classifier with no probabilities gets the share of each
     class among the rows where it gave each answer.
     """
 
-    def __init__(self, estimator: Any, target: Target, columns: list[str]) -> None:
-        self.estimator, self.target = estimator, target
+    framing: Framing | None = None
+    recalibration: Recalibration | None = None
+
+    def __init__(self, estimator: Any, target: Target, schema: Schema) -> None:
+        self.estimator, self.target, self.schema = estimator, target, schema
         self.frozen = isinstance(estimator, FrozenEstimator)
-        self.columns = list(
-            getattr(estimator, "feature_names_in_", columns) if self.frozen else columns
-        )
-        if target.name in self.columns:
+        names = getattr(estimator, "feature_names_in_", []) if self.frozen else []
+        if {target.name, target.name.replace(" ", "_")} & set(names):
             raise InputError(f"the estimator reads the target {listing([target.name])}")
 
     def _take(self, X: Any, rows: Any = slice(None)) -> Any:
-        if not isinstance(X, Table):
-            return X[rows]
-        found = [X.find(name) for name in self.columns]
-        if levels := [name for name in found if name in X.source.levels]:
-            raise InputError(f"the estimator reads {listing(levels)}; use reset_index() first")
-        places = [X.names.index(name) for name in found]
-        frame = nw.from_native(X.take(rows).native(), eager_only=True)[:, places]
-        if respelt := {a: b for a, b in zip(found, self.columns, strict=True) if a != b}:
-            frame = frame.rename(respelt)
-        by_place = self.frozen and not hasattr(self.estimator, "feature_names_in_")
-        return frame.to_numpy() if by_place else frame.to_native()
+        return self.framing(X.take(rows)) if self.framing else X[rows]
 
     def _fitted(self, X: Any, y: Array, weights: Floats, rows: Any) -> Any:
         if self.frozen:
@@ -75,37 +61,52 @@ class SklearnAdapter:
             return np.asarray(estimator.predict(X), dtype=float).reshape(len(X))
         if not hasattr(estimator, "predict_proba"):
             return self.target.columns(np.asarray(estimator.predict(X)))
-        places = self.target.columns(np.asarray(estimator.classes_))
-        if not places.any():
-            raise InputError(
-                f"the estimator's classes {listing(estimator.classes_)} are not the target's, "
-                f"{listing(self.target.classes)}"
-            )
-        return estimator.predict_proba(X) @ places
+        return estimator.predict_proba(X) @ self.target.columns(np.asarray(estimator.classes_))
+
+    def _out_of_fold(self, X: Any, y: Array, folds: list[Fold], weights: Floats) -> Floats:
+        """The folds' answers, under the first framing of a table that the estimator takes."""
+        errors = []
+        for framing in framings(self.estimator, X, self.schema) if isinstance(X, Table) else [None]:
+            self.framing = framing
+            try:
+                each = ((self._fitted(X, y, weights, train), test) for train, test in folds)
+                return np.concatenate([self._answers(e, self._take(X, test)) for e, test in each])
+            except Exception as error:
+                errors.append(error)
+        raise errors[0]
 
     def fit_folds(self, X: Any, y: Array, folds: list[Fold], weights: Floats) -> list[Distribution]:
-        answers = [
-            self._answers(self._fitted(X, y, weights, train), self._take(X, test))
-            for train, test in folds
-        ]
+        answers = self._out_of_fold(X, y, folds, weights)
         scored = np.concatenate([test for _, test in folds])
-        every, w, truth = np.concatenate(answers), weights[scored], y[scored]
+        place = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        w, truth = weights[scored], y[scored]
         self.fitted = self._fitted(X, y, weights, slice(None))
-        if not self.target.has_classes:
-            squares = np.average((truth - every) ** 2, weights=w)
-            self.variance = max(float(squares), 1e-14 * float(np.var(y)))
-        elif hasattr(self.estimator, "predict_proba"):
-            # No class is quite impossible, whatever a tree's leaf says.
-            self.confusion = np.eye(every.shape[1]) + 0.1 / len(y)
+        if self.target.has_classes and not hasattr(self.estimator, "predict_proba"):
+            self.confusion = answers.T @ (np.eye(answers.shape[1])[truth] * w[:, None]) + 0.5
+            answers = self._smoothed(answers)
         else:
-            self.confusion = every.T @ (np.eye(every.shape[1])[truth] * w[:, None]) + 0.5
-        return [self._around(each) for each in answers]
+            if self.target.has_classes:
+                # No class is quite impossible, whatever a tree's leaf says.
+                doubt = 1e-12 if answers.all() else 0.1 / len(y)
+                self.confusion = np.eye(answers.shape[1]) + doubt
+            self.recalibration, answers = recalibrate(
+                self._smoothed(answers), truth, w, place, weighs_classes(self.estimator)
+            )
+        if not self.target.has_classes:
+            squares = np.average((truth - answers) ** 2, weights=w)
+            self.variance = max(float(squares), 1e-14 * float(np.var(y)))
+        return [self._around(answers[place == k]) for k in range(len(folds))]
+
+    def _smoothed(self, answers: Floats) -> Floats:
+        if not self.target.has_classes:
+            return answers
+        return answers @ (self.confusion / self.confusion.sum(axis=1, keepdims=True)) + 1e-12
 
     def _around(self, answers: Floats) -> Distribution:
         if not self.target.has_classes:
             return Normal(answers, self.variance)
-        rows = self.confusion / self.confusion.sum(axis=1, keepdims=True)
-        return Categorical.from_logits(np.log(answers @ rows + 1e-12))
+        return Categorical.from_logits(np.log(answers + 1e-12))
 
     def predict_dist(self, X: Any) -> Distribution:
-        return self._around(self._answers(self.fitted, self._take(X)))
+        answers = self._smoothed(self._answers(self.fitted, self._take(X)))
+        return self._around(self.recalibration(answers) if self.recalibration else answers)
