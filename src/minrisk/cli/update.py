@@ -45,7 +45,9 @@ def update(
     with locked(output or model):
         old = as_policy(load_fitted(model, "update"), "update")
         with progress_bar() as progress:
-            new = old.update(reading.parts(data), sample=sample, scheduler=scheduler, progress=progress)
+            new = old.update(
+                reading.parts(data), sample=sample, scheduler=scheduler, progress=progress
+            )
         if output is None:
             previous = f"{model}.previous"
             for kept, name in (model, previous), (private_path(model), private_path(previous)):

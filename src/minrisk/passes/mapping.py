@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any, TypeVar
 
 from minrisk.passes.cluster import OnCluster
@@ -22,7 +21,7 @@ def each(work: Callable[[Any], T], items: Iterable[Any], client: Any = None) -> 
     if client is None:
         threads = min(cores(), _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
-            yield from _in_order(partial(pool.submit, work), Future.result, items, threads + 1)
+            yield from _in_order(lambda i: pool.submit(work, i), Future.result, items, threads + 1)
     else:
         cluster = OnCluster(client, work)
         yield from _in_order(cluster.submit, cluster.result, items, 2 * cluster.threads + 2)

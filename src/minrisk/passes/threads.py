@@ -65,7 +65,10 @@ def _aside(work: Callable[[], object]) -> None:
 
 def _forget_other_threads() -> None:
     global _lock, _callers
-    _lock, _callers = RLock(), {c: thread for c, thread in _callers.items() if thread == get_ident()}
+    _lock, _callers = (
+        RLock(),
+        {c: thread for c, thread in _callers.items() if thread == get_ident()},
+    )
 
 
 if hasattr(os, "register_at_fork"):
