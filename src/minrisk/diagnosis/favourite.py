@@ -20,7 +20,7 @@ def favourite(
     folds = problem.units.folds(5 if len(problem) <= 5000 else 3, strata, problem.seed)
     # A blend needs every candidate refitted, which is too slow to do on every sample.
     plain = replace(problem, folds=folds, blended=False, unlabelled=None)
-    known = {c.name: c for c in choose(plain, effort, None, model, [], textbook=False)}
+    known = {c.name: c for c in choose(plain, effort, None, model, textbook=False)}
     if model is not None:
         if known[model].approach == RULE:
             raise InputError(f"{listing([model])} gives no distribution; name another to diagnose")

@@ -11,16 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from minrisk import storage
-from minrisk.atomic import replacing
+from minrisk.atomic import is_stream, locked, replacing
 from minrisk.errors import InputError, listing
 from minrisk.passes import one_thread
 from minrisk.policy import Policy
 from minrisk.splits.fitted_rows import FittedRows
 from minrisk.structure.base import Structure
-from minrisk.tables import Table, read_table
+from minrisk.tables import ReadOptions, Table
 from minrisk.tables.inputs import Inputs
+from minrisk.tables.source import Source
 from minrisk.training.sklearn_adapter import SklearnAdapter
 
 log = logging.getLogger("minrisk")
@@ -88,19 +90,22 @@ def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool
             )
         log.warning("a model file can't hold %s; pass loss= when you use the file", loss)
         policy = replace(policy, loss=None)
-    is_file = os.path.isfile(path) or not os.path.exists(path)  # and no pipe or device
-    rows, private = policy.seen if fingerprints and is_file else None, private_path(path)
+    rows, private = (
+        policy.seen if fingerprints and not is_stream(path) else None,
+        private_path(path),
+    )
     for each in (path, private):
         storage.check_replaceable(each)
     model = storage.Archive(replace(policy, private=None), schema)
-    with ExitStack() as files:
+    with locked(path), ExitStack() as files:
         if rows is not None:
             stream = files.enter_context(replacing(private, 0o600))
             storage.Archive(PrivateFile(model.digest, rows), schema).write(stream, compress=False)
             stream.flush()
         model.write(files.enter_context(replacing(path)))
-    if rows is None:
-        private.unlink(missing_ok=True)  # it belonged to the model that was replaced
+        if rows is None:
+            files.close()
+            private.unlink(missing_ok=True)  # it belonged to the model that was replaced
 
 
 def _is_declared(kind: type) -> bool:
@@ -154,7 +159,9 @@ def _try_out(model: Any) -> None:
 
 
 def _blank_rows(*names: str) -> Table:
-    return read_table(dict.fromkeys(names, (np.nan, np.nan)))
+    """Rows that are read without starting Polars' threads, which a later fork would lose."""
+    blank = pl.Series([None, None], dtype=pl.String)
+    return Table.of(Source(pl.DataFrame(dict.fromkeys(names, blank)), ReadOptions()))
 
 
 def load_fitted(path: str | os.PathLike[str], use: str) -> Any:

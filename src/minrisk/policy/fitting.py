@@ -25,6 +25,7 @@ from minrisk.training.candidates import Choices
 from minrisk.training.loss_range import check_cap
 from minrisk.training.model import ModelChoice
 from minrisk.training.preparing import ColumnRoles, names
+from minrisk.training.sklearn_adapter import fitted_classes
 
 log = logging.getLogger("minrisk")
 
@@ -116,6 +117,7 @@ def fit(
         roles = ColumnRoles(
             str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
         )
+        roles = replace(roles, classes=fitted_classes(choice.given))
         plan = Planner.of(rows, given, roles, chosen, split, size).plan().of_real_rows(rate)
         if cap is not None:
             check_cap(cap := float(cap), plan.problem.loss)
@@ -152,8 +154,8 @@ def adopt(
     """Give decisions and a certificate to a scikit-learn estimator that is already fitted.
 
     `data` must be rows that it has never seen. The estimator is not changed. The rows not held
-    back set the cap and, for a regressor, the errors around its predictions. Other options are
-    those of `fit`.
+    back set the cap and a regressor's errors, and recalibrate its answers if that helps. Other
+    options are those of `fit`.
     """
     try:
         check_is_fitted(estimator)

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 from minrisk import words
+from minrisk.atomic import locked
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import batches
 from minrisk.certify.alarm.counting import Monitor, MonitorState, Totals
@@ -89,32 +90,35 @@ def watch(
         independent,
         list(others),
     )
-    start = MonitorState(bets, _index(policy, spec, design), others=others)
-    now = saved = _resumed(state, WatchFile(model, terms, start))
-    rows = NewRows(
-        policy.decider, design, policy.design.unit, fitted and fitted.all_used(), all_new
-    )
+    with locked(state):
+        start = MonitorState(bets, _index(policy, spec, design), others=others)
+        now = saved = _resumed(state, WatchFile(model, terms, start))
+        rows = NewRows(
+            policy.decider, design, policy.design.unit, fitted and fitted.all_used(), all_new
+        )
 
-    new, name = Totals(), ""
-    try:
-        for batch in batches(data, reading, set(now.stamps)):
-            name = batch.name
-            after, added = Monitor(rows, spec, scopes).count(now.state, batch)
-            stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
-            now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
-            each = after.evidence
-            if now.alarm_rows is None and sum(each.values()) * (1 - spec.confidence) >= 1:
-                strongest = max(each, key=each.__getitem__)
-                alone = each[None] * (1 - spec.confidence) >= 1
-                now = replace(now, alarm_rows=after.totals.rows, cause=None if alone else strongest)
-    except InputError as error:
-        cause = f"{name!r}: {error}" if name else str(error)
-        if now.alarm_rows is None:
-            raise InputError(cause) from error
-        log.warning("stopped at a bad batch: %s", cause)  # which must not hide an alarm
-    finally:
-        if now is not saved:
-            files.save(state, now)
+        new, name = Totals(), ""
+        try:
+            for batch in batches(data, reading, set(now.stamps)):
+                name = batch.name
+                after, added = Monitor(rows, spec, scopes).count(now.state, batch)
+                stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
+                now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
+                each = after.evidence
+                if now.alarm_rows is None and sum(each.values()) * (1 - spec.confidence) >= 1:
+                    strongest = max(each, key=each.__getitem__)
+                    alone = each[None] * (1 - spec.confidence) >= 1
+                    now = replace(
+                        now, alarm_rows=after.totals.rows, cause=None if alone else strongest
+                    )
+        except InputError as error:
+            cause = f"{name!r}: {error}" if name else str(error)
+            if now.alarm_rows is None:
+                raise InputError(cause) from error
+            log.warning("stopped at a bad batch: %s", cause)  # which must not hide an alarm
+        finally:
+            if now is not saved:
+                files.save(state, now)
     return Verdict(
         alarm=now.alarm_rows is not None,
         alarm_rows=now.alarm_rows,

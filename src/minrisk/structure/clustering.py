@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.passes import Progress
+from minrisk.passes import Progress, one_thread
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.components import Components
 from minrisk.structure.measured import Measured, rows_in_memory
@@ -111,7 +110,7 @@ def cluster(
         if k is not None and k > (distinct := len(np.unique(z, axis=0))):
             where = " in the sample" * (rows.parts is not None)
             raise InputError(f"{k} clusters need {k} distinct rows; there are {distinct}{where}")
-        with threadpool_limits(1, "blas"):
+        with one_thread():
             components, form, weights = find(model, rows, k, seed)
             components, assignments = _counted(rows, components, widen="mixture" in model)
     sizes, total = assignments.sizes, assignments.log_likelihood

@@ -13,10 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from minrisk.errors import InputError, listing
-from minrisk.passes import Progress, connected, each, merge_all, one_thread
+from minrisk.passes import (
+    Progress,
+    check_fork,
+    connected,
+    each,
+    merge_all,
+    one_thread,
+    shared_limit,
+)
 from minrisk.tables import files
 from minrisk.tables.errors import NoRows
 from minrisk.tables.numbers import Readings
@@ -118,7 +125,7 @@ class Parts:
         items = zip(self.pieces, self._starts, strict=False)
         notes: dict[str, list[tuple[int, str]]] = {}
         # Only the limit that all threads share, since a pass may end on another thread.
-        with threadpool_limits(1, "blas"):
+        with shared_limit():
             for done, (result, own) in enumerate(each(task, items, self.client), 1):
                 for note in own:
                     kind = re.sub(r"\(first on .*|\d[\d,]* \w+", "", note[1])
@@ -176,6 +183,7 @@ def _by_block(work: Callable[[Table], Any], join: Callable[[Any], Any], table: T
 
 def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
     """As `read_table`, but a large file or a folder is only looked over, and stays on disk."""
+    check_fork()
     if isinstance(data, Parts):
         return data
     found = None
@@ -200,6 +208,7 @@ def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
 
 def read_table(source: Any, options: ReadOptions = FROM_THE_FILE) -> Table:
     """Read a file, a folder of them, "-" for standard input, a dataframe or a dict of columns."""
+    check_fork()
     if isinstance(source, Table):
         return source
     is_folder = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()

@@ -32,6 +32,8 @@ class Column:
 def quantities(table: Table, column: Column) -> Parsed:
     """A number or date column as floats. Stray text is missing, unless it is most of the cells."""
     name = table.find(column.name)
+    if _is_blank(table, name):
+        return Parsed(np.full(len(table), np.nan), np.zeros(len(table), bool))
     if column.kind == "number":
         parsed = table.select(table.source.numbers(name, column.decimal, column.unit)[0])
     else:
@@ -50,6 +52,12 @@ def quantities(table: Table, column: Column) -> Parsed:
     return Parsed(values, unreadable)
 
 
+def _is_blank(table: Table, name: str) -> bool:
+    """`load` reads such columns, and must not start Polars' threads, since a fork may follow."""
+    table.require(name)
+    return table.source.frame[name].null_count() == len(table.source.frame) > 0
+
+
 def has_words(cells: Cells) -> Mask:
     """The rows with a letter or a digit: more than a mark such as `***`."""
     return cells.texts.str.contains(r"[\p{L}\p{N}]").to_numpy()[cells.codes]
@@ -64,6 +72,8 @@ def _serial_dates(texts: pl.Series) -> Floats:
 
 def categories(table: Table, name: str) -> tuple[list[str], Ints]:
     """A column's distinct keys, "" for missing among them, and each row's position there."""
+    if _is_blank(table, name):
+        return [""], np.zeros(len(table), np.intp)
     cells = Cells.of(table.series(name))
     options = table.source.options
     absent = MARKERS if options.missing is None else options.markers

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
-from minrisk.passes import Progress, cores
+from minrisk.passes import Progress, cores, one_thread
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.candidates import PROBABILISTIC, RULE, Candidate
 from minrisk.training.members import Member
@@ -164,7 +163,7 @@ def cross_validate(
 
     def attempt(name: str, needed: bool, work: Callable[[], CVResult]) -> CVResult | None:
         try:
-            with threadpool_limits(1, "openmp"):  # this limit is kept thread by thread
+            with one_thread():  # OpenMP's limit is kept thread by thread
                 return work()
         except (InputError, np.linalg.LinAlgError) as error:
             if needed:

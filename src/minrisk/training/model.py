@@ -17,6 +17,7 @@ from minrisk.training.candidates import SEMI_SUPERVISED, Candidate, Choices, cho
 from minrisk.training.column_rule import ColumnRule
 from minrisk.training.cross_validation import CVResult, cross_validate
 from minrisk.training.ensemble import CRITERIA, check_selection, ship
+from minrisk.training.estimator_parts import names_read, reads_columns, was_fitted
 from minrisk.training.imputing import Imputer
 from minrisk.training.leaderboard import Leaderboard
 from minrisk.training.loss_range import LossRange, ResidualSummary, range_over_classes
@@ -24,7 +25,7 @@ from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
 from minrisk.training.scopes import Amounts, amounts_of
 from minrisk.training.screening import leaky_columns
-from minrisk.training.sklearn_adapter import SklearnAdapter, reads_columns, was_fitted
+from minrisk.training.sklearn_adapter import SklearnAdapter
 from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer, learn_from_all
 from minrisk.words import counted
 
@@ -58,17 +59,21 @@ class ModelChoice:
         wanted = self.alone.candidates
         return isinstance(wanted, list | tuple) and STREAMED.issuperset(map(str, wanted))
 
-    def own_columns(self, usable: list[str]) -> list[str] | None:
-        """The columns that the user's own estimators read by name, if any of them does."""
+    @property
+    def given(self) -> list[Any]:
+        """The candidates that were asked for: names, and the user's own estimators."""
         wanted: Any = self.candidates
         wanted = list(wanted.values()) if isinstance(wanted, Mapping) else wanted
         each = wanted if isinstance(wanted, list | tuple) else [wanted]
-        own = list(filter(reads_columns, (e[1] if isinstance(e, tuple) else e for e in each)))
-        return list(getattr(own[0], "feature_names_in_", usable)) if own else None
+        return [e[1] if isinstance(e, tuple) else e for e in each]
+
+    def own_columns(self, usable: list[str]) -> list[str] | None:
+        """The columns that the user's own estimators read by name, if any of them does."""
+        own = list(filter(reads_columns, self.given))
+        return names_read(own[0], usable) if own else None
 
     def of(self, problem: Problem) -> list[Candidate]:
-        columns, textbook = list(problem.schema.kinds), self.select != "stack"
-        return choose(problem, self.effort, self.candidates, self.model, columns, textbook)
+        return choose(problem, self.effort, self.candidates, self.model, self.select != "stack")
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +148,19 @@ def train(
         facts.heaviest(rows),
         facts.within_groups.heaviest(rows),
         float(problem.units.weights.mean()),
-        tuple(np.bincount(problem.y, problem.weights) / len(problem)) if classes else (),
+        tuple(np.bincount(problem.y, problem.weights, len(classes)) / len(problem))
+        if classes
+        else (),
         amounts_of(problem),
         rule,
         Imputer.of(problem, predictor) if isinstance(predictor, Stack) else None,
     )
     notes += [*failures, *_few_label_notes(problem, predictor, facts.unlabelled)]
+    notes += [
+        f"{name} is recalibrated on the fitting rows, so its answers differ from its own"
+        for name, member in predictor.members.items()
+        if isinstance(member.estimator, SklearnAdapter) and member.estimator.recalibration
+    ]
     caveats = tuple(_caveats(problem, chosen, model))
     return Training(model, problem, shipped, board, scorer, (*problem.notes, *notes), caveats)
 

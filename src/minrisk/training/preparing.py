@@ -32,6 +32,7 @@ class ColumnRoles:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     id: str | None = None
+    classes: tuple[object, ...] = ()  # that a fitted estimator knows, though the rows may lack some
 
     def check(self, table: Table, design: SamplingDesign) -> None:
         roles = {"baseline": self.baseline, "weight": design.weight, "group": design.unit}
@@ -51,6 +52,8 @@ class ColumnRoles:
 
     def infer_target(self, table: Table, loss: Loss | None) -> Target:
         task = "classification" if self.target in self.categorical else self.task
+        if self.classes and task in (None, "classification"):
+            return Target.of_classes(table, self.target, self.classes)
         return Target.infer(table, self.target, loss, task)
 
 

@@ -50,6 +50,18 @@ class Target:
         return cls._of_numbers(table, name, task)
 
     @classmethod
+    def of_classes(cls, table: Table, name: str, known: tuple[Any, ...]) -> Self:
+        """With the classes that a fitted estimator knows, and any others that the rows have."""
+        found = _values(table, table.labels(name))
+        if found and np.all(positions(found, known) < 0):
+            raise InputError(
+                f"the estimator's classes {listing(known)} are not the target's, {listing(found)}"
+            )
+        every = [*known, *found]
+        places = dict.fromkeys(positions(every, every).tolist())  # of each one's last spelling
+        return cls(name, "classification", tuple(every[place] for place in places))
+
+    @classmethod
     def _of_numbers(cls, table: Table, name: str, task: str | None) -> Self:
         y = table.numbers(name)
         not_count = (y < 0) | (np.floor(y) < y)
