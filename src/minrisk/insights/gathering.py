@@ -11,7 +11,7 @@ from minrisk.insights.importance import Importance
 from minrisk.insights.sensitivity import Sensitivity
 from minrisk.insights.tallies import Comparison, Coverage, Crosstab
 from minrisk.labels import label_array, positions
-from minrisk.training.predictor import Rule, Stack
+from minrisk.training.model import Model
 from minrisk.training.problem import Problem
 
 
@@ -36,7 +36,7 @@ class Insights:
 
 
 def gather(
-    problem: Problem, predictor: Stack | Rule, sample: DecidedRows, held_back: bool, fair: bool
+    problem: Problem, model: Model, sample: DecidedRows, held_back: bool, fair: bool
 ) -> Insights | None:
     """The insights from these rows. `fair` says that they can show what rivals would have cost."""
     classes, rng = problem.target.classes, np.random.default_rng([problem.seed, 3])
@@ -54,7 +54,9 @@ def gather(
     return Insights(
         held_back=held_back,
         rows=len(sample),
-        comparison=Comparison.of(sample, constants) if fair else None,
+        comparison=Comparison.of(sample, constants, model.rule if held_back else None)
+        if fair
+        else None,
         outcomes=Crosstab.of(sample, classes)
         if classes
         else Bins.of(sample.actions, sample.data.outcomes, sample.units),
@@ -62,7 +64,7 @@ def gather(
         calibration=calibration,
         calibrated_class=calibrated,
         sensitivity=sensitivity,
-        importance=Importance.of(sample, problem, predictor, rng)
+        importance=Importance.of(sample, problem, model.predictor, rng)
         if problem.encoder.features
         else None,
     )

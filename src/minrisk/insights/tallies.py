@@ -9,6 +9,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.insights.bins import FEWEST_ROWS, effective_count
 from minrisk.insights.decided_rows import DecidedRows
 from minrisk.labels import label_array, positions
+from minrisk.training.column_rule import ColumnRule
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,17 @@ class Comparison:
     """Mean costs, uncapped and on the same rows, each with its standard error.
 
     `constants` has an action, its cost and its error for the best few actions taken on every row.
+    `rule` has the column, the cost and the error of the best rule on one column.
     """
 
     rows: int
     own: tuple[float, float]
     baseline: tuple[float, float] | None
     constants: tuple[tuple[Any, float, float], ...]
+    rule: tuple[str, float, float] | None = None
 
     @classmethod
-    def of(cls, sample: DecidedRows, constants: list[Any]) -> Self | None:
+    def of(cls, sample: DecidedRows, constants: list[Any], rule: ColumnRule | None) -> Self | None:
         data = sample.data
         rows = np.ones(len(data), bool) if data.baseline is None else data.has_baseline
         if rows.sum() < FEWEST_ROWS:
@@ -40,6 +43,7 @@ class Comparison:
             units.mean_and_error(sample.losses[rows]),
             None if data.baseline is None else cost(data.baseline),
             tuple(sorted(each, key=lambda entry: entry[1])[:3]),
+            None if rule is None else (rule.name, *cost(rule.act(data.table))),
         )
 
 

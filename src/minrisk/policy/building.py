@@ -170,13 +170,13 @@ class Builder:
         case = next((c for c in reversed(cases) if c.decider.main is training.model), None)
         if case is None:
             rows = DecidedRows.out_of_fold(problem, training.shipped)
-            return gather(problem, predictor, rows, False, fair)
+            return gather(problem, training.model, rows, False, fair)
         table = self.plan.planner.survey.rows(case.rows & case.facts.labelled)
         data = LabelledData.read(
             table, problem.target, problem.loss, self.plan.planner.roles.baseline
         )
         rows = DecidedRows.held_back(problem, predictor, data, case.facts.units(table.places))
-        return gather(problem, predictor, rows, True, fair)
+        return gather(problem, training.model, rows, True, fair)
 
 
 def has_distant_copies(policy: Policy) -> bool:

@@ -38,11 +38,13 @@ def _insights(policy: Policy) -> Insights:
 
 
 def plot_saving(policy: Policy, ax: Axes | None = None) -> Axes:
-    """The mean cost of the decisions, of the baseline's, and of the best constant actions."""
+    """The mean cost of the decisions, of the baseline's, and of the best simple rules."""
     found = needed(_insights(policy).comparison, "fair comparison")
     bars = [("these decisions", *found.own)]
     if found.baseline:
         bars.append((label(f"baseline: {policy.baseline}", 18), *found.baseline))
+    if found.rule:
+        bars.append((label(f"by {found.rule[0]} alone", 18), *found.rule[1:]))
     for action, mean, error in found.constants:
         name = action if policy.target.has_classes else figure(action)
         bars.append((label(f"always {name}", 18), mean, error))

@@ -11,6 +11,7 @@ from minrisk.losses import Loss
 from minrisk.losses.base import cheapest
 from minrisk.policy import Policy
 from minrisk.training.predictor import Rule
+from minrisk.training.scopes import RowScope
 from minrisk.words import at_least, at_most, counted, figure, percent
 
 _PRICES: dict[object, dict[str, str]] = {
@@ -100,12 +101,24 @@ def tiles(policy: Policy) -> list[Tile]:
         shipped = policy.leaderboard.shipped
         error = f"± {figure(shipped.cv_se, 2)} (standard error), in cross-validation"
         return [Tile("Estimated cost per row", figure(shipped.cv_loss), error)]
+    if (scope := certificate.scope) is not None and scope.saving is not None:
+        among = f"for {RowScope(scope.limits)}"
+        return [
+            Tile("Cost per row", figure(scope.estimate), among),
+            Tile("Certified at most", at_most(scope.upper), f"{among}, with no cap"),
+            Tile(
+                "Saving per row",
+                figure(scope.saving.estimate),
+                f"at least {at_least(scope.saving.lower)}",
+            ),
+        ]
     capped = "" if certificate.cap is None else ", capped"
     rows = f"on {certificate.rows:,} {'held-back' if certificate.guarantee else 'later'} rows"
     made = [Tile("Cost per row", figure(certificate.estimate), rows + capped)]
     if certificate.guarantee:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
-        made.append(Tile("Certified at most", at_most(certificate.upper), level))
+        title = "Capped mean at most" if certificate.heavy_tail else "Certified at most"
+        made.append(Tile(title, at_most(certificate.upper), level))
     if (saving := certificate.saving) is None:
         return made
     if saving.estimate <= 0:

@@ -85,7 +85,9 @@ class BaseRate:
 
     def odds(self, target: Target, outcomes: Array, weights: Floats) -> tuple[float, ...]:
         """For each of the target's classes, its true share over its share among these rows."""
-        seen = np.bincount(self.stratum(outcomes), weights) / weights.sum()
+        seen = np.bincount(self.stratum(outcomes), weights, len(self.strata)) / weights.sum()
+        if not seen.all():
+            raise InputError("the base rate gives a share to a class that the fitting rows lack")
         return tuple((self.strata / seen)[self.stratum(label_array(target.classes))].tolist())
 
 

@@ -33,8 +33,8 @@ _MOST_ROWS = 20_000
 class Imputer:
     """`values` has a row for each number: the middle of each of some equally likely bands.
 
-    `mean` and `covariance` are of the scores of the features in `order`. `learned` marks features
-    whose gaps the fitting rows had, and `most_gaps` is the most that one of those rows had.
+    `mean` and `covariance` are of the scores of the features in `order`. A feature's `gap_shares`
+    is 0 unless the fitting rows had enough gaps to learn from. No such row had over `most_gaps`.
     """
 
     values: Floats
@@ -42,7 +42,7 @@ class Imputer:
     mean: Floats
     covariance: Floats
     draws: Floats
-    learned: Mask
+    gap_shares: Floats
     most_gaps: int
 
     @classmethod
@@ -75,7 +75,7 @@ class Imputer:
             Z.mean(axis=0),
             covariance,
             stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
-            gaps.sum(axis=0) >= _LEARNED,
+            gaps[rows].mean(axis=0) * (gaps.sum(axis=0) >= _LEARNED),
             int(gaps.sum(axis=1).max()),
         )
         return made._typical(problem, stack, y.mean(axis=0), rng)
@@ -100,7 +100,9 @@ class Imputer:
         if not gaps.any():
             return gaps
         unseen = np.isnan(encoded.compact) & encoded.categorical
-        odd = (unseen | gaps & ~self.learned).any(axis=1) | (gaps.sum(axis=1) > self.most_gaps)
+        odd = (unseen | gaps & (self.gap_shares == 0)).any(axis=1) | (
+            gaps.sum(axis=1) > self.most_gaps
+        )
         return gaps & odd[:, None]
 
     def filled(self, inputs: Inputs, unknown: Mask) -> Inputs:
@@ -114,7 +116,9 @@ class Imputer:
         for k, pattern in enumerate(patterns):
             rows = np.flatnonzero(index == k)
             for j, values in self._drawn(features, pattern, owners, Z[rows]).items():
-                drawn[:, rows, j] = values
+                # The true cell may be empty too, which a model can take to mean something.
+                empty = self.draws[::-1, j, None] < self.gap_shares[j] * features[j].has_missing
+                drawn[:, rows, j] = np.where(empty, np.nan, values)
         table = inputs.table.take(np.tile(np.arange(len(X)), len(self.draws)))
         return Inputs(table, Encoded(drawn.reshape(-1, X.shape[1]), features))
 
@@ -195,8 +199,9 @@ def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
     if levels := _levels(feature, bands):
         nearest = np.searchsorted((levels[0][1:] + levels[0][:-1]) / 2, x)
         return (nearest[..., None] == np.arange(min(len(levels[0]) - 1, _LEVELS))).astype(float)
-    rank = (np.searchsorted(bands, x, "left") + np.searchsorted(bands, x, "right")) / 2
-    return np.where(np.isnan(x), 0.0, special.ndtri((rank + 0.5) / (len(bands) + 1)))[..., None]
+    values, first, counts = np.unique(bands, return_index=True, return_counts=True)
+    scores = np.interp(x, values, special.ndtri((first + counts / 2) / len(bands)))
+    return np.nan_to_num(scores)[..., None]
 
 
 def _band(bands: Floats, u: Floats) -> Floats:
