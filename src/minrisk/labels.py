@@ -19,9 +19,14 @@ TRUTHS = {
 """The keys that programs write for true and false."""
 
 
+def spelling(label: object) -> str:
+    """A label's text, with its spaces and accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", str(label)).split())
+
+
 def label_key(label: object) -> str:
     """The text that labels are matched by: `" Good"` is `"good"`, and `1.0` is `1` and `"1"`."""
-    text = " ".join(unicodedata.normalize("NFC", str(label)).split()).casefold()
+    text = spelling(label).casefold()
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.labels import TRUTHS
 from minrisk.tables import Column, Table, canonical
-from minrisk.tables.cells import MARKERS, as_text
+from minrisk.tables.cells import MARKERS, written
 from minrisk.tables.sampling import scramble
 from minrisk.tables.values import categories, quantities
 
@@ -72,7 +72,7 @@ def row_codes(table: Table, columns: Sequence[Column]) -> Ints:
 
 def id_hashes(table: Table, name: str) -> Keys:
     """A hash of each cell, or 0 for a missing one. It is quick though every cell differs."""
-    text = as_text(table.series(table.find(name))).fill_null("").str.normalize("NFC")
+    text = written(table.series(table.find(name))).fill_null("").str.normalize("NFC")
     text = text.str.strip_chars().str.to_lowercase().str.tail(_TAIL)
     text = text.str.replace(r"^0*([0-9]+)(\.0*)?$", "${1}")  # 007 and 7.0 are 7
     cells = text.cast(pl.Binary).to_numpy().astype("S")
@@ -138,7 +138,10 @@ def _room_for_ties(values: Floats) -> float:
     if len(distinct) < 10 or np.unique(values, return_counts=True)[1].max() > 10:
         return 1.0  # a common value, such as 0 or missing, ties whatever the others' digits
     gaps = np.diff(distinct)
-    for step in 10.0 ** np.arange(np.floor(np.log10(gaps.min() * 1.001)), -300, -1)[:6]:
+    # In units of the least gap, and up to a float's own digits, so that nothing overflows.
+    size, least = np.log10(gaps.min()), gaps.min()
+    gaps = np.minimum(gaps, float(least) * 1e30) / least
+    for step in 10.0 ** (np.floor(size + 4e-4) - size - np.arange(6)):
         if np.allclose(gaps / step, np.round(gaps / step), rtol=0, atol=0.01):
             break
     return float(10 * step / (np.median(gaps) * len(distinct)))

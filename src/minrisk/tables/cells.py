@@ -1,6 +1,7 @@
 """A column as its distinct texts, and the spellings of a missing cell."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,7 @@ class Parsed:
 
     values: Floats
     unreadable: Mask
+    timed: bool = False  # the cells were times of day or durations, and `values` are seconds
 
 
 def is_opaque(series: pl.Series) -> bool:
@@ -68,3 +70,35 @@ def as_text(series: pl.Series) -> pl.Series:
     if series.dtype == pl.Datetime:
         return series.cast(pl.String).str.replace(r"\.0+($|[+-])", "${1}")
     return series.cast(pl.String)
+
+
+def widened(series: pl.Series) -> pl.Series:
+    """32-bit floats as the numbers that they show: 0.1, not 0.10000000149."""
+    return series.cast(pl.String).cast(pl.Float64) if series.dtype == pl.Float32 else series
+
+
+def written(series: pl.Series) -> pl.Series:
+    """As `as_text`, with nothing lost: bytes as UUIDs, text or hex digits, and a time's fraction.
+
+    `as_text` can't change, since model files hold hashes of what it gives.
+    """
+    if series.dtype == pl.Time:
+        return series.dt.to_string("%H:%M:%S%.f")
+    if series.dtype != pl.Binary:
+        return as_text(series)
+    cells = series.to_list()
+    spell = (lambda cell: str(UUID(bytes=cell))) if are_uuids(series) else _spelt
+    return pl.Series(series.name, [None if c is None else spell(c) for c in cells], pl.String)
+
+
+def are_uuids(series: pl.Series) -> bool:
+    """Whether these are bytes as Arrow and Parquet keep a UUID. Polars drops that type."""
+    cells = series.drop_nulls()
+    if series.dtype != pl.Binary or not (cells.bin.size() == 16).all():
+        return False
+    return any(_spelt(cell).encode() != cell for cell in cells)
+
+
+def _spelt(cell: bytes) -> str:
+    text = cell.decode(errors="surrogateescape")
+    return text if text.isprintable() else cell.hex()

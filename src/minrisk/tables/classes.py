@@ -9,7 +9,7 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.errors import listing
-from minrisk.labels import label_key
+from minrisk.labels import TRUTHS, label_key, spelling
 from minrisk.tables.cells import MARKERS, WORDS, Cells
 from minrisk.tables.numbers import Readings
 from minrisk.tables.source import Source
@@ -61,6 +61,15 @@ def read_labels(source: Source, name: str, rows: Ints, complete: bool = True) ->
         )
     if "na" in position and source.options.missing is None:
         notes.append(f"column {listing([name])}: 'NA' read as a label; if not, pass --missing NA")
+    for index in np.flatnonzero(counts).tolist():
+        key = keys[index]
+        usual, own = (spelling(texts[i]) for i in (commonest.get(key, index), index))
+        if usual != own and usual.casefold() == own.casefold() and key not in TRUTHS:
+            notes.append(
+                f"column {listing([name])}: {listing([usual, own])} differ only in case, and were "
+                "read as one label; if they are two, rename one"
+            )
+            break
     twins = [key for key in order if _plain(key) != key and _plain(key) in position]
     if twins:
         pair = listing([_plain(twins[0]), twins[0]])

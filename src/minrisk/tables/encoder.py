@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import listing
+from minrisk.tables.clocks import STYLES
 from minrisk.tables.dates import DAY
 from minrisk.tables.features import (
     Feature,
@@ -16,11 +17,12 @@ from minrisk.tables.features import (
     derive,
     fit_category,
     fit_number,
+    fit_rank,
     outward,
 )
-from minrisk.tables.schema import Schema
+from minrisk.tables.schema import RARE, Schema
 from minrisk.tables.table import Table
-from minrisk.tables.values import Column, categories, quantities
+from minrisk.tables.values import Column, categories, category_key, quantities, twins
 from minrisk.words import counted
 
 
@@ -83,7 +85,9 @@ class Encoder:
             name = column.name
             found: list[Feature | None] = []
             if column.kind == "category":
-                found = [fit_category(name, name, "value", *categories(table, table.find(name)))]
+                own = table.find(name)
+                apart = _told_apart(table, own) if name in schema.declared else ()
+                found = [fit_category(name, name, "value", *categories(table, own, apart))]
             elif column.kind in ("number", "date"):
                 values = quantities(table, column).values
                 found = _fit_parts(column, values, taken)
@@ -95,6 +99,11 @@ class Encoder:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @property
+    def spelled(self) -> list[str]:
+        """The columns with categories that only their spelling tells apart, as 3.1 and 3.10."""
+        return [feature.column for feature in self.features if _spellings(feature.keys)]
 
     def without(self, feature_names: Iterable[str]) -> "Encoder":
         """Drop features, and any column that has none left."""
@@ -127,6 +136,19 @@ class Encoder:
         return Encoded(compact, self.features, tuple(notes))
 
 
+def _told_apart(table: Table, name: str) -> set[str]:
+    """The spellings that get a level of their own. One of each set keeps their shared key."""
+    sets = twins(table, name, RARE)
+    return {text for texts in sets for text in texts[category_key(texts[0]) not in texts :]}
+
+
+def _title(name: str, part: str, taken: set[str]) -> str:
+    title = f"{name} ({part})"
+    while title in taken:
+        title += "'"
+    return title
+
+
 def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature | None]:
     name, present = column.name, values[~np.isnan(values)]
     if not len(present):
@@ -134,7 +156,8 @@ def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature 
     if present.min() == present.max():  # all that such a column says is whether it is filled
         return [fit_category(name, name, "present", *as_categories(derive("present", values)))]
     if column.kind == "number":
-        return [fit_number(name, name, "value", values)]
+        plain = fit_number(name, name, "value", values)
+        return [plain, plain and fit_rank(_title(name, "rank", taken), plain, values)]
     parts = ["time", "weekday"]
     if np.ptp(present) >= 300 * DAY:  # over less, a season is a trend that would extrapolate
         parts += ["sine", "cosine"]
@@ -142,9 +165,7 @@ def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature 
         parts.append("hour")
     found = []
     for part in parts:
-        title = f"{name} ({part})"
-        while title in taken:
-            title += "'"
+        title = _title(name, part, taken)
         if part in ("weekday", "hour"):
             keys, codes = as_categories(derive(part, values))
             varies = len(set(keys) - {""}) > 1
@@ -159,7 +180,13 @@ def _encode_category(
 ) -> tuple[Mask, str]:
     """Write each feature's values into its array. Gives the odd cells, and what became of them."""
     ((feature, out),) = features
-    keys, codes = categories(table, table.find(column.name))
+    name, apart = table.find(column.name), _spellings(feature.keys)
+    keys, codes = categories(table, name, apart)
+    if apart and table.source.frame[name].dtype.is_numeric():
+        for text in sorted(apart):
+            lost = np.array([category_key(key) == category_key(text) for key in keys], bool)
+            fault = f"may have been {listing([text])}, another category; read the column as text"
+            table.refuse(name, lost[codes], fault)
     coded = feature.code(keys)
     unseen = ~(coded < len(feature.keys)) & np.array([key not in ("", "na") for key in keys], bool)
     fate = "pooled with the rare ones" if feature.levels > len(feature.keys) else "read as unknown"
@@ -167,10 +194,19 @@ def _encode_category(
     return unseen[codes], f"with a rare or unseen category, {fate}"
 
 
+@lru_cache(1024)
+def _spellings(keys: tuple[str, ...]) -> frozenset[str]:
+    """The levels that `_told_apart` made."""
+    return frozenset(key for key in keys if category_key(key) != key and category_key(key) in keys)
+
+
 def _encode_parts(
     table: Table, column: Column, features: list[tuple[Feature, Floats]]
 ) -> tuple[Mask, str]:
     parsed = quantities(table, column)
+    if parsed.timed and column.unit not in STYLES:
+        fault = "is a time, but the column held plain numbers when fitted"
+        table.refuse(table.find(column.name), np.abs(parsed.values) > 0, fault)
     for feature, out in features:
         values = derive(feature.part, parsed.values)
         if feature.kind == "number":

@@ -1,6 +1,6 @@
 """One input of a model, learned from one column without looking at the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from minrisk.tables.schema import RARE
 MOST_LEVELS = 1000
 MOST_DUMMIES = 64
 _POOL = 10  # the rows that a level for all rare categories needs
+_MOST_KNOTS = 100
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Feature:
     name: str
     column: str
     kind: str  # number or category
-    part: str = "value"  # or "present", or of a date: time, weekday, sine, cosine, hour
+    part: str = "value"  # or present, rank, or of a date: time, weekday, sine, cosine, hour
     centre: float = 0.0
     scale: float = 1.0
     low: float = 0.0  # standardised; a time is clipped to low and high, and
@@ -33,6 +34,7 @@ class Feature:
     keys: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
     dummies: int = MOST_DUMMIES  # the most levels that get a dense column of their own
+    knots: tuple[float, ...] | None = None  # for a rank: the values at evenly spaced ranks
 
     @property
     def levels(self) -> int:
@@ -46,6 +48,8 @@ class Feature:
         return 1 if self.levels == 2 else min(self.levels, self.dummies)
 
     def standardise(self, values: Floats, out: Floats | None = None) -> Floats:
+        if self.knots:
+            values = _ranks(values, np.array(self.knots))
         with np.errstate(over="ignore"):
             z = np.subtract(values, self.centre, out=out)
             z /= self.scale
@@ -62,6 +66,8 @@ class Feature:
         # One copy of a table has NA where another has an empty cell.
         position.setdefault("", position.get("na", np.nan))
         position.setdefault("na", position[""])
+        for key in self.keys:  # version 1 kept the apostrophe before a formula in a CSV file
+            position.setdefault(key.removeprefix("'"), position[key])
         truths = {TRUTHS.get(key): position[key] for key in self.keys if key not in ("", "na")}
         if truths.keys() == {"0", "1"}:
             position = {key: truths[truth] for key, truth in TRUTHS.items()} | position
@@ -106,6 +112,32 @@ def fit_number(name: str, column: str, part: str, values: Floats) -> Feature | N
     return Feature(
         name, column, "number", part, centre, scale, low, high, len(present) < len(values)
     )
+
+
+def fit_rank(name: str, plain: Feature, values: Floats) -> Feature | None:
+    """A number's rank, if its `plain` feature can't tell its values apart.
+
+    So it is where they span many orders of magnitude, or lie in clusters far apart.
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    real = np.diff(distinct / 2, prepend=-np.inf) > 1e-13 * np.abs(distinct)  # not rounding error
+    counts = np.minimum(np.add.reduceat(counts, np.flatnonzero(real)), RARE)
+    # Each knot is the mean of a few rows, so that no rare value is stored.
+    ends = np.cumsum(counts)
+    runs = (ends - 1) * min(_MOST_KNOTS, ends[-1] // RARE) // ends[-1]
+    sizes = np.bincount(runs, counts)
+    knots = np.bincount(runs, distinct[real] * (counts / sizes[runs]))[sizes >= RARE].astype(float)
+    if len(knots := np.unique(knots)) < 2 or np.diff(plain.standardise(knots)).all():
+        return None
+    found = fit_number(name, plain.column, "rank", _ranks(values, knots))
+    return found and replace(found, knots=tuple(knots.tolist()), has_missing=False)
+
+
+def _ranks(values: Floats, knots: Floats) -> Floats:
+    """As `np.interp`, whose slopes would overflow between tiny knots."""
+    values = np.clip(values, knots[0], knots[-1])
+    below = np.clip(np.searchsorted(knots, values) - 1, 0, len(knots) - 2)
+    return below + (values - knots[below]) / np.diff(knots)[below]
 
 
 def fit_category(name: str, column: str, part: str, keys: list[str], codes: Ints) -> Feature | None:

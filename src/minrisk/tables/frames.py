@@ -11,6 +11,7 @@ import polars as pl
 
 from minrisk.arrays import Ints
 from minrisk.errors import InputError, listing
+from minrisk.tables.cells import widened, written
 from minrisk.tables.dates import Dates
 from minrisk.tables.limits import check_columns, check_frame
 from minrisk.tables.names import name_key
@@ -144,9 +145,12 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     ]
     present = [cell for cell in cells if cell is not None]
     kinds = set(map(type, present))
+    if kinds == {bytes}:
+        return pl.Series(name, cells, pl.Binary)
     if any(issubclass(kind, list | tuple | set | dict | bytes | np.ndarray) for kind in kinds):
         return pl.Series(name, cells, pl.Object)
-    if kinds in ({float}, {int, float}):
+    exact = int not in kinds or all(abs(cell) <= 2**53 for cell in present if type(cell) is int)
+    if kinds in ({float}, {int, float}) and exact:
         return pl.Series(name, cells, pl.Float64, strict=False)
     if kinds in ({bool}, {date}, {timedelta}) or (
         kinds == {int} and max(map(abs, present)) < 2**63
@@ -156,6 +160,27 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
         utc = [c.astimezone(UTC).replace(tzinfo=None) if c and c.tzinfo else c for c in cells]
         return pl.Series(name, utc, pl.Datetime("us"))
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The frames end to end. Where no one type holds a column's cells, they become text."""
+    for name, *types in zip(frames[0].columns, *(frame.dtypes for frame in frames), strict=True):
+        if len(set(types)) > 1:
+            parts = _alike([frame[name] for frame in frames])
+            frames = [frame.with_columns(part) for frame, part in zip(frames, parts, strict=True)]
+    return pl.concat(frames, rechunk=True)
+
+
+def _alike(parts: list[pl.Series]) -> list[pl.Series]:
+    if all(part.dtype.is_numeric() for part in parts):
+        parts = [widened(part) for part in parts]
+        kind = pl.concat(
+            [part.clear().to_frame() for part in parts], how="vertical_relaxed"
+        ).dtypes[0]
+        cast = [part.cast(kind, strict=False) for part in parts]
+        if all(a.cast(b.dtype, strict=False).equals(b) for a, b in zip(cast, parts, strict=True)):
+            return cast
+    return [written(part) for part in parts]
 
 
 def to_native(native: Any, rows: Ints, added: list[pl.Series]) -> Any:

@@ -10,6 +10,7 @@ from minrisk.tables.cells import MARKERS
 
 CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
 EUROS = "€|EUR"  # where these are written, a point is as likely for thousands
+ZERO = "^ -   (  )?$"  # as the Accounting format pads it, where it has no currency sign
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,15 @@ class Readings:
     @classmethod
     def of(cls, texts: pl.Series) -> "Readings":
         point = texts.cast(pl.Float64, strict=False).to_numpy()
-        if not (np.isnan(point) & _has(texts, r"[\d∞]")).any():  # the usual case, made quick
+        if not (
+            np.isnan(point) & _has(texts, r"[\d∞\p{Sc}]|[A-Z]{3} +-|- +[A-Z]{3}")
+        ).any():  # the usual case, made quick
             grouped = _has(texts, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
             comma = np.where(_has(texts, r"\."), np.nan, point)
             comma[grouped] = np.round(1000 * point[grouped])
             return cls(point, comma)
         bare = (
-            pl.col("text")
-            .str.normalize("NFKC")
-            .str.replace_all("[\u2212\u2013]", "-")
+            _from_accounts(_normal(pl.col("text")))
             .str.replace(r"^\((.*)\)$", "-${1}")
             .str.replace(rf"^([+-]?) ?{CURRENCY} ?| ?{CURRENCY}$", "${1}")
             .str.replace(r"^([\d.,]+)-$", "-${1}")
@@ -59,6 +60,27 @@ class Readings:
     def values(self, decimal: str | None) -> Floats:
         first, second = (self.comma, self.point) if decimal == "," else (self.point, self.comma)
         return np.where(np.isnan(first), second, first)
+
+
+def in_accounting_format(texts: pl.Series) -> Mask:
+    """The texts that are numbers only as a spreadsheet's Accounting format writes them."""
+    text = _normal(pl.first())
+    return texts.to_frame().select(_from_accounts(text) != text).to_series().to_numpy()
+
+
+def _normal(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFKC").str.replace_all("[\u2212\u2013]", "-")
+
+
+def _from_accounts(text: pl.Expr) -> pl.Expr:
+    """That format pads a sign away from its digits, and writes zero as a dash."""
+    return (
+        text.str.replace_all("  +", " ")
+        .str.replace(rf"^(?:{CURRENCY} ?[-\u2014]|[-\u2014] ?{CURRENCY})$", "0")
+        .str.replace(rf"^{CURRENCY} ?(\(.*\))$|^(\(.*\)) ?{CURRENCY}$", "${1}${2}")
+        .str.replace(r"^([-(]) (\d)", "${1}${2}")
+        .str.replace(r" \)$", ")")
+    )
 
 
 def _has(texts: pl.Series, pattern: str) -> Mask:

@@ -11,11 +11,12 @@ from minrisk.arrays import Floats, Mask
 from minrisk.errors import listing
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed, is_opaque
+from minrisk.tables.clocks import HOURS, STYLES, clock_style, seconds
 from minrisk.tables.dates import LAST_YEAR, Dates, century_around, years
 from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, SERIAL, TIME, name_words
 from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.table import Table
-from minrisk.tables.values import Column, categories, has_words
+from minrisk.tables.values import Column, categories, has_words, twins
 from minrisk.words import counted
 
 RARE = 3  # text in fewer rows than this is never stored
@@ -28,6 +29,7 @@ _EMAIL = r"^[^@\s]+@[^@\s]+\.\w+$"
 class Schema:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    declared: frozenset[str] = frozenset()  # as categories, in which every spelling counts
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -58,7 +60,15 @@ def infer_schema(table: Table, names: Iterable[str], categorical: Iterable[str] 
             for column, note in found
         ]
     notes = [f"column {listing([column.name])}: {note}" for column, note in found if note]
-    return Schema(tuple(column for column, _ in found), tuple(notes))
+    declared = frozenset(forced | table.source.categorical)
+    for column, _ in found:
+        undeclared = column.kind == "category" and column.name not in declared
+        for texts in twins(table, column.name, RARE)[:1] if undeclared else ():
+            notes.append(
+                f"column {listing([column.name])}: {listing(texts)} were read as one category; "
+                "if they differ, name the column in --categorical"
+            )
+    return Schema(tuple(column for column, _ in found), tuple(notes), declared)
 
 
 def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
@@ -73,6 +83,8 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
         return Column(name, "category"), ""
     if series.dtype in (pl.Date, pl.Datetime):
         return _date(table, name)
+    if series.dtype in (pl.Time, pl.Duration):
+        return _number(table, name, HOURS)
     if name in table.source.categorical:
         return _text(table, name)
     if series.dtype.is_numeric() or table.source.plain_numbers(series) or _bare(table, series):
@@ -83,6 +95,10 @@ def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:
     if not filled.any():
         return _text(table, name)
     numbers = Readings.of(cells.texts).readable[cells.codes] & filled
+    if (filled & ~numbers).any() and (style := clock_style(cells.texts)):
+        times = np.isfinite(seconds(cells.texts, style))[cells.codes]
+        if times.sum() > numbers.sum() and _mostly(cells, times | numbers, filled):
+            return _number(table, name, style)
     if _mostly(cells, numbers, filled):
         if _are_codes(name, cells, numbers):
             column, note = _text(table, name)
@@ -121,7 +137,7 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
     parsed = table.select(parsed)
     values = parsed.values[~np.isnan(parsed.values)]
     words = name_words(name)
-    if whole(values):
+    if whole(values) and unit not in STYLES:
         if not unit and _are_days(words, values):
             return _date(table, name)
         if ID.fullmatch(words):

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Ints, Mask
+from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed
+from minrisk.tables.clocks import HOURS, STYLES, clock_style, seconds
 from minrisk.tables.dates import LAST_YEAR, Dates
 from minrisk.tables.names import name_key
-from minrisk.tables.numbers import EUROS, Readings
+from minrisk.tables.numbers import EUROS, ZERO, Readings
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class ReadOptions:
     separator: str | None = None  # one character, or "tab"
     header: int | None = None  # the line that holds the column names
     skip: tuple[int, ...] | None = None  # lines to leave out
-    totals: str | None = None  # "drop" or "keep" a last row that looks like totals
+    totals: str | None = None  # "drop" or "keep" rows that look like totals
     missing: tuple[str, ...] | None = None  # the spellings of a missing label
 
     def __post_init__(self) -> None:
@@ -63,6 +64,7 @@ class Source:
     column_marks: dict[str, str] | None = None  # in a part: the decimal marks of the table's top
     sheets: int = 1  # in the workbook that it came from
     levels: frozenset[str] = frozenset()  # the last columns, which are a pandas index
+    numeric: frozenset[str] = frozenset()  # columns whose text was made from a workbook's numbers
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:
@@ -119,12 +121,23 @@ class Source:
             return Parsed(series.cast(pl.Float64).to_numpy(), np.zeros(len(series), bool)), None
         if (plain := self.plain_numbers(series)) is not None and not unit:
             return plain
+        if series.dtype in (pl.Time, pl.Duration):
+            each = np.nan_to_num(seconds(pl.Series([f"1 {unit}"]), HOURS), nan=1)  # as for `days`
+            spans = series.cast(pl.Duration("us")).dt.total_microseconds().to_numpy() / 1e6 / each
+            return Parsed(spans, np.zeros(len(series), bool), series.dtype == pl.Time), None
         cells = Cells.of(series)
         missing = cells.missing(self.options.markers)
         readings = Readings.of(cells.texts.str.strip_suffix(unit).str.strip_chars())
-        decimal = self._decimal(name, cells, readings, usual)
-        values = np.where(missing, np.nan, readings.values(decimal))
-        return Parsed(values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]), decimal
+        unread = ~readings.readable & ~missing
+        if unread.any() and (times := _times(cells, readings, unit)) is not None:
+            values, decimal = np.where(missing, np.nan, times), None
+        else:
+            times, decimal = None, self._decimal(name, cells, readings, usual)
+            values = np.where(missing, np.nan, readings.values(decimal))
+        values, unreadable = values[cells.codes], (np.isnan(values) & ~missing)[cells.codes]
+        if "-" in cells.texts and "-" not in self.options.markers:
+            values[series.str.contains(ZERO).fill_null(False).to_numpy()] = 0
+        return Parsed(values, unreadable, times is not None), decimal
 
     def plain_numbers(self, series: pl.Series) -> tuple[Parsed, str | None] | None:
         """The usual long column, at once: bare numbers whose point can't be for thousands."""
@@ -141,6 +154,8 @@ class Source:
         self, name: str, cells: Cells, readings: Readings, usual: str | None
     ) -> str | None:
         marks, ambiguous = readings.marks, readings.ambiguous
+        if name in self.numeric and "," not in marks:
+            return "."
         if self.options.decimal or len(marks) == 1:
             return self.options.decimal or min(marks)
         if not ambiguous.any():
@@ -174,8 +189,8 @@ class Source:
         """A column in seconds, and whether its days come first. `usual` is the fitted order."""
         series = self.frame[name]
         if series.dtype in (pl.Date, pl.Datetime):
-            seconds = (series.dt.epoch("us").cast(pl.Float64)).to_numpy() / 1e6
-            return Parsed(seconds, np.zeros(len(series), bool)), None
+            exact = (series.dt.epoch("us").cast(pl.Float64)).to_numpy() / 1e6
+            return Parsed(exact, np.zeros(len(series), bool)), None
         cells = Cells.of(series)
         dates = Dates.of(cells.texts, last_year)
         dayfirst = self._dayfirst(name, cells, dates, usual)
@@ -205,3 +220,11 @@ class Source:
         row = int(chosen[cells.codes].argmax())
         text = cells.texts[int(cells.codes[row])]
         return f"{listing([text])} in column {listing([name])}, {self.locate(row)},"
+
+
+def _times(cells: Cells, readings: Readings, unit: str) -> Floats | None:
+    """The texts in seconds, if they were fitted as times, or more are times than numbers."""
+    if not (style := unit if unit in STYLES else not unit and clock_style(cells.texts)):
+        return None
+    times = np.where(readings.point == 0, 0, seconds(cells.texts, style))
+    return times if np.isfinite(times).sum() > readings.readable.sum() else None

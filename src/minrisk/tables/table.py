@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_key, truths
-from minrisk.tables.cells import Cells, Parsed, as_text
+from minrisk.tables.cells import Cells, Parsed, written
 from minrisk.tables.classes import Labels, read_labels
-from minrisk.tables.frames import to_native, to_series
+from minrisk.tables.frames import stacked, to_native, to_series
 from minrisk.tables.names import INDEX_LEVEL, name_key
 from minrisk.tables.numbers import typed
 from minrisk.tables.source import Source
@@ -130,7 +130,7 @@ class Table:
 
     def texts(self, name: str) -> list[str]:
         """The cells as written, with "" for an empty one."""
-        return as_text(self.series(name)).fill_null("").to_list()
+        return written(self.series(name)).fill_null("").to_list()
 
     def numbers(self, name: str) -> Floats:
         """A column that must hold numbers, with NaN for missing, or else true (1) and false (0)."""
@@ -152,9 +152,8 @@ class Table:
         if self._is_whole:
             return parsed
         strays = parsed.unreadable[self.rows] if parsed.unreadable.any() else None
-        return Parsed(
-            parsed.values.take(self.rows), np.zeros(len(self), bool) if strays is None else strays
-        )
+        strays = np.zeros(len(self), bool) if strays is None else strays
+        return Parsed(parsed.values.take(self.rows), strays, parsed.timed)
 
     def refuse(self, name: str, bad: Mask, fault: str) -> None:
         """Raise for the first bad cell, if there is one."""
@@ -163,8 +162,11 @@ class Table:
             cell = listing(self.take([row]).texts(name))
             raise InputError(f"column {listing([name])}, {self.locate(row)}: {cell} {fault}")
 
-    def extended(self, new: Mapping[str, ArrayLike]) -> "Table":
-        """Append columns. A name that is taken gets the prefix `minrisk_` until it is free."""
+    def extended(self, new: Mapping[str, ArrayLike], spelled: Iterable[str] = ()) -> "Table":
+        """Append columns. A name that is taken gets the prefix `minrisk_` until it is free.
+
+        The text in the columns `spelled` will stay text, though it looks like numbers.
+        """
         source, added = self.source, list(self.added)
         frame = source.frame if self._is_whole else source.frame[self.rows]
         for wanted, values in new.items():
@@ -181,6 +183,7 @@ class Table:
             else replace(source.options, decimal=self.decimal),
             lines=None if source.lines is None else source.lines[self.rows],
             places=self.places,
+            categorical=source.categorical.union(filter(None, map(self.match, spelled))),
             native=None if source.native is None else to_native(source.native, self.rows, []),
         )
         return Table(source, np.arange(len(self)), tuple(added))
@@ -190,7 +193,8 @@ class Table:
         frame = self.source.frame
         if self.source.is_text:
             decimal = self.decimal or ("," if self.source.separator == ";" else ".")
-            frame = pl.DataFrame([s if s.name in self.added else typed(s, decimal) for s in frame])
+            kept = self.source.categorical.union(self.added)
+            frame = pl.DataFrame([s if s.name in kept else typed(s, decimal) for s in frame])
         return frame[self.rows]
 
     def native(self) -> Any:
@@ -212,19 +216,14 @@ def _with_truths(parsed: Parsed, cells: Cells) -> Parsed:
 
 
 def joined(tables: Sequence[Table]) -> Table:
-    """Whole blocks of one table, end to end. Where their types differ, the cells become text."""
+    """Whole blocks of one table, end to end."""
     sources = [table.source for table in tables]
     if len(tables) == 1:
         return tables[0]
-    frames = [source.frame for source in sources]
-    for name, *each in zip(frames[0].columns, *(frame.dtypes for frame in frames), strict=True):
-        types = set(each)
-        if len(types) > 1 and not all(kind.is_numeric() for kind in types):
-            frames = [frame.with_columns(as_text(frame[name])) for frame in frames]
     one_file = all(s.lines is not None and s.file == sources[0].file for s in sources)
     whole = replace(
         sources[0],
-        frame=pl.concat(frames, how="vertical_relaxed", rechunk=True),
+        frame=stacked([source.frame for source in sources]),
         lines=np.concatenate([s.lines for s in sources]) if one_file else None,
         is_text=any(source.is_text for source in sources),
         places=np.concatenate([table.places for table in tables]),
