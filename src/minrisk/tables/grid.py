@@ -2,26 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Ints
+from minrisk.arrays import Ints, Mask
 from minrisk.errors import InputError, listing
 from minrisk.tables.cells import MARKERS, WORDS
 from minrisk.tables.errors import NeedsOption, NoRows, RaggedRow
+from minrisk.tables.footnotes import footnotes
 from minrisk.tables.frames import check_names
 from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
+from minrisk.tables.subtotals import subtotals
 from minrisk.tables.table import Table, joined, tidy
-from minrisk.tables.totals import END, totals
+from minrisk.tables.totals import END, left_out, total_rows
 from minrisk.words import counted
 
 Row = tuple[int, list[str]]  # a line number and its cells
+_WINDOW = 100_000  # cells at each end of a table, which show whether it has subtotals
 
 
 class Header(NamedTuple):
@@ -40,6 +43,14 @@ class Body:
     lines: Ints
     blanks: int = 0  # rows left out
     again: Callable[[], "Body"] | None = None
+    short: int | None = None  # a line of one cell, which is a fault unless it is a footnote
+
+    def __getitem__(self, rows: slice | Mask) -> "Body":
+        chosen = self.frame[rows] if isinstance(rows, slice) else self.frame.filter(rows)
+        return Body(chosen, self.lines[rows])
+
+    def __add__(self, other: "Body") -> "Body":
+        return Body(pl.concat([self.frame, other.frame]), np.append(self.lines, other.lines))
 
     def rows(self, chosen: slice) -> list[Row]:
         cells = map(list, self.frame[chosen].rows())
@@ -81,29 +92,38 @@ def header(rows: Iterable[Row], options: ReadOptions) -> Header:
 def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
     """The data among rows that lie below the header."""
     skip, schema = set(options.skip or ()), {str(place): pl.String for place in range(len(names))}
-    checked = ((line, _checked(line, cells, names)) for line, cells in rows if line not in skip)
     frames, lines, count = [pl.DataFrame(schema=schema)], [], 0
-    while batch := list(islice(checked, 20_000)):
+    rows, short = (row for row in rows if row[0] not in skip), None
+
+    def checked(line: int, cells: list[str]) -> list[str] | None:
+        nonlocal short
+        if len(cells) == 1 and cells[0].strip() and any(names[1:]):
+            short, cells = short or line, cells + [""] * len(names)
+        elif short and len(_filled(cells)) > 1:
+            raise _ragged(short, 1, names)
+        return _checked(line, cells, names)
+
+    while batch := [(line, checked(line, cells)) for line, cells in islice(rows, 20_000)]:
         frames.append(pl.DataFrame([cells for _, cells in batch if cells], schema, orient="row"))
         lines += [line for line, cells in batch if cells]
         count += len(batch)
-    return Body(pl.concat(frames, rechunk=True), np.array(lines, np.intp), count - len(lines))
+    frame = pl.concat(frames, rechunk=True)
+    return Body(frame, np.array(lines, np.intp), count - len(lines), short=short)
 
 
 def laid_out(
     header: Header, bodies: Iterable[Body], options: ReadOptions, separator: str | None
 ) -> tuple[list[Part], list[str]]:
-    """The table's parts, with no empty unnamed column and no totals, and the notes on it."""
-    found, blanks, empty = [], 0, 0
+    """The table's parts, with no empty unnamed column, totals or footnotes, and notes on it."""
+    found, blanks, empty, short = [], 0, 0, None
     kept = {str(place) for place, name in enumerate(header.names) if name}
-    first: list[Row] = []
-    last: list[Row] = []
+    size = max(_WINDOW // len(header.names), 20)
+    head = tail = body([], header.names, options)
     for each in bodies:
-        first, last = (first + each.rows(slice(4)))[:4], last + each.rows(slice(-END, None))
-        del last[:-END]
+        head, tail = (head + each[:size])[:size], (tail + each[-size:])[-size:]
         found.append((each.again or partial(replace, each), len(each.lines)))
         kept |= {s.name for s in each.frame if s.name not in kept and _empty(s) < len(s)}
-        blanks += each.blanks
+        blanks, short = blanks + each.blanks, short or each.short
         empty += _empty(each.frame["0"]) if len(header.names) == 1 else 0
     names = {str(place): name or unnamed(place) for place, name in enumerate(header.names)}
     columns = {place: name for place, name in names.items() if place in kept}
@@ -113,13 +133,46 @@ def laid_out(
 
     notes = header.notes + [f"left out {counted(blanks, 'blank row')}"] * (blanks > 0)
     notes += [f"read {counted(empty, 'blank line')} as missing cells"] * (empty > 0)
-    first, last = (
-        [(line, [cells[int(place)] for place in columns]) for line, cells in rows]
-        for rows in (first, last)
-    )
-    foot, said = totals(last, partial(_upward, parts, lru_cache(2)(Part.read)), options)
-    parts = [replace(part, rows=rows) for part, rows in _above(parts, foot)][::-1]
-    return parts, notes + said + _units(first[: sum(part.rows for part in parts)])
+    head, tail = (Body(end.frame[list(columns)], end.lines) for end in (head, tail))
+    foot = 0 if options.totals == "keep" else footnotes(tail.frame, tail.lines)
+    if short and not (foot and short >= tail.lines[-foot]):
+        raise _ragged(short, 1, header.names)
+    if foot:
+        notes.append(f"left out the footnotes from line {tail.lines[-foot]}; see --totals keep")
+        parts, head, tail = (
+            _without_last(parts, foot),
+            head[head.lines < tail.lines[-foot]],
+            tail[:-foot],
+        )
+    if options.totals != "keep":
+        parts, lines = _without_totals(parts, head, tail)
+        notes += left_out(lines, options)
+    return parts, notes + _units(head.rows(slice(min(4, sum(part.rows for part in parts)))))
+
+
+def _without_totals(parts: list[Part], head: Body, tail: Body) -> tuple[list[Part], list[int]]:
+    """The parts, and the lines that they have lost. A table with subtotals is read into memory."""
+
+    def foot(parts: list[Part], tail: Body) -> int:
+        last = [cells for _, cells in tail.rows(slice(-END, None))]
+        return total_rows(last, partial(_upward, parts, lru_cache(2)(Part.read)))
+
+    count, rows, lines = foot(parts, tail), sum(part.rows for part in parts), []
+    grouped = subtotals(tail.frame).any() or subtotals(head.frame.reverse()).any()
+    if grouped or (count and len(tail.lines) < rows <= 100 * _WINDOW / tail.frame.width):
+        every = reduce(Body.__add__, (part.body()[: part.rows] for part in parts))
+        every = Body(every.frame[tail.frame.columns], every.lines)
+        if not (found := subtotals(every.frame)).any():
+            found = subtotals(every.frame.reverse())[::-1]
+        if found.any():
+            lines, tail = every.lines[found].tolist(), every[~found]
+            parts = [replace(parts[0], body=partial(replace, tail), rows=len(tail.lines))]
+            count = foot(parts, tail)
+    return _without_last(parts, count), sorted([*lines, *tail.lines[len(tail.lines) - count :]])
+
+
+def _without_last(parts: list[Part], foot: int) -> list[Part]:
+    return [replace(part, rows=rows) for part, rows in _above(parts, foot)][::-1]
 
 
 def _above(parts: list[Part], foot: int) -> Iterator[tuple[Part, int]]:
@@ -198,14 +251,18 @@ def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
         return None
     named = max(index for index, name in enumerate(names) if name) + 1
     if (width > 1 and len(cells) < named) or _filled(cells[width:]):
-        raise RaggedRow(
-            f"line {line} has {counted(len(cells), 'cell')} but the header has {width} "
-            f"({listing(names, 3)})",
-            f"mend it, or see --skip {line}, --header and --separator",
-        )
+        raise _ragged(line, len(cells), names)
     if width > 1 and [tidy(cell) for cell in cells] == names:
         raise NeedsOption(f"line {line} repeats the header", f"leave it out with --skip {line}")
     return (cells + [""] * width)[:width]
+
+
+def _ragged(line: int, cells: int, names: list[str]) -> RaggedRow:
+    return RaggedRow(
+        f"line {line} has {counted(cells, 'cell')} but the header has {len(names)} "
+        f"({listing(names, 3)})",
+        f"mend it, or see --skip {line}, --header and --separator",
+    )
 
 
 def _units(top: list[Row]) -> list[str]:

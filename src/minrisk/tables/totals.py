@@ -10,6 +10,7 @@ from minrisk.arrays import Floats
 from minrisk.errors import InputError
 from minrisk.tables.numbers import Readings, are_numbers
 from minrisk.tables.source import ReadOptions
+from minrisk.words import counted
 
 END = 5  # rows: two of data, the totals, and perhaps an average and a footer below them
 
@@ -21,22 +22,21 @@ _LABEL = re.compile(rf"{_WORD}( (general|général|geral|complessivo))? ?:?")
 _OPENING = re.compile(rf"{_WORD}\b.*|(average|mean) ?:?")
 
 
-def totals(
-    last: list[tuple[int, list[str]]], above: Above, options: ReadOptions
-) -> tuple[int, list[str]]:
-    """How many rows to leave out, and a note, given the last `END` rows with their lines."""
-    cells = [[cell.strip() for cell in row] for _, row in last]
-    if options.totals == "keep" or not (rows := _foot(cells, above)):
-        return 0, []
-    line, below = last[-rows][0], ", and the rest below it" * (rows > 1)
+def left_out(lines: list[int], options: ReadOptions) -> list[str]:
+    """A note on the lines of totals, which are left out only if the options say so."""
+    if not lines:
+        return []
+    more = f", and {counted(len(lines) - 1, 'more line')} below it" * (len(lines) > 1)
     if options.totals is None:
         raise InputError(
-            f"line {line} looks like a row of totals; pass --totals drop or --totals keep"
+            f"line {lines[0]} looks like a row of totals{more}; pass --totals drop or --totals keep"
         )
-    return rows, [f"left out the totals on line {line}{below}"]
+    return [f"left out the totals on line {lines[0]}{more}"]
 
 
-def _foot(last: list[list[str]], above: Above) -> int:
+def total_rows(last: list[list[str]], above: Above) -> int:
+    """How many of the last `END` rows are the totals, or lie below them."""
+    last = [[cell.strip() for cell in row] for row in last]
     for rows in range(len(last) - 2, 0, -1):
         row, *below = last[-rows:]
         if all(map(_is_footer, below)) and _are_totals(row, rows, above):
