@@ -7,17 +7,18 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from minrisk.arrays import Ints
+from minrisk.arrays import Ints, Mask
 from minrisk.errors import InputError
 from minrisk.tables import grid, limits, text
 from minrisk.tables.errors import UnknownEncoding
+from minrisk.tables.formulas import unguarded
 from minrisk.tables.source import ReadOptions
 
 CHANGED = "it has changed while it was being read"
@@ -32,8 +33,15 @@ def read_parts(
     top = _Reader.of(stream, options, size)
     header = grid.header(replace(top).rows(stream), options)
     next(row for row in top.rows(stream) if row[0] == header.line)
-    bodies = top.bodies(stream, header.names, size, path)
+    top.width = len(header.names)
+    joins: list[int] = []
+    bodies = top.bodies(stream, header.names, size, path, joins)
+    header = header._replace(names=unguarded(pl.Series(header.names)).to_list())
     parts, notes = grid.laid_out(header, bodies, options, top.separator)
+    notes += [
+        f"a quote on line {line} joins lines that look like rows into one cell"
+        for line in joins[:1]
+    ]
     return parts, [*text.encoding_notes(top.encoding, options.encoding), *notes]
 
 
@@ -44,21 +52,19 @@ class _Reader:
     options: ReadOptions
     encoding: str
     separator: str | None  # None for one column
-    padded: bool  # spaces after a separator are dropped, or a quote after one would open no cell
     at: int
     end: int
     line: int = 1
+    width: int = 0  # of the header, once it is found
 
     @classmethod
     def of(cls, stream: BinaryIO, options: ReadOptions, size: int) -> "_Reader":
         """A reader at the top of the file, with what any one line can settle for all."""
-        end, encodings, before_spaced_quote = _end(stream), set(), set()
+        end, encodings = _end(stream), set()
         stream.seek(0)
         while data := _chunk(stream, size, end):
             limits.check_lines(data)
             encodings.add(options.encoding or text.encoding_of(data))
-            if b'"' in data:
-                before_spaced_quote |= {part[-1:] for part in data.split(b' "')[:-1]}
         encoding = options.encoding or max(encodings, key=text.ENCODINGS.index, default="utf_8")
         stream.seek(0)
         start = len(BOM_UTF8) * (stream.read(len(BOM_UTF8)) == BOM_UTF8)
@@ -69,22 +75,26 @@ class _Reader:
         declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', head)
         given = "\t" if options.separator == "tab" else options.separator
         separator = given or (declared[1] if declared else _separator(head))
-        padded = (separator or ",").encode(encoding, "replace")[-1:] in before_spaced_quote
-        reader = cls(options, encoding, separator, padded, start, end)
+        reader = cls(options, encoding, separator, start, end)
         if declared:
             next(reader._lines(stream))
         return reader
 
     def bodies(
-        self, stream: BinaryIO, names: list[str], size: int, path: Path | None
+        self, stream: BinaryIO, names: list[str], size: int, path: Path | None, joins: list[int]
     ) -> Iterator[grid.Body]:
-        """The rest of the file in runs of rows, which Polars splits where it can be relied on."""
+        """The rest of the file in runs of rows, which Polars splits where it can be relied on.
+
+        `joins` gets the lines on which a quote may have swallowed rows.
+        """
         while self.at < self.end:
             start = replace(self)
             stream.seek(self.at)
             data = _chunk(stream, size, self.end)
             regular = self._regular(data, names)
-            body = regular or grid.body(self.rows(stream, self.at + len(data)), names, self.options)
+            body = regular or self._body(stream, names, self.at + len(data))
+            if self.line - start.line > len(body.lines):
+                joins += body.lines[_holds_rows(body.frame, self.separator or ",")][:1].tolist()
             if path:
                 start.end, breaks = self.at, self.line - start.line if regular else None
                 body = replace(body, again=partial(start._again, path, names, breaks))
@@ -92,23 +102,58 @@ class _Reader:
 
     def rows(self, stream: BinaryIO, stop: int | None = None) -> Iterator[grid.Row]:
         """The rows from here, up to the first that ends at or past the byte `stop`."""
-        mark, line = self.separator or ",", self.line
-        lines = self._lines(stream)
-        try:
-            for cells in csv.reader(
-                lines, delimiter=mark, skipinitialspace=self.padded, strict=True
-            ):
-                if len(cells) > limits.MOST_COLUMNS:
-                    limits.check_columns(len(cells), f"line {line}")
-                yield line, cells
-                if stop and self.at >= stop:
-                    return
-                line = self.line
-        except csv.Error as error:
-            raise InputError(
-                f"line {line} has a stray quote or an overlong cell "
-                f"(the most is {limits.MOST_CHARACTERS:,} characters)"
-            ) from error
+        mark = self.separator or ","
+        record: list[tuple[str, int]] = []  # the lines of one row, and where each ends
+        # Spaces around a quoted cell are no part of it. Any other cell keeps its own.
+        quoted = re.compile(
+            rf'(?<![^{re.escape(mark)}]) *("(?:[^"]|"")*+)(?:(") *(?![^{re.escape(mark)}\r\n])|\Z)'
+        )
+
+        def lines() -> Iterator[str]:
+            for line in self._lines(stream):
+                record.append((line, self.at))
+                if ' "' in line:
+                    opened = '"' * (len(record) > 1)
+                    line = quoted.sub(r"\1\2", opened + line).removeprefix(opened)
+                yield line
+
+        reader = csv.reader(lines(), delimiter=mark, strict=True)
+        while self.at < min(stop or self.end, self.end):
+            line = self.line
+            record.clear()
+            try:
+                cells = next(reader, None)
+            except csv.Error:
+                cells = None
+            if (cells is None or len(record) > 1) and (bare := self._unquoted(record, cells)):
+                cells, self.at, self.line = bare, record[0][1], line + 1
+                reader = csv.reader(lines(), delimiter=mark, strict=True)
+            if cells is None:
+                raise InputError(
+                    f"line {line} has a stray quote or an overlong cell "
+                    f"(the most is {limits.MOST_CHARACTERS:,} characters)"
+                )
+            if len(cells) > limits.MOST_COLUMNS:
+                limits.check_columns(len(cells), f"line {line}")
+            yield line, cells
+
+    def _unquoted(self, record: list[tuple[str, int]], cells: list[str] | None) -> list[str] | None:
+        """The first of these lines split at its tabs, if its quotes are only text.
+
+        Many programs quote nothing between tabs. Their quotes either don't parse, which leaves
+        no `cells`, or join lines that are whole rows.
+        """
+        if self.separator != "\t" or not record:
+            return None
+        rows = [line.rstrip("\r\n").split("\t") for line, _ in record if line.strip("\r\n")]
+        whole = all(len(row) == self.width > 1 for row in rows)
+        quoting = any(re.fullmatch('".*"', cell) for cell in rows[0] + rows[-1])
+        fits = max(map(len, rows[0])) <= limits.MOST_CHARACTERS
+        return rows[0] if fits and (cells is None or (whole and not quoting)) else None
+
+    def _body(self, stream: BinaryIO, names: list[str], stop: int | None = None) -> grid.Body:
+        body = grid.body(self.rows(stream, stop), names, self.options)
+        return replace(body, frame=_unguarded(body.frame))
 
     def _lines(self, stream: BinaryIO) -> Iterator[str]:
         stream.seek(self.at)
@@ -123,7 +168,7 @@ class _Reader:
             if stream.seek(0, io.SEEK_END) < self.end:
                 raise InputError(CHANGED)
             if breaks is None:
-                return grid.body(replace(self).rows(stream), names, self.options)
+                return replace(self)._body(stream, names)
             stream.seek(self.at)
             return self._split(self._utf8(stream.read(self.end - self.at)), len(names), breaks)
 
@@ -138,13 +183,14 @@ class _Reader:
         data = mark.join(schema).encode() + b"\n" + data
         frame = pl.read_csv(data, separator=mark, schema=schema, empty_string_is_null=False)
         spans = 1 + _within(frame, "\n") if breaks > len(frame) else np.ones(len(frame), np.intp)
+        frame = _unguarded(frame) if b"'" in data else frame
         return grid.Body(frame, self.line + np.cumsum(spans) - spans)
 
     def _regular(self, raw: bytes, names: list[str]) -> grid.Body | None:
         """These lines as Polars splits them, or None if a row may be left out or refused."""
         mark, data = self.separator or ",", self._utf8(raw)
         data += b"\n"[data.endswith(b"\n") :]
-        if not mark.isascii() or not _conforms(data, mark, self.padded):
+        if not mark.isascii() or not _conforms(data, mark):
             return None
         try:
             body = self._split(data, len(names), breaks := _count(data, "\n"))
@@ -153,6 +199,8 @@ class _Reader:
         # Polars fills in a short row unasked, so every separator must be accounted for.
         spare = _count(data, mark) - len(body.lines) * (len(names) - 1)
         if spare and spare != _within(body.frame, mark).sum():
+            return None
+        if spare and mark == "\t" and _holds_rows(body.frame, mark).any():
             return None
         if np.isin(self.options.skip or (), body.lines).any() or not _only_data(body.frame, names):
             return None
@@ -190,12 +238,12 @@ def _chunk(stream: BinaryIO, size: int, end: int) -> bytes:
     return b"".join(parts)
 
 
-def _conforms(data: bytes, mark: str, padded: bool) -> bool:
+def _conforms(data: bytes, mark: str) -> bool:
     """Whether the lines follow RFC 4180. What Polars makes of others is undefined."""
-    if not (padded or b'"' in data or b"\r" in data):
+    if not (b'"' in data or b"\r" in data):
         return True
-    mark, space = rf"\x{ord(mark):02x}", " " * padded
-    cell = rf'"(?:[^"\r]|""|\r\n)*"|[^"\r\n{mark}{space}][^"\r\n{mark}]*|'
+    mark = rf"\x{ord(mark):02x}"
+    cell = rf'"(?:[^"\r]|""|\r\n)*"|[^"\r\n{mark}]*'
     return pl.Series([data]).cast(pl.String).str.contains(rf"^(?:(?:{cell})(?:{mark}|\r?\n))*$")[0]
 
 
@@ -208,6 +256,19 @@ def _within(frame: pl.DataFrame, character: str) -> Ints:
     """How often the character occurs within the cells of each row."""
     counts = pl.sum_horizontal(pl.all().str.count_matches(character, literal=True))
     return frame.select(counts).to_series().to_numpy().astype(np.intp)
+
+
+def _holds_rows(frame: pl.DataFrame, mark: str) -> Mask:
+    """The rows with a cell that has a row's worth of separators to a line, and isn't prose."""
+    breaks, marks = (pl.all().str.count_matches(each, literal=True) for each in ("\n", mark))
+    rows = (breaks > 0) & (marks == breaks * (frame.width - 1))
+    prose = pl.all().str.contains(", ", literal=True) & (mark == ",")
+    return frame.select(pl.any_horizontal(rows & ~prose)).to_series().to_numpy()
+
+
+def _unguarded(frame: pl.DataFrame) -> pl.DataFrame:
+    marked = frame.select(pl.all().str.starts_with("'").any()).row(0)
+    return frame.with_columns(map(unguarded, compress(frame, marked)))
 
 
 def _only_data(frame: pl.DataFrame, names: list[str]) -> bool:

@@ -2,11 +2,14 @@
 
 import gzip
 import io
+import math
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +17,16 @@ import polars as pl
 
 from minrisk.atomic import replacing
 from minrisk.errors import InputError, listing
-from minrisk.tables.cells import as_text, is_opaque
-from minrisk.tables.numbers import Readings
+from minrisk.tables.cells import are_uuids, is_opaque, widened, written
+from minrisk.tables.formulas import guarded
+from minrisk.tables.frames import stacked
 from minrisk.tables.parquet import write_parquet
 from minrisk.tables.table import Table
 
 _FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHEET_ROWS = 1_048_575
+_FIRST_DAY = datetime(1900, 3, 1)  # that a sheet counts rightly
 
 
 def write_table(table: Table, path: str | os.PathLike[str] | None) -> None:
@@ -68,7 +73,7 @@ def _write(
         if suffix in (".csv", ".tsv"):
             stream.writelines(t.encode() for t in _delimited(tables, ",\t"[suffix == ".tsv"]))
             return
-        frames = (_storable(typed(table)) for table in tables)
+        frames = (_storable(typed(table), suffix == ".parquet") for table in tables)
         if suffix == ".xlsx":
             stream.write(_workbook(frames))
         elif suffix == ".parquet":
@@ -77,27 +82,31 @@ def _write(
             stream.writelines(frame.write_ndjson().encode() for frame in frames)
 
 
-def _storable(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(as_text(s) for s in frame if s.dtype in (pl.Object, pl.Binary))
+def _storable(frame: pl.DataFrame, takes_bytes: bool) -> pl.DataFrame:
+    odd = (s for s in frame if s.dtype in (pl.Object, pl.Binary))
+    return frame.with_columns(
+        written(s) for s in odd if s.dtype == pl.Object or not takes_bytes or are_uuids(s)
+    )
 
 
 def _delimited(tables: Iterable[Table], separator: str) -> Iterator[str]:
     for k, table in enumerate(tables):
         if not k:
-            header = pl.DataFrame([_defused(pl.Series(table.names)).to_list()], orient="row")
+            header = pl.DataFrame([_cells(pl.Series(table.names)).to_list()], orient="row")
             yield header.write_csv(separator=separator, include_header=False)
-        series = map(table.series, table.names)
-        body = pl.DataFrame([s if s.dtype.is_numeric() else _defused(as_text(s)) for s in series])
-        yield body.fill_nan(None).write_csv(separator=separator, include_header=False)
+        body = pl.DataFrame([_cells(table.series(name)) for name in table.names]).fill_nan(None)
+        # Unless the cells beside it are quoted too, one with tabs in its lines passes for rows.
+        texts = (s for s in body if separator == "\t" and s.dtype == pl.String)
+        tabs = any(s.str.contains("\t", literal=True).any() for s in texts)
+        yield body.write_csv(
+            separator=separator, include_header=False, quote_style="always" if tabs else None
+        )
 
 
-def _defused(texts: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run. Numbers and `-` need none."""
-    risky = texts.str.contains(r"^\s*[=+@-]") & texts.str.contains(r"[^\s+-]")
-    if risky.any():
-        numbers = Readings.of(texts.fill_null("").str.strip_chars()).readable
-        texts = ("'" + texts).zip_with(risky & ~pl.Series(numbers), texts).alias(texts.name)
-    return texts.replace("", None)  # or the writer would quote it
+def _cells(series: pl.Series) -> pl.Series:
+    if series.dtype.is_numeric():
+        return series
+    return guarded(written(series)).replace("", None)  # or the writer would quote it
 
 
 def _workbook(frames: Iterable[pl.DataFrame]) -> bytes:
@@ -108,28 +117,51 @@ def _workbook(frames: Iterable[pl.DataFrame]) -> bytes:
         blocks.append(frame)
         if sum(map(len, blocks)) > _SHEET_ROWS:
             raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows; write CSV or Parquet")
-    frame = pl.concat(blocks, how="vertical_relaxed")
 
-    settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
-    with Workbook(stream, settings) as book:
+    with Workbook(stream, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet()
-        clock = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        for column, series in enumerate(frame):
-            style = clock if series.dtype == pl.Datetime else None
-            if is_opaque(series) or series.dtype in (pl.Time, pl.Duration):
-                series = as_text(series)
-            for row, cell in enumerate([series.name, *series.to_list()]):
+        for column, series in enumerate(stacked(blocks)):
+            style = None
+            if isinstance(series.dtype, pl.Datetime):
+                zone = ' "UTC"' if series.dtype.time_zone else ""
+                style = book.add_format({"num_format": f"yyyy-mm-dd hh:mm:ss{zone}"})
+            for row, cell in enumerate([series.name, *_sheet_cells(series)]):
                 if cell is None or cell == "" or cell != cell:
                     continue
-                # A sheet's numbers are finite and hold 15 digits.
-                too_big = cell in (float("inf"), -float("inf")) or (
-                    isinstance(cell, int) and abs(cell) >= 10**15
-                )
-                if isinstance(cell, str) or too_big:
-                    failed = sheet.write_string(row, column, str(cell))
-                else:
-                    failed = sheet.write(row, column, cell, style)
-                if failed:
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                if write(row, column, cell, None if isinstance(cell, str) else style):
                     where = f"row {row} of column {listing([series.name])}"
                     raise InputError(f"{where} is past what a sheet holds; write CSV or Parquet")
     return stream.getvalue()
+
+
+def _sheet_cells(series: pl.Series) -> list[Any]:
+    """Each cell as a number or a date where a sheet holds it exactly, and otherwise as text."""
+    if is_opaque(series) or series.dtype == pl.Time:
+        return written(series).to_list()
+    if series.dtype == pl.Duration:
+        series = written(series).cast(pl.Float64)
+    if series.dtype.is_numeric():
+        return [cell and _sheet_number(cell) for cell in widened(series).to_list()]
+    if series.dtype not in (pl.Date, pl.Datetime):
+        return series.to_list()
+    moments = series.dt.epoch("us")
+    utc = moments.cast(pl.Datetime("us"))
+    exact = (utc >= _FIRST_DAY) & (moments % 1000 == 0)
+    cells = zip(utc.set(~exact, None), written(series), strict=True)
+    return [moment or text for moment, text in cells]
+
+
+def _sheet_number(number: Any) -> Any:
+    """A sheet's numbers are finite, and it shows 15 digits of them."""
+    if isinstance(number, float):
+        return str(number) if math.isinf(number) else _AllDigits(number)
+    short = abs(number) < 10**15 and Decimal(f"{number:.15g}") == number
+    return number if short else f"{Decimal(number):f}"
+
+
+class _AllDigits(float):
+    """XlsxWriter would write 16 digits, and a float needs 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self))
