@@ -15,6 +15,7 @@ from minrisk.errors import InputError, listing
 from minrisk.tables.delimited import CHANGED, read_parts
 from minrisk.tables.errors import NoRows
 from minrisk.tables.frames import from_frame
+from minrisk.tables.lakes import check_plain
 from minrisk.tables.limits import check_columns
 from minrisk.tables.read import from_file, is_json, is_parquet, reading
 from minrisk.tables.source import ReadOptions, Source
@@ -111,6 +112,7 @@ def table_files(folder: Path, expected: tuple[str, ...] = ()) -> tuple[list[str]
     The note passes over those whose names have one of the `expected` endings.
     """
     paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    check_plain(folder, paths)
     shown = [path for path in paths if not any(part.startswith(_HIDDEN) for part in path.parts)]
     is_table = {str(path): TABLE_NAME.fullmatch(path.name) for path in shown}
     others = [name for name, table in is_table.items() if not (table or name.endswith(expected))]

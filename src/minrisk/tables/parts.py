@@ -26,6 +26,7 @@ from minrisk.passes import (
 )
 from minrisk.tables import files
 from minrisk.tables.errors import NoRows
+from minrisk.tables.lakes import is_delta
 from minrisk.tables.numbers import Readings
 from minrisk.tables.read import FROM_THE_FILE, read_one, reading
 from minrisk.tables.source import ReadOptions
@@ -190,7 +191,7 @@ def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
     if isinstance(data, str | os.PathLike) and data != "-":
         path, name = Path(data).expanduser().resolve(), os.fspath(data)
         with reading(repr(name)):
-            if path.is_dir():
+            if path.is_dir() and not is_delta(path):
                 found = files.folder_pieces(path, options)
             elif own := files.pieces(path, options):
                 found = [files.Named(piece, name, False) for piece in own[0]], own[1]

@@ -21,6 +21,7 @@ from minrisk.errors import InputError
 from minrisk.tables import delimited, grid, limits, text
 from minrisk.tables.errors import NoRows
 from minrisk.tables.frames import from_frame
+from minrisk.tables.lakes import is_delta, read_delta
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import Table
 from minrisk.tables.workbook import from_workbook
@@ -57,6 +58,8 @@ def reading(name: str) -> Iterator[None]:
 
 
 def from_file(path: Path | None, options: ReadOptions) -> Source:
+    if path and is_delta(path):
+        return replace(from_frame(read_delta(path), options), native=None)
     data = path.read_bytes() if path else sys.stdin.buffer.read()
     if data.startswith(b"\x1f\x8b"):
         limits.check_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
