@@ -88,6 +88,7 @@ for path in sys.argv[2:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
 @pytest.mark.parametrize("cause", ["full", "interrupt"])
 def test_a_full_disk_or_an_interrupt_leaves_the_old_file(tmp_path, cause):

@@ -68,6 +68,7 @@ def test_a_cost_file_may_be_in_any_format(tmp_path, kind):
     assert loss(["go", "stop"], ["bad", "good"], {"amount": np.full(2, 10.0)}).tolist() == [6, 1.5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_damaged_file_gives_a_table_or_one_line(read, kind):
     whole, rng, refused = saved(kind), np.random.default_rng(0), 0
@@ -83,6 +84,7 @@ def test_a_damaged_file_gives_a_table_or_one_line(read, kind):
     assert refused > 0
 
 
+@pytest.mark.slow
 def test_any_json_values_give_a_table_or_one_line(read):
     values = ["1", "-0.5", "1e999", "NaN", "9" * 400, "true", "null", '"x"', '"\\ud800"', "[1]"]
     values += ["{}", '"2024-01-31"', str(2**63)]

@@ -147,6 +147,7 @@ def random_file(seed):
     return content.encode(r.choice(["utf_8", "utf_8_sig", "cp1252"])), options, r.randint(20, 500)
 
 
+@pytest.mark.slow
 def test_random_files_read_as_they_do_whole(tmp_path, cut):
     read = 0
     for seed in range(60):
@@ -206,6 +207,7 @@ def test_a_path_can_hold_columns(tmp_path, cut, frame):
     assert set(table.numbers("year")) == {2024}
 
 
+@pytest.mark.slow
 def test_a_folder_names_the_file_at_fault(tmp_path, cut, frame):
     with pytest.raises(InputError, match="holds no CSV"):
         open_table(tmp_path)
@@ -231,6 +233,7 @@ def test_blocks_come_in_order_with_progress_and_one_note(cut, frame, caplog):
     assert caplog.messages[0].endswith("and more further on")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [3, 200, 2000])
 def test_a_sample_is_the_least_draws_however_the_table_is_cut(tmp_path, cut, frame, size):
     frame.write_csv(tmp_path / "t.csv")

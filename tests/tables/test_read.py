@@ -186,6 +186,7 @@ def test_pandas_keeps_its_index_and_types():
     pd.testing.assert_frame_equal(result, frame.iloc[[2, 0]].assign(minrisk_c=["x", "y"]))
 
 
+@pytest.mark.slow
 def test_pandas_needs_no_pyarrow():
     script = (
         "import sys; sys.modules['pyarrow'] = None\n"
@@ -207,6 +208,7 @@ def test_a_path_gives_typed_polars(read):
     assert read("a;b;c\n007;1,5;1\n8;NA;2\n").native().rows() == [("007", 1.5, 1), ("8", None, 2)]
 
 
+@pytest.mark.slow
 def test_any_text_gives_a_table_or_an_input_error(read):
     rng = np.random.default_rng(0)
     cells = ["1", "2.5", "1,234", "x", "", " ", '"', "NA", "1/2/24", "é", "1e308", "\0", "Total"]

@@ -104,6 +104,7 @@ def refusals(tmp_path_factory):
     return dict(zip(CASES, map(json.loads, child.stdout.splitlines()), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 @pytest.mark.parametrize("command", CASES)
 def test_a_file_past_a_limit_is_refused(refusals, command):
@@ -112,6 +113,7 @@ def test_a_file_past_a_limit_is_refused(refusals, command):
     assert CASES[command] in errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["dict", "pandas", "polars", "pyarrow"])
 def test_a_dataframe_has_the_same_limits(kind):
     module = None if kind == "dict" else pytest.importorskip(kind)
@@ -127,6 +129,7 @@ def test_a_cell_at_the_limit_is_read(read):
     assert read(f"a,b\n{LONG[1:]},1\n").texts("a") == [LONG[1:]]
 
 
+@pytest.mark.slow
 def test_formats_and_other_sheets_are_no_part_of_a_sheets_span(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
         book.add_worksheet("Stray").write(2**20 - 1, 2**14 - 1, "x")
