@@ -9,8 +9,10 @@ from scipy import integrate, stats
 from minrisk.distributions import (
     Categorical,
     Censored,
+    CountHistogram,
     Distribution,
     Empirical,
+    Histogram,
     LogNormal,
     Mixture,
     NegativeBinomial,
@@ -28,6 +30,7 @@ DENSITIES = {
     "lognormal": LogNormal([0, 1, -2], [0.2, 0.05, 0.5]),
     "mixture": Mixture([Normal([0, 1, 2], 1), StudentT(6, [12, 1, -5], 0.5)], [0.3, 0.7]),
     "row weights": Mixture([Normal(0, 1), Normal(9, 1)], [[0.2, 0.8], [1, 0], [0.9, 0.1]]),
+    "histogram": Histogram([-2, 0.5, 1.5, 4], [[2.5, 1.1, 2.4], [1, 5, 2], [3, 1, 0]]),
 }
 MASSES = {
     "poisson": Poisson([0.2, 3, 90]),
@@ -36,6 +39,9 @@ MASSES = {
     "empirical": Empirical([[3, 1, 1, 7], [0, 0, 0, 0], [9, 2, 5, 4]], [1, 2, 0, 4]),
     "categorical": Categorical([[0.2, 0.5, 0.3], [0, 1, 0], [0.6, 0, 0.4]], [5, 1, 2]),
     "counts": Mixture([Poisson([1, 5, 50]), Rounded(Normal([9, 4, 2], 4)), Empirical([0, 3])]),
+    "count histogram": CountHistogram(
+        Histogram([-0.5, 0.5, 1.5, 30.5, 45.5], [[7, 0, 1, 3], [1, 2, 3, 4], [0, 1, 0, 9]])
+    ),
 }
 ALL = DENSITIES | MASSES
 LEVELS = np.array([1e-6, 0.03, 0.41, 0.77, 1 - 1e-6])
@@ -63,7 +69,7 @@ class TestLaws:
 
     def test_closed_excess_equals_the_general_one(self, dist):
         a = dist.quantiles([0.01, 0.3, 0.9]) - 0.3
-        tolerance = 1e-5 if dist.discrete or not isinstance(dist, Mixture) else 0.1
+        tolerance = 1e-5 if dist.discrete or not isinstance(dist, Mixture | Histogram) else 0.1
         np.testing.assert_allclose(dist.excess(a), Distribution.excess(dist, a), atol=tolerance)
 
     def test_ppf_inverts_cdf(self, dist):
@@ -164,6 +170,8 @@ def test_classes_are_matched_by_name():
         lambda: Categorical([0.5, 0.6]),
         lambda: Categorical([0.5, 0.5], ["a", "b"]).mean(),
         lambda: Empirical([]),
+        lambda: Histogram([0, 1], [1, 1]),
+        lambda: Histogram([0, 2, 1], [1, 1]),
         lambda: Mixture([Normal(0, 1), Poisson(1)]),
         lambda: Normal(0, 1).ppf(80),
         lambda: StudentT(1).mean(),

@@ -9,6 +9,7 @@ from minrisk.distributions.censored import Censored
 from minrisk.distributions.counts import Counts, NegativeBinomial, Poisson
 from minrisk.distributions.empirical import Empirical
 from minrisk.distributions.gamma import Gamma, InverseGamma
+from minrisk.distributions.histogram import CountHistogram, Histogram
 from minrisk.distributions.inflated import ZeroInflated
 from minrisk.distributions.lognormal import LogNormal
 from minrisk.distributions.mixture import Mixture, mix
@@ -28,10 +29,12 @@ __all__ = [
     "Binomial",
     "Categorical",
     "Censored",
+    "CountHistogram",
     "Counts",
     "Distribution",
     "Empirical",
     "Gamma",
+    "Histogram",
     "InverseGamma",
     "LogNormal",
     "Mixture",

@@ -36,6 +36,11 @@ class Distribution(ABC):
         """Whether every possible outcome is a whole number."""
         return False
 
+    @property
+    def points(self) -> Floats:
+        """The values at which a density has a point mass, on some row or other."""
+        return np.zeros(0)
+
     @abstractmethod
     def __getitem__(self, rows: Any) -> Self:
         """The distributions of some rows."""

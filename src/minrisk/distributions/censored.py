@@ -10,6 +10,10 @@ from minrisk.distributions.base import Derived, log, tanh_sinh
 class Censored(Derived):
     """The distribution of max(Z, 0). `logpdf` is of a probability at 0, and of a density above."""
 
+    @property
+    def points(self) -> Floats:
+        return np.union1d(0.0, np.maximum(self.base.points, 0))
+
     def logpdf(self, y: ArrayLike) -> Floats:
         y = np.asarray(y, dtype=float)
         at_zero = np.where(y == 0, log(np.maximum(self.base.cdf(0.0), 1e-300)), -np.inf)

@@ -41,6 +41,10 @@ class Mixture(Distribution):
     def whole(self) -> bool:
         return all(component.whole for component in self.components)
 
+    @property
+    def points(self) -> Floats:
+        return np.unique(np.concatenate([component.points for component in self.components]))
+
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(
             [component[rows] if component.shape else component for component in self.components],
@@ -101,9 +105,9 @@ class Mixture(Distribution):
         inside = (q > 0) & (q < 1)
         each, level = np.where(inside[..., None], each, 0.0), np.where(inside, q, 0.5)
         low, high = each.min(axis=-1), each.max(axis=-1)
-        if not self.whole:
-            # A censored component has a jump at its least value, where no root is crossed.
-            high = np.where(self.cdf(low) >= level, low, high)
+        for point in self.points:  # the cdf jumps there, and crosses no root
+            low = np.where(self.cdf(np.nextafter(point, -np.inf)) < level, low.clip(point), low)
+            high = np.where(self.cdf(point) >= level, high.clip(max=point), high)
         start = np.clip(np.sum(each * self.weights, axis=-1), low, high)
         return np.where(inside, self._search(level, start, low, high), ends)
 
