@@ -14,6 +14,7 @@ from scipy import optimize
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution
 from minrisk.models.nonlinear.errors import CountErrors, Shape
+from minrisk.models.nonlinear.free_form import FreeForm
 from minrisk.models.nonlinear.spread import Spread
 from minrisk.models.nonlinear.validated import steady
 from minrisk.selection import Fold
@@ -32,6 +33,7 @@ class Blend:
     spread: Spread | None
     errors: Shape | CountErrors
     width: float = 1.0  # below 1 in a stack, whose members' differences add spread of their own
+    free_form: FreeForm | None = None  # which takes the rest as a forecast, and gives any shape
 
     @classmethod
     def of(
@@ -64,13 +66,24 @@ class Blend:
         else:
             signs, X = _signs(weights, scaling, moments), inputs.view("compact")
             spread, size = Spread.of(signs, X, inputs.categorical, z - centre, w, folds, seed)
-            made = cls(weights, scaling, kind == "log", spread, Shape.of((z - centre) / size, w))
+            shape = Shape.of(misses := (z - centre) / size, w)
+            if kind == "log":
+                shape = shape.for_logs(misses, float(scaling.scale * np.median(size)))
+            made = cls(weights, scaling, kind == "log", spread, shape)
         return made, [(centre[test], size[test]) for _, test in folds]
 
     def predict(self, moments: Moments, inputs: Inputs) -> Distribution:
         signs = _signs(self.weights, self.scaling, moments)
         size = self.spread(signs, inputs.view("compact")) if self.spread else np.ones(len(signs))
-        return self.around(signs[:, 0], size)
+        dist = self.around(signs[:, 0], size)
+        if self.free_form is None:
+            return dist
+        return self.free_form.predict(self.forecast(dist), inputs.view("dense"))
+
+    def forecast(self, dist: Distribution) -> Floats:
+        """The mean and the log of the deviation, in units of the target's own deviation."""
+        mean, sd = moments_of(dist)
+        return np.column_stack([self.scaling.standardise(mean), np.log(sd / self.scaling.scale)])
 
     def around(self, centre: Floats, size: Floats) -> Distribution:
         if isinstance(self.errors, CountErrors):

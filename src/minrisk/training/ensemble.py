@@ -13,6 +13,7 @@ from minrisk.selection import score_weights, stacking_weights
 from minrisk.training.blend import Blend
 from minrisk.training.candidates import RULE, SEMI_SUPERVISED
 from minrisk.training.cross_validation import CVResult, log_scores, scored
+from minrisk.training.free_form import FREE_FORM, try_free_form
 from minrisk.training.leaderboard import Entry, Leaderboard
 from minrisk.training.members import Member
 from minrisk.training.predictor import Rule, Stack
@@ -35,6 +36,8 @@ def ship(
     problem: Problem, results: list[CVResult], model: str | None, select: str, average: bool
 ) -> tuple[Stack | Rule, CVResult, Leaderboard]:
     """The predictor, its own out-of-fold results, and the leaderboard."""
+    if model == FREE_FORM and (free := try_free_form(problem, results)):
+        results = [*results, free]
     by_name = {result.name: result for result in results}
     scores = {} if select == "stack" else _scores(problem, results, select)
     if scores and not average:
@@ -42,7 +45,11 @@ def ship(
     if model is None and scores:
         weights, shipped = _averaged(problem, results, scores, select)
     elif model is None:
-        weights, shipped, pool = _stacked(problem, results)
+        weights, dists, pool = _stacked(problem, results)
+        if problem.blends and (free := try_free_form(problem, results, log_scores(problem, dists))):
+            results = [*results, free]
+            weights, dists, pool = _stacked(problem, results)
+        shipped = _average(problem, "stack", dists)
         by_name |= {result.name: result for result in pool}
     elif model in by_name:
         weights, shipped = {model: 1.0}, by_name[model]
@@ -64,8 +71,8 @@ def ship(
 
 def _stacked(
     problem: Problem, results: list[CVResult]
-) -> tuple[dict[str, float], CVResult, list[CVResult]]:
-    """The weights, the stack's own results, and its parts as they are shipped."""
+) -> tuple[dict[str, float], list[Distribution], list[CVResult]]:
+    """The weights, the stack's predictive on each fold, and its parts as they are shipped."""
     pool = [t for t in results if t.log_scores is not None and not t.holds_rows]
     w = problem.weights[problem.scored]
     total = {t.name: w @ t.log_scores for t in pool if t.log_scores is not None}
@@ -90,7 +97,7 @@ def _stacked(
         for k, (train, _) in enumerate(problem.second_folds)
     ]
     weights = {t.name: float(share) for t, share in zip(pool, shares, strict=True) if share}
-    return weights, _average(problem, "stack", dists), pool
+    return weights, dists, pool
 
 
 def _narrowed(

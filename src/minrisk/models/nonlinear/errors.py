@@ -50,17 +50,23 @@ class Shape:
     @classmethod
     def of(cls, z: Floats, weights: Floats) -> Self:
         """Fit the shape by EM, choosing the number of normals by AIC."""
-        fits = [cls._em(z, weights, count) for count in range(1, 2 + min(len(z) // 50, 3))]
+        most, centre = 1 + min(len(z) // 50, 3), np.median(z)
+        log_tail = StudentT(_TAIL_DF, 0, _TAIL_SCALE).logpdf(z)
+        widths = [np.ones(1), *(np.geomspace(0.5, 2, count) for count in range(2, most + 1))]
+        fits = [cls._em(z, weights, np.full(len(each), centre), each, log_tail) for each in widths]
+        if most > 1 and np.mean((z - z.mean()) ** 4) < 2.5 * z.var() ** 2:
+            # Flat or bounded misses need narrow normals side by side, and none is from the tail.
+            means = np.quantile(z, np.linspace(0.05, 0.95, most))
+            fits.append(cls._em(z, weights, means, np.full(most, 1 / most), log_tail - np.inf))
         return min(fits, key=lambda f: 3 * len(f.means) - weights @ f.around(0, 1).logpdf(z))
 
     @classmethod
-    def _em(cls, z: Floats, weights: Floats, count: int) -> Self:
-        centre, total = np.median(z), weights.sum()
-        widths = np.geomspace(0.5, 2, count) if count > 1 else np.ones(1)
-        shape = cls(
-            np.append(np.full(count, 0.99 / count), 0.01), np.full(count, centre), widths**2
-        )
-        log_tail, last = StudentT(_TAIL_DF, 0, _TAIL_SCALE).logpdf(z), -np.inf
+    def _em(
+        cls, z: Floats, weights: Floats, means: Floats, widths: Floats, log_tail: Floats
+    ) -> Self:
+        centre, total, count = np.median(z), weights.sum(), len(means)
+        shape = cls(np.append(np.full(count, 0.99 / count), 0.01), means, widths**2)
+        last = -np.inf
         for _ in range(150):
             logs = Normal(shape.means[:, None], shape.variances[:, None]).logpdf(z)
             logs = np.vstack([logs, log_tail]) + np.log(shape.weights)[:, None]
@@ -75,6 +81,19 @@ class Shape:
             variances = (np.sum(share * (z - means[:, None]) ** 2, axis=1) + 1) / rows[:-1]
             shape = cls(rows / rows.sum(), means, variances)
         return shape
+
+    def for_logs(self, z: Floats, size: float) -> Self:
+        """With tails that suit exp(size z), whose mean rests on the upper one.
+
+        Under exp the wide tail would hold more than all the misses seen, so its log variance is
+        kept within 1 of theirs. One more normal stands for the next miss that sets a record.
+        """
+        wide = min(2 * _TAIL_SCALE**2, z.var() + 1 / size**2)
+        top = np.sort(z)[::-1][: max(len(z) // 20, 5)]
+        weights = np.append(self.weights, [1 / len(z), 0])
+        means = np.append(self.means, [0, top[:3].mean()])
+        variances = np.append(self.variances, [wide, (top.mean() - top[-1]) ** 2 + 0.01])
+        return type(self)(weights / weights.sum(), means, variances)
 
     def around(self, centre: Floats | float, size: Floats | float) -> Distribution:
         tail = StudentT(_TAIL_DF, centre, _TAIL_SCALE * np.asarray(size))
