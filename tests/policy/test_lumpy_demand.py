@@ -66,6 +66,16 @@ def test_no_order_passes_a_hard_limit(shape, limit):
     assert decided["decision"].to_list() == [limit] * 3
 
 
+def test_one_wild_row_does_not_move_the_orders():
+    table = table_of(SHAPES["zeros"], 400)
+    wild = table.with_columns(table["y"].scatter(0, 10**8))
+    policy = fitted(wild, holdout=0)
+    assert (
+        40 <= policy.decide({"a": [1.0], "b": [0.0]}, loss="under=19,over=1")["decision"][0] <= 60
+    )
+    assert "free-form" in repr(policy)
+
+
 def test_units_and_offsets_change_nothing():
     table = table_of(SHAPES["censored"], 300)
     moved = table.with_columns(a=pl.col("a") * 1e6 + 5, y=pl.col("y") * 1e-3 - 7)

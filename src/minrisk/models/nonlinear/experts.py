@@ -146,7 +146,7 @@ def _derivatives(
     credit = joint / chance
     own, explained = credit[: len(mean)], credit.sum(axis=0)
     # E e and E e² - 1, for a standard normal e that lies between a and b
-    at_a, at_b = (np.exp(-(x**2) / 2) / (np.sqrt(2 * np.pi) * mass) for x in (a, b))
+    at_a, at_b = np.minimum(np.exp(-np.square([a, b]) / 2) / (np.sqrt(2 * np.pi) * mass), 1e8)
     first, second = at_a - at_b, a * at_a - b * at_b
     known = own * np.clip(first**2 - second, 0.05, 1)  # 1 - Var e: a wide cell tells less
     slopes = [own * first / sd, own * second, (credit - explained * share)[1:]]

@@ -25,7 +25,7 @@ class Warp:
     @classmethod
     def normal(cls, y: Floats, w: Floats) -> Self:
         """To normal scores, which stretches a bounded end and draws in a heavy tail."""
-        _, which, rows = np.unique(y, return_inverse=True, return_counts=True)
+        _, which, rows = np.unique(y := _tamed(y), return_inverse=True, return_counts=True)
         mass = np.bincount(which, w)
         z = special.ndtri((np.cumsum(mass) - mass / 2) / mass.sum())[which]
         # Each knot is the mean of a block of rows. The blocks are smallest in the tails.
@@ -50,7 +50,7 @@ class Warp:
     @classmethod
     def straight(cls, y: Floats, w: Floats) -> Self:
         """To standard deviations from the mean."""
-        mean = np.average(y, weights=w)
+        mean = np.average(y := _tamed(y), weights=w)
         sd = np.sqrt(np.average((y - mean) ** 2, weights=w)) if np.ptp(y) else 1.0
         return cls(mean + np.array([-sd, sd]), np.array([-1.0, 1.0]))
 
@@ -75,13 +75,15 @@ class Grid:
         values, rows = np.unique(y, return_counts=True)
         lumps = values[_stand_out(rows)]
         while not has_shape(y[rest := ~np.isin(y, lumps)]):
-            if not len(lumps):
+            if len(lumps) < 2:
                 return None
             lumps = lumps[:-1]
         edges = _edges(Warp.normal(y[rest], w[rest]))
         half = 0.5 * whole
         low = y.min() - half if y.min() in lumps else -half if whole else -np.inf
         high = y.max() + half if y.max() in lumps else np.inf
+        if whole:  # a common count has a cell to itself
+            edges = np.append(edges, values[rows >= max(_FEWEST_ROWS, len(y) / 20)] - [[0], [1]])
         edges = np.clip(np.floor(edges) + half if whole else edges, low, high)
         edges = np.unique(np.concatenate([edges, lumps - half, lumps + half]))
         edges = edges if whole else np.sort(np.append(edges, lumps))
@@ -97,7 +99,15 @@ class Grid:
 
 
 def has_shape(y: Floats) -> bool:
-    return len(y) >= 3 * _FEWEST_ROWS and bool(np.ptp(y))
+    return len(y) >= 2 * _FEWEST_ROWS and bool(np.ptp(y))
+
+
+def _tamed(y: Floats) -> Floats:
+    """With a few wild values drawn in, so that they don't set the scale for all the others."""
+    values = np.unique(y)
+    few = min(3, len(values) // 4)
+    low, high = values[few], values[-1 - few]
+    return np.clip(y, low - 5 * (high - low), high + 5 * (high - low))
 
 
 def _stand_out(rows: Ints) -> Ints:
