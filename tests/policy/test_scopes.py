@@ -11,7 +11,7 @@ from scipy.special import expit
 import minrisk as mr
 from minrisk.bounds import upper_bound
 from minrisk.certify.savings import _sequential_lower
-from minrisk.certify.summaries import Histogram
+from minrisk.certify.summaries import RowValues
 from minrisk.report import page
 
 COSTS = mr.CostMatrix(
@@ -103,7 +103,7 @@ def test_the_scopes_savings_hold_together_and_the_first_is_tested_in_full():
     for _ in range(300):
         left, false = 0.5, False
         for k, chance in enumerate([0.4, 0.45, 0.5]):
-            excess = Histogram.of(2.0 * (rng.random(400) < chance) - 1, -1, 1)
+            excess = RowValues.of(2.0 * (rng.random(400) < chance) - 1, -1, 1)
             lower, rest = _sequential_lower([excess], left, 0.05, 1 / (3 - k))
             assert (lower > 0) == (excess.upper(1 - left) < 0)
             false, left = false or lower > 1 - 2 * chance, rest + 1e-9

@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.certify.bound import Bound
-from minrisk.certify.summaries import Histogram, Stratified, Summary, UnitTotals
+from minrisk.certify.summaries import RowValues, Stratified, Summary, UnitTotals
 from minrisk.labels import label_array
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
@@ -106,7 +106,7 @@ class Case:
             return None
         if self.facts.design.grouped or self.facts.design.weight:
             return UnitTotals.of(values, low, high, units, self.heaviest)
-        return Histogram.of(values, low, high)
+        return RowValues.of(values, low, high)
 
     @cached_property
     def _strata(self) -> list[Classes]:

@@ -16,7 +16,7 @@ _MOST_VALUES = 50_000  # from which the rows needed for a proof are forecast
 
 
 @dataclass(frozen=True, eq=False)
-class Histogram:
+class RowValues:
     """The values of independent rows of equal weight."""
 
     cells: LossHistogram
@@ -203,7 +203,7 @@ class Stratified:
         return int(len(self) * (margin / room) ** 2) + 1 if room > 0 else None
 
 
-Summary = Histogram | UnitTotals | Stratified
+Summary = RowValues | UnitTotals | Stratified
 
 
 def _by_key(keys: Array, weights: Floats, sums: Floats) -> tuple[Array, Floats, Floats]:

@@ -127,7 +127,7 @@ class Reading:
     ] = None
     header: Annotated[int | None, Parameter(help="The line with the column names.")] = None
     skip: Annotated[tuple[int, ...] | None, Parameter(help="A line to leave out.")] = None
-    totals: Annotated[str | None, Parameter(help="drop or keep a last row of totals.")] = None
+    totals: Annotated[str | None, Parameter(help="drop or keep the rows of totals.")] = None
     missing: Annotated[tuple[str, ...] | None, Parameter(help="A spelling of a missing label.")] = (
         None
     )

@@ -236,6 +236,7 @@ def _policy(
 MIGRATIONS: Migrations = {
     "policy": _policy,
     "Certificate": _certificate,
+    "Column": lambda **old: Column(**old, version1=True),
     "Yardstick": LossRange,
     "Experience": ResidualSummary,
     "Layout": lambda independent, **old: SamplingDesign(

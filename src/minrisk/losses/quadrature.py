@@ -45,6 +45,9 @@ class _Rule:
             self.outcomes, self.mass = (x.reshape(len(x), -1) for x in dist.atoms())
         else:
             self.knots = dist.quantiles(_LEVELS).reshape(len(_LEVELS), -1)
+            # A point mass gets a panel of its own.
+            ends = np.append(dist.points, np.nextafter(dist.points, -np.inf))[:, None]
+            self.knots = np.sort(np.vstack([self.knots, ends.clip(*self.knots[[0, -1]])]), axis=0)
             outcomes, mass = self._panels(self.knots)
             # The least outcome may have a probability of its own, as a censored 0 does.
             self.outcomes = np.vstack([outcomes, self.knots[:1]])
@@ -54,6 +57,7 @@ class _Rule:
         """Gauss-Legendre nodes between the knots, each panel scaled to its exact probability."""
         half = np.diff(knots, axis=0)[:, None] / 2
         outcomes = knots[:-1, None] + half * (1 + _NODES[:, None])
+        outcomes = outcomes.clip(np.nextafter(knots[:-1, None], np.inf), knots[1:, None])
         mass = _WEIGHTS[:, None] * np.clip(self.dist.pdf(outcomes), 1e-300, 1e300)
         mass *= (np.diff(self.dist.cdf(knots), axis=0) / mass.sum(axis=1))[:, None]
         return outcomes.reshape(-1, knots.shape[1]), mass.reshape(-1, knots.shape[1])

@@ -39,7 +39,11 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
                 yield "a rare or unseen value in", name, np.flatnonzero(unknown[:, j] & unseen)
             if feature.part in ("value", "time"):
                 yield "missing", name, np.flatnonzero(unknown[:, j] & ~unseen)
-        if feature.kind == "number" and name in model.encoder.ranges and name != time:
+        if (
+            (feature.kind, feature.part) == ("number", "value")
+            and name in model.encoder.ranges
+            and name != time
+        ):
             low, high = model.encoder.ranges[name]
             reach = _FAR * (high / 2 - low / 2) * 2
             low, high = feature.standardise(np.array([low - reach, high + reach]))

@@ -19,7 +19,7 @@ from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
 from minrisk.training.data import LabelledData, cost_columns, uncosted, why_uncosted
-from minrisk.training.imputing import DRAWS, Averaged
+from minrisk.training.imputing import DRAWS, Imputed
 from minrisk.training.model import Model
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.scopes import RowScope
@@ -30,7 +30,7 @@ log = logging.getLogger("minrisk")
 _BLOCK = 20_000  # rows at a time, to bound the memory of one-hot columns and mixtures
 
 _Read = tuple[Model, Inputs, Ints]
-_Block = tuple[Stack | Averaged | Rule, Inputs, Ints]
+_Block = tuple[Stack | Imputed | Rule, Inputs, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ class Decider:
             new["expected_loss"][blank] = np.nan
             if fallback is None:
                 new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
-        return table.extended(new | {"caution": words})
+        return table.extended(new | {"caution": words}, self.main.encoder.spelled)
 
     def _cautions(
         self,
@@ -158,11 +158,11 @@ def _blocks(read: list[_Read], size: int = _BLOCK) -> Iterator[_Block]:
             if lacking.any():
                 pairs = (
                     (model.predictor, ~lacking),
-                    (Averaged(model.predictor, model.imputer), lacking),
+                    (Imputed(model.predictor, model.imputer), lacking),
                 )
                 each = [(predictor, inputs.take(own), rows[own]) for predictor, own in pairs]
         for predictor, own, places in each:
-            step = size // DRAWS if isinstance(predictor, Averaged) else size
+            step = size // DRAWS if isinstance(predictor, Imputed) else size
             for start in range(0, len(places), step):
                 yield predictor, own.take(slice(start, start + step)), places[start : start + step]
 
@@ -192,7 +192,7 @@ def _as_action(fallback: Any, loss: Loss, target: Target) -> Any:
 
 
 def _columns(
-    predictor: Stack | Averaged | Rule,
+    predictor: Stack | Imputed | Rule,
     inputs: Inputs,
     loss: Loss,
     rows: dict[str, Floats],

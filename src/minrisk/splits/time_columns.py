@@ -110,7 +110,8 @@ def drifting(inputs: Inputs, target: Floats, columns: list[Column], units: Units
     if not columns:
         return None
     encoded, names = inputs.encoded, {column.name for column in columns}
-    timeless = [f.part in ("value", "present") and f.column not in names for f in encoded.features]
+    parts = "value", "rank", "present"
+    timeless = [f.part in parts and f.column not in names for f in encoded.features]
     X = encoded.dense[:, np.flatnonzero(np.array(timeless, bool)[encoded.dense_sources])[:200]]
     found = {}
     for column in columns:

@@ -158,6 +158,7 @@ def cross_validate(
     problem.inputs.view("dense")  # made once, before the threads share it
     logged = any(candidate.member.log for candidate in candidates)
     blends = [name for name, kind in problem.blends.items() if kind != "log" or logged]
+    blends = [name for name in blends if problem.blends[name] != "free-form"]  # `ship` tries it
     notes: list[str] = []
     done: list[str] = []
 

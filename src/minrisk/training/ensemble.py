@@ -9,6 +9,7 @@ from scipy import special
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing, no_such
+from minrisk.labels import label_array
 from minrisk.selection import score_weights, stacking_weights
 from minrisk.training.blend import Blend
 from minrisk.training.candidates import RULE, SEMI_SUPERVISED
@@ -83,6 +84,13 @@ def _stacked(
     scores = np.column_stack(
         [result.log_scores for result in pool if result.log_scores is not None]
     )
+    if problem.target.odds:  # the table's own mix of classes tells the candidates apart best
+        w, odds = problem.fitting_weights[problem.scored], np.array(problem.target.odds)
+        each = (
+            [dist.pdf(label_array(problem.target.classes)[:, None]) for dist in t.dists or ()]
+            for t in pool
+        )
+        scores -= np.log([np.hstack(chances).T @ (1 / odds) for chances in each]).T
     # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
     prior_rows = 40 if problem.target.has_classes else 5
     # A related model that the evidence backs knows more than these rows: it starts level with all.

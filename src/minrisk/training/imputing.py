@@ -151,7 +151,7 @@ class Imputer:
 
 
 @dataclass(frozen=True, eq=False)
-class Averaged:
+class Imputed:
     """A stack's prediction for rows with unknown cells, averaged over what those may be."""
 
     stack: Stack

@@ -91,6 +91,7 @@ class Problem:
         if self.target.has_classes or len(self.scored) < 30 or not self.blended:
             return {}
         kinds = {"blend": "plain"} | ({"log-blend": "log"} if self.y.min() > 0 else {})
+        kinds["free-form-blend"] = "free-form"
         return kinds | ({"count-blend": "count"} if self.target.task == "count" else {})
 
     def action_costs(self) -> Floats:

@@ -38,7 +38,7 @@ class Target:
         if len(labels.keys) == 1:
             raise InputError(
                 f"the target {column} has only one class or value, {listing(labels.values)}, in "
-                "the rows to fit on; there is nothing to learn"
+                + "; ".join(["the rows to fit on", "there is nothing to learn", *labels.notes])
             )
         if task == "classification" or (task is None and _has_classes(table, name, labels, loss)):
             if len(labels.keys) > min(MOST_CLASSES, max(10, 0.75 * len(table))):
@@ -156,6 +156,8 @@ def _has_classes(table: Table, name: str, labels: Labels, loss: Loss | None) -> 
     whole = all(re.fullmatch(r"-?\d+", key) for key in labels.keys)
     if not whole and infer_column(table, name).kind != "number":
         return True
+    if table.source.numbers(name, ".")[0].timed and 3 * len(labels.keys) <= len(table):
+        return True  # slots in a timetable
     # Codes are few, and each is common. Small counts thin out towards their greatest value.
     counts = np.bincount(labels.codes[labels.codes >= 0])
     codes = whole and len(counts) <= 10 and counts.min() >= max(3, counts.max() / 5)
