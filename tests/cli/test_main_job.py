@@ -50,8 +50,8 @@ def test_fit_show_and_certify_agree(run, fitted):
 def test_decide_repeats_the_inputs_cells_and_takes_new_costs(run, fitted):
     rows = list(csv.reader(io.StringIO(run("decide", "m", "t.csv", "--costs", "amount.csv").out)))
     assert [row[:4] for row in rows] == list(csv.reader(Path("t.csv").read_text().splitlines()))
-    assert rows[0][4:] == ["decision", "expected_loss", "p_bad", "p_good"]
-    for _, _, amount, _, decision, loss, bad, good in rows[1:]:
+    assert rows[0][4:] == ["decision", "expected_loss", "p_bad", "p_good", "caution"]
+    for _, _, amount, _, decision, loss, bad, good, _ in rows[1:]:
         each = {"approve": 0.6 * int(amount) * float(bad), "review": 50}
         each["decline"] = 0.1 * int(amount) * float(good)
         assert each[decision] == pytest.approx(min(each.values())) == float(loss)

@@ -44,7 +44,7 @@ def test_new_costs_need_no_refit(credit, loans):
     decided = credit.decide(
         loans(200, 1), {"yes": {"good": 0, "bad": 1}, "no": {"good": 3, "bad": 0}}
     )
-    assert decided.columns[-4:] == ["decision", "expected_loss", "p_bad", "p_good"]
+    assert decided.columns[-5:] == ["decision", "expected_loss", "p_bad", "p_good", "caution"]
     p = decided["p_bad"].to_numpy()
     assert (decided["decision"] == "no").to_list() == (p > 0.75).tolist()
     np.testing.assert_allclose(decided["expected_loss"], np.minimum(p, 3 * (1 - p)))

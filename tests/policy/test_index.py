@@ -44,7 +44,7 @@ def test_drift_along_an_index(quick, index, name):
     assert list(policy.columns) == ["x"]
     decided = policy.decide(frame)
     pd.testing.assert_frame_equal(decided.iloc[:, :2], frame, check_freq=False)
-    assert list(decided.columns[2:]) == ["decision", "expected_loss", "mean", "q05", "q50", "q95"]
+    assert list(decided.columns[2:-1]) == ["decision", "expected_loss", "mean", "q05", "q50", "q95"]
     assert len(policy.decide(frame.reset_index(drop=True))) == 400
 
 

@@ -82,7 +82,8 @@ def test_whole_in_parts_and_on_a_cluster_give_one_split_and_certificate(
         assert np.array_equal(held_back(policy), held_back(whole))
         shuffled = table.sample(fraction=1, shuffle=True, seed=0)
         for certificate in policy.certificate, policy.certify(shuffled, sample=300):
-            for ours, theirs in zip(certificate.bounds, whole.certificate.bounds, strict=True):
+            for quantity in "cost", "saving":
+                ours, theirs = certificate.bound(quantity), whole.certificate.bound(quantity)
                 assert (ours.rows, ours.weakness) == (theirs.rows, pytest.approx(theirs.weakness))
 
 

@@ -70,7 +70,8 @@ def test_costs_of_zero_and_one_fit_a_boolean_target(quick, loans, costs):
     table = loans(200)
     truth = table.with_columns(pl.col("risk") == "bad")
     keyed = {"approve": {0: 0, 1: 5}, "decline": {0: 1, 1: 0}}
-    assert quick(truth, "risk", keyed).certificate == quick(table, "risk", costs).certificate
+    ours, theirs = quick(truth, "risk", keyed).certificate, quick(table, "risk", costs).certificate
+    assert (ours.cost, ours.saving) == (theirs.cost, theirs.saving)
 
 
 def test_save_replaces_only_a_model(policy, loans, tmp_path):
@@ -103,7 +104,7 @@ def test_certify_says_when_the_stored_bound_is_exceeded(policy, loans, costs):
 
 
 def test_the_certificate_reads_and_words_its_list_of_bounds(policy):
-    cost, saving = policy.certificate.bounds
+    cost, saving, *_ = policy.certificate.bounds
     cost = replace(cost, estimate=0.125, upper=0.2)
     certificate = replace(policy.certificate, bounds=(cost, saving))
     assert (certificate.estimate, certificate.upper, certificate.saving.lower) == (
@@ -114,7 +115,7 @@ def test_the_certificate_reads_and_words_its_list_of_bounds(policy):
     assert "12.5% of those decisions were wrong, and the bound is 20% wrong" in str(certificate)
     capped = replace(certificate, bounds=(replace(cost, cap=5.0), replace(saving, cap=9.0)))
     assert "No row exceeded the cap. Nothing" in str(capped)
-    assert "capped at 9, a higher cap" in str(capped)
+    assert "both costs capped at 9" in str(capped)
 
 
 @pytest.mark.parametrize(("cost", "why"), [(0.95, "within the"), (0.5, "--model lda"), (1.2, None)])

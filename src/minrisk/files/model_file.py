@@ -18,6 +18,7 @@ from minrisk.atomic import is_stream, locked, replacing
 from minrisk.errors import InputError, listing
 from minrisk.passes import one_thread
 from minrisk.policy import Policy
+from minrisk.rules import cautions
 from minrisk.splits.fitted_rows import FittedRows
 from minrisk.structure.base import Structure
 from minrisk.tables import ReadOptions, Table
@@ -153,7 +154,10 @@ def _try_out(model: Any) -> None:
             model.decider.knows(row)
             for each in model.decider.models:
                 columns = dict.fromkeys(loss.columns, np.ones(2))
-                each.predictor.act(Inputs.of(row, each.encoder), loss, columns)
+                each.predictor.act(inputs := Inputs.of(row, each.encoder), loss, columns)
+                list(cautions.of_amounts(each, columns))
+                if each.imputer is not None:
+                    each.imputer.filled(inputs, each.imputer.unknown(inputs.encoded))
         elif isinstance(model, Structure):
             model.decided(_blank_rows(*model.columns), notes=False)
 

@@ -152,7 +152,7 @@ class Policy:
         """A new certificate, for other rows or other costs. Rows it learned from never count.
 
         The confidence, the base rate, the baseline (if the table has it) and, for the same loss,
-        the cap are those of the fit unless given. `all_new` is your word that it learned from none
+        your cap are those of the fit unless given. `all_new` is your word that it learned from none
         of these rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in
         `fit`. Another base rate changes the bounds, and not the decisions.
         """

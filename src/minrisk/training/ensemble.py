@@ -86,11 +86,9 @@ def _stacked(
     )
     if problem.target.odds:  # the table's own mix of classes tells the candidates apart best
         w, odds = problem.fitting_weights[problem.scored], np.array(problem.target.odds)
-        each = (
-            [dist.pdf(label_array(problem.target.classes)[:, None]) for dist in t.dists or ()]
-            for t in pool
-        )
-        scores -= np.log([np.hstack(chances).T @ (1 / odds) for chances in each]).T
+        classes = label_array(problem.target.classes)[:, None]
+        chances = (np.hstack([dist.pdf(classes) for dist in t.dists or ()]) for t in pool)
+        scores -= np.log([(1 / odds) @ each for each in chances]).T
     # Classes give noisy scores. A number's scores tell candidates apart, and a blend is among them.
     prior_rows = 40 if problem.target.has_classes else 5
     # A related model that the evidence backs knows more than these rows: it starts level with all.

@@ -205,7 +205,7 @@ def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
 
 
 def _band(bands: Floats, u: Floats) -> Floats:
-    return bands[np.minimum(u * len(bands), len(bands) - 1).astype(np.intp)]
+    return np.interp(u, (np.arange(len(bands)) + 0.5) / len(bands), bands)
 
 
 def _level(values: Floats, shares: Floats, chances: Floats, u: Floats) -> Floats:

@@ -10,6 +10,7 @@ from minrisk.arrays import Floats
 # Past an index of 1 there is no mean, and near it most of the mean lies above any cost yet seen.
 _HEAVY = 0.9
 _FEWEST = 16  # costs in the tail, to estimate its index from
+_USUAL_ROWS = 1 / 3  # held back, for each that is fitted
 _UNSEEN_ROWS = 3  # at the cap, for which a bound at 95% allows
 
 
@@ -57,12 +58,13 @@ class Tail:
         """The least cap at which a bound on so many rows also covers the costs beyond it.
 
         Those add cap P(cost > cap) index / (1 - index) to the mean, which is to be within the
-        bound's allowance for unseen rows. That shrinks with more rows, so the cap then grows, by
-        the highest index that is likely.
+        bound's allowance for unseen rows. That shrinks with more rows than the usual hold-out, so
+        the cap then grows, by the highest index that is likely.
         """
-        if self.heavy or not self.index:
+        if self.heavy or not (index := self.index):
             return self.largest
-        index, near = self.index, min(rows / self.rows, 0.5)
-        needed = self.threshold * (near * self.above * index / (1 - index) / _UNSEEN_ROWS) ** index
-        growth = min(index * (1 + 2 / np.sqrt(self.above)), 1)
-        return float(max(self.largest, needed) * max(2 * rows / self.rows, 1) ** growth)
+        expected = _USUAL_ROWS * self.above  # rows past the threshold
+        needed = self.threshold * (expected * index / (1 - index) / _UNSEEN_ROWS) ** index
+        more, growth = rows / self.rows, min(index * (1 + 3 / np.sqrt(self.above)), 1)
+        needed *= max(more / _USUAL_ROWS, 1) ** growth
+        return float(max(self.largest * max(more, 1) ** growth, needed))
