@@ -72,10 +72,8 @@ def tailed(sigma, full, seed):
     """Squared loss on y = exp(0.5 x + sigma z). A miss is a printed bound below the true mean."""
     rng = np.random.default_rng(seed)
     x, z = rng.normal(size=(2, 1000))
-    candidates = None if full else ["bayesian-linear", "log-linear"]
-    policy = mr.fit(
-        {"x": x, "y": np.exp(0.5 * x + sigma * z)}, "y", candidates=candidates, seed=seed
-    )
+    quick = {} if full else {"candidates": ["log-bayesian-linear"], "model": "log-bayesian-linear"}
+    policy = mr.fit({"x": x, "y": np.exp(0.5 * x + sigma * z)}, "y", seed=seed, **quick)
     x = rng.normal(size=1000)
     miss = policy.predict_dist({"x": x}).mean() - np.exp(0.5 * x + sigma**2 / 2)
     truth = np.mean(miss**2) + np.exp(0.5 + sigma**2) * np.expm1(sigma**2)
