@@ -23,6 +23,7 @@ def add(line):
     Path("t.csv").write_text(Path("t.csv").read_text() + line + "\n")
 
 
+@pytest.mark.slow
 def test_one_rule_has_the_published_bounds(command):
     found = command("a", "--json").json
     assert (found["upper"], found["hoeffding_upper"]) == approx((0.083335, 0.136541), abs=5e-7)
@@ -102,6 +103,7 @@ def test_rules_as_functions_and_numeric_losses():
         audit(table, "y", lambda t: [1, 2], near)
 
 
+@pytest.mark.slow
 def test_the_bound_covers_the_best_of_many_useless_rules():
     rng, names = np.random.default_rng(0), [f"r{k}" for k in range(20)]
     misses = uncorrected = false_leads = 0

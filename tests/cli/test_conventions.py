@@ -66,6 +66,7 @@ def test_completion_in_bash(run, tmp_path, monkeypatch, typed, word):
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == [word]
 
 
+@pytest.mark.slow
 def test_control_characters_in_names_never_reach_the_terminal(run):
     name, labels = "x\x1b[2J\x07", ["a\x1b]0;t\x07", "b\x9b1m\u202e"]
     columns = {name: [k * 7 % 11 for k in range(60)], "y": labels * 30, "n\x1b[1m": [None] * 60}

@@ -15,6 +15,7 @@ def table(run):
     return "diagnose", "t.csv", "--target", TARGET, "--model", "bayesian-linear"
 
 
+@pytest.mark.slow
 def test_the_verdict_comes_before_the_tables_and_a_plot_is_drawn(run, table):
     done = run(*table, "--plot", "curves.png")
     assert done.status == 0
@@ -23,6 +24,7 @@ def test_the_verdict_comes_before_the_tables_and_a_plot_is_drawn(run, table):
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_json(run, table):
     found = run(*table, "--loss", "absolute", "--json").json
     assert (found["rows"], found["loss"], found["model"]) == (80, "absolute", "bayesian-linear")

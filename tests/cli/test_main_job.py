@@ -59,6 +59,7 @@ def test_decide_repeats_the_inputs_cells_and_takes_new_costs(run, fitted):
     assert pl.read_parquet("out.parquet")["ref"][7] == "00007"
 
 
+@pytest.mark.slow
 def test_at_most_sets_the_exit_status(run, fitted):
     upper = fitted["certificate"]["upper"]
     assert run("certify", "m", "t.csv", "--at-most", upper + 1e-6).status == 0
@@ -68,6 +69,7 @@ def test_at_most_sets_the_exit_status(run, fitted):
     assert run(*limited, "--cap", 1200).status == 0
 
 
+@pytest.mark.slow
 def test_certify_needs_the_private_file_or_the_users_word(run, fitted):
     assert (
         run(*FIT, "--id", "ref", "--groups", "none", "--time", "none", "--holdout", "auto").status
@@ -78,12 +80,14 @@ def test_certify_needs_the_private_file_or_the_users_word(run, fitted):
     assert run("certify", "m", "t.csv", "--all-new", "--json").json["all_new"]
 
 
+@pytest.mark.slow
 def test_a_model_that_holds_rows_says_so(run, files):
     assert "holds training rows" in run(*FIT, "--model", "neighbours", "-o", "m").out
     assert "holds training rows" in run("show", "m").out
     assert "holds training rows" not in run(*FIT).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -101,6 +105,7 @@ def test_a_cost_file_as_people_save_it(run, fitted, text):
     assert saved["upper"] == pytest.approx(clean["upper"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -123,6 +128,7 @@ def test_bad_input_names_its_cause_and_the_old_model_survives(run, fitted, name,
     assert Path("m").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -146,6 +152,7 @@ def test_bad_arguments_name_their_cause(run, fitted, arguments, cause):
     run(*arguments).refused(cause)
 
 
+@pytest.mark.slow
 def test_the_demo_runs_and_keeps_other_files_safe(run):
     result = run("demo", "here")
     assert result.status == 0
@@ -155,11 +162,13 @@ def test_the_demo_runs_and_keeps_other_files_safe(run):
     run("demo", "here").refused("costs.csv")
 
 
+@pytest.mark.slow
 def test_help_imports_no_numerical_library():
     check = "import sys, minrisk.cli as c; c.main(['--help']); assert 'numpy' not in sys.modules"
     assert b"certify" in subprocess.check_output([sys.executable, "-c", check])
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(files):
     ours, theirs = pty.openpty()
     command, shown = [sys.executable, "-m", "minrisk", *FIT], b""
@@ -173,6 +182,7 @@ def test_a_terminal_gets_a_progress_bar(files):
     assert b"%" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "options"),
     [

@@ -39,6 +39,7 @@ def test_a_limit_in_the_cell_bounds_it():
     assert span(parse("max(a, 0) * max(b, 0)"), {}) == (0, np.inf)
 
 
+@pytest.mark.slow
 def test_any_text_is_refused_or_stays_within_its_span():
     rng = np.random.default_rng(0)
     words = ["a", "b", "2", "0", "+", "-", "*", "/", "(", ")", "min(", "max(", ",", "%"]

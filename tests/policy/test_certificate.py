@@ -20,6 +20,7 @@ def realised(policy, table, loss):
     return loss(decided["decision"].to_numpy(), table[policy.target.name].to_numpy(), table)
 
 
+@pytest.mark.slow
 def test_it_is_the_bound_on_the_saved_models_held_back_decisions(held_back, loans, costs, tmp_path):
     table = loans(400)
     mr.fit(table, "risk", costs, effort="low").save(tmp_path / "m")
@@ -35,6 +36,7 @@ def test_it_is_the_bound_on_the_saved_models_held_back_decisions(held_back, loan
     assert policy.certify(table) == certificate
 
 
+@pytest.mark.slow
 def test_held_back_rows_take_no_part_in_the_model(held_back, loans, costs):
     table = loans(200)
     first = mr.fit(table, "risk", costs, effort="low")
@@ -66,6 +68,7 @@ def test_an_unbounded_loss_is_capped_and_says_so(sales, quick):
     assert policy.certify(new, cap=10).proves(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["absolute", "under=4,over=1", "under=1,over=30", "squared"])
 def test_a_new_loss_gets_a_cap_no_less_than_its_own_fit_would(sales, quick, loss):
     table = sales(400)
@@ -75,6 +78,7 @@ def test_a_new_loss_gets_a_cap_no_less_than_its_own_fit_would(sales, quick, loss
     assert own.cap * (1 - 1e-9) <= later.cap < 2 * own.cap
 
 
+@pytest.mark.slow
 def test_costs_that_read_the_row_are_capped_from_the_fitting_rows(loans, costs, quick):
     table = loans(800)
     for certificate in (
@@ -86,6 +90,7 @@ def test_costs_that_read_the_row_are_capped_from_the_fitting_rows(loans, costs, 
         quick(table, "risk", ignore="amount").certify(table, BY_AMOUNT)
 
 
+@pytest.mark.slow
 def test_a_baseline_is_a_rival_row_by_row_and_never_an_input(held_back, loans, costs, quick):
     table = loans(1200).with_columns(
         today=pl.when(pl.col("score") > -1).then(pl.lit("Approve")).otherwise(pl.lit("decline"))
@@ -101,6 +106,7 @@ def test_a_baseline_is_a_rival_row_by_row_and_never_an_input(held_back, loans, c
     assert policy.certify(loans(300, 1)).saving.action == "decline"
 
 
+@pytest.mark.slow
 def test_an_unproven_saving_says_how_many_rows_would_prove_it(loans, costs, quick):
     policy = quick(loans(2000), "risk", costs)
     few = loans(40, 3)
@@ -112,6 +118,7 @@ def test_an_unproven_saving_says_how_many_rows_would_prove_it(loans, costs, quic
     assert lower_bound(np.tile(saved, int(times)), -5, 5) <= 0
 
 
+@pytest.mark.slow
 def test_unlabelled_rows_are_counted_and_bounded_at_their_worst(held_back, loans, costs, quick):
     table = loans(800).with_columns(risk=pl.when(pl.int_range(800) % 4 > 0).then("risk"))
     policy = quick(table, "risk", costs)
@@ -137,6 +144,7 @@ def test_no_saving_when_labels_follow_the_baseline(loans, costs, quick, declined
     assert ("No saving is given" in str(certificate)) == declined_have_none
 
 
+@pytest.mark.slow
 def test_too_few_rows_are_all_fitted_with_a_reason(loans):
     policy = mr.fit(loans(30), "risk", effort="low")
     assert (policy.certificate, policy.fitted_rows) == (None, 30)
@@ -144,6 +152,7 @@ def test_too_few_rows_are_all_fitted_with_a_reason(loans):
     assert policy.certify(loans(100, 1)).rows == 100
 
 
+@pytest.mark.slow
 def test_a_function_as_the_loss_gives_the_closed_forms_certificate(sales, quick, tmp_path):
     table = sales(200)
     policy = quick(table, "y", lambda g, a: np.maximum(4 * (a - g), g - a))

@@ -85,6 +85,7 @@ def test_ids_that_say_nothing_leave_the_rows_alone(quick):
     assert quick(visits(120), "y", independent=True).certificate.groups is None
 
 
+@pytest.mark.slow
 def test_an_amount_with_repeats_is_no_id(quick):
     rng = np.random.default_rng(0)
     age = rng.integers(18, 80, 2000)
@@ -108,6 +109,7 @@ def test_a_table_pasted_in_twice_counts_once(loans, quick):
     assert certificate.groups.count == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -138,6 +140,7 @@ def test_drift_gives_a_backtest_on_the_latest_rows(quick, change, options):
     assert "not a guarantee" in str(certificate)
 
 
+@pytest.mark.slow
 def test_steady_dates_keep_the_guarantee_and_change_no_decision(quick):
     for seed in range(10):
         table = days(400, lambda x, t, e: x + e, seed)
@@ -146,6 +149,7 @@ def test_steady_dates_keep_the_guarantee_and_change_no_decision(quick):
         assert policy.decide(table)["decision"].equals(without.decide(table)["decision"])
 
 
+@pytest.mark.slow
 def test_time_may_be_a_number_and_folds_only_look_back(quick):
     table = days(400, lambda x, t, e: 20 * t**4 + e / 10).with_columns(pl.col("day").cast(pl.Int32))
     forward = mr.fit(table, "y", time="day", candidates=["boosted-trees"], effort="low")
@@ -153,6 +157,7 @@ def test_time_may_be_a_number_and_folds_only_look_back(quick):
     assert forward.leaderboard["boosted-trees"].cv_loss > 0.5  # random folds give about 0.02
 
 
+@pytest.mark.slow
 def test_a_column_that_gives_the_target_away_is_named(loans, quick):
     table = loans(300)
     assert "gives the target away" not in str(quick(table, "risk").certificate)
@@ -160,6 +165,7 @@ def test_a_column_that_gives_the_target_away_is_named(loans, quick):
     assert "'recovered' gives the target away" in str(quick(leaky, "risk").certificate)
 
 
+@pytest.mark.slow
 def test_rows_of_weight_zero_are_absent_and_the_weights_scale_is_irrelevant(loans, quick):
     table = loans(300).with_columns(w=1.0 + pl.int_range(300) % 3)
     padded = pl.concat([loans(50, 1).with_columns(w=0.0), table.with_columns(pl.col("w") * 1000)])
@@ -183,6 +189,7 @@ def test_a_patients_height_is_not_taken_for_the_id():
     assert found(table.rename({"pt": "mrn"})).groups == ("mrn",)
 
 
+@pytest.mark.slow
 def test_ordinary_columns_that_predict_the_target_stay_inputs():
     for seed in range(5):
         rng = np.random.default_rng(seed)
@@ -270,6 +277,7 @@ CLOCKS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "clock"), CLOCKS)
 def test_time_written_as_numbers_or_periods_is_a_clock(quick, name, clock):
     table = days(1461, lambda x, t, e: x + 5 * t + e)
@@ -311,6 +319,7 @@ def test_only_a_true_leak_gives_a_rare_class_away():
         assert leaky_columns(encoded(columns)[0].encoded, target, True) == ["code", "sum"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target"),
     [
@@ -335,6 +344,7 @@ def test_no_name_hides_a_time_that_the_rows_are_in_the_order_of(name):
     assert found(table).time.name == name
 
 
+@pytest.mark.slow
 def test_weekly_periods_and_a_panels_counter_are_times():
     table = days(600, lambda x, t, e: x + 3 * t + e).sort("day").to_pandas()
     weeks = table.assign(day=table["day"].dt.to_period("W"))
@@ -343,6 +353,7 @@ def test_weekly_periods_and_a_panels_counter_are_times():
     assert found(pl.DataFrame({"x1": step, "y": step / 20 + rng.normal(size=480)})).time
 
 
+@pytest.mark.slow
 def test_measurements_are_never_units():
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -365,6 +376,7 @@ def test_one_persons_years_are_one_case(coarse):
     assert 395 <= design.units(read_table(personal)).count <= 400
 
 
+@pytest.mark.slow
 def test_groups_and_time_have_a_switch_each(quick):
     table = visits(120).with_columns(
         day=days(720, lambda x, t, e: e)["day"], y=pl.col("y").eq("ill") + 0.0

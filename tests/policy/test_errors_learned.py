@@ -19,6 +19,7 @@ TRUTHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truth", TRUTHS.values(), ids=TRUTHS)
 def test_the_predictive_comes_near_the_truth(truth):
     rng = np.random.default_rng(0)
@@ -33,6 +34,7 @@ def test_the_predictive_comes_near_the_truth(truth):
     assert stock(stock.best(dist), y[1200:]).mean() < 1.05 * stock(law.ppf(0.9), y)[1200:].mean()
 
 
+@pytest.mark.slow
 def test_a_stack_of_differing_forecasts_gains_by_narrowing():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1.5, 1.5, (4500, 3))
@@ -47,6 +49,7 @@ def test_a_stack_of_differing_forecasts_gains_by_narrowing():
     assert scores[0] > scores[1]
 
 
+@pytest.mark.slow
 def test_mixtures_find_classes_that_no_one_gaussian_describes():
     rng = np.random.default_rng(0)
     corner = rng.integers(0, 4, (1500, 2))

@@ -28,6 +28,7 @@ def errors(policy, table):
     return (policy.decide(table)["decision"] != table[policy.target.name]).mean()
 
 
+@pytest.mark.slow
 def test_unlabelled_rows_help_where_the_classes_are_clusters():
     table, new = blobs(1000, 0, labels=20), blobs(4000, 1)
     policy = mr.fit(table, "y", holdout=0, **EM)
@@ -39,6 +40,7 @@ def test_unlabelled_rows_help_where_the_classes_are_clusters():
         policy.certify(blobs(1000, 0)[500:])
 
 
+@pytest.mark.slow
 def test_unlabelled_rows_are_passed_over_where_clusters_mislead():
     rng = np.random.default_rng(0)
     x, cluster = rng.normal(size=2000), rng.choice([-3, 3], 2000) + rng.normal(0, 0.3, 2000)
@@ -50,6 +52,7 @@ def test_unlabelled_rows_are_passed_over_where_clusters_mislead():
     assert "not learned from" in " ".join(policy.notes)
 
 
+@pytest.mark.slow
 def test_held_back_rows_are_not_learned_from_even_unlabelled(
     held_back,
 ):
@@ -60,6 +63,7 @@ def test_held_back_rows_are_not_learned_from_even_unlabelled(
     assert other.decide(table).equals(policy.decide(table))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("miss", "threshold"), [(1, 0.5), (9, 0.1)])
 def test_suggestions_lie_where_the_costs_turn_the_decision(loans, miss, threshold):
     costs = {"approve": {"good": 0, "bad": miss}, "decline": {"good": 1, "bad": 0}}
@@ -80,6 +84,7 @@ def test_a_small_pool_is_given_whole_but_for_rows_that_need_no_label(sales, quic
         policy.suggest(picked)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_place", [False, True])
 def test_suggested_rows_never_enter_a_certificate(held_back, loans, quick, in_place):
     whole = loans(1000).with_row_index("id")
@@ -107,6 +112,7 @@ def source():
     return mr.fit(rings(800, 0, "old"), "old", candidates=["splines"], holdout=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [("in", "out"), ("yes", "no")])
 def test_a_related_model_is_worth_many_labels(source, labels, tmp_path):
     few, new = rings(30, 1, labels=labels), rings(1000, 2, labels=labels)
@@ -119,6 +125,7 @@ def test_a_related_model_is_worth_many_labels(source, labels, tmp_path):
         policy.certify(rings(800, 0, labels=labels))
 
 
+@pytest.mark.slow
 def test_an_unrelated_model_changes_nothing(source):
     table = rings(80, 1).with_columns(y=pl.col("column_2") > 0)
     fits = [
@@ -129,6 +136,7 @@ def test_an_unrelated_model_changes_nothing(source):
     np.testing.assert_allclose(*(fit.predict_dist(table).probabilities for fit in fits))
 
 
+@pytest.mark.slow
 def test_a_number_transfers_across_units(sales):
     curved = pl.col("y") + 4 * pl.col("other") ** 2
     source = mr.fit(sales(600).with_columns(curved), "y", candidates=["splines"], holdout=0)
@@ -143,6 +151,7 @@ def test_rows_that_the_source_learned_from_are_refused(source, name):
         mr.fit(rings(800, 0, name)[:100], name, transfer_from=source, **CHEAP)
 
 
+@pytest.mark.slow
 def test_the_source_never_reads_the_new_target(sales, quick):
     source = quick(sales(300), "y")
     policy = mr.fit(
@@ -155,6 +164,7 @@ def test_the_source_never_reads_the_new_target(sales, quick):
     assert policy.certificate.estimate > 0.5
 
 
+@pytest.mark.slow
 def test_the_commands(source, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     source.save("old.minrisk")
@@ -170,6 +180,7 @@ def test_the_commands(source, tmp_path, monkeypatch, capsys):
     assert np.abs(np.hypot(picked["column_0"], picked["column_1"]) - 1.2).max() < 0.3
 
 
+@pytest.mark.slow
 def test_what_suggest_adds_is_no_input(loans, quick):
     table = loans(200)
     picked = quick(table, "risk").suggest(loans(300, 1).rename({"risk": "truth"}))

@@ -21,6 +21,7 @@ def stock(sales):
     return mr.fit(sales(300), "y", "under=4,over=1", effort="low")
 
 
+@pytest.mark.slow
 def test_the_leaderboard_has_all_four_approaches(credit, stock):
     for board in (credit.leaderboard, stock.leaderboard):
         assert {entry.approach for entry in board} == APPROACHES
@@ -30,6 +31,7 @@ def test_the_leaderboard_has_all_four_approaches(credit, stock):
         assert all(0 < entry.cv_se < entry.cv_loss for entry in board)
 
 
+@pytest.mark.slow
 def test_decisions_are_near_the_best_possible(credit, stock, loans, sales):
     new, chance = loans(5000, 1, truth=True)
     approve = (credit.decide(new)["decision"] == "approve").to_numpy()
@@ -99,6 +101,7 @@ def test_the_task_is_inferred(y, loss, task):
         assert policy.decide(table)["decision"].dtype == table["y"].dtype
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [None, "least-squares", "linear-rule", "neighbours", "constant"])
 def test_a_count_gets_a_whole_decision_that_is_never_negative(model):
     rng = np.random.default_rng(0)
@@ -111,6 +114,7 @@ def test_a_count_gets_a_whole_decision_that_is_never_negative(model):
     assert decisions.min() >= 0
 
 
+@pytest.mark.slow
 def test_an_amount_that_is_often_zero_is_never_negative():
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
@@ -119,6 +123,7 @@ def test_an_amount_that_is_often_zero_is_never_negative():
     assert decided["decision"].to_list() == [0, pytest.approx(2, abs=0.5)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1.7e9)])
 def test_units_and_offsets_change_nothing(stock, sales, scale, shift):
     table = sales(300)
@@ -129,6 +134,7 @@ def test_units_and_offsets_change_nothing(stock, sales, scale, shift):
     assert other.certificate.upper / scale == pytest.approx(stock.certificate.upper, rel=5e-3)
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_everything_whatever_the_threads(credit, loans, costs, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0}, raising=False)
     with threadpool_limits(1):
@@ -137,6 +143,7 @@ def test_the_seed_fixes_everything_whatever_the_threads(credit, loans, costs, mo
     assert again.certificate == credit.certificate
 
 
+@pytest.mark.slow
 def test_ids_and_a_column_constant_in_the_fitting_rows_do_no_harm(held_back, stock, sales):
     table = sales(300)
     extra = table.with_columns(
@@ -153,6 +160,7 @@ def test_a_class_of_one_row_gives_finite_scores():
     assert all(np.isfinite([e.cv_loss, e.cv_se, e.log_loss or 0]).all() for e in board)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("y", [np.arange(100) % 3 > 0, np.sin(np.arange(100.0))])
 def test_a_table_with_no_inputs_gets_the_best_constant(y):
     policy = mr.fit({"y": y}, "y")
@@ -160,6 +168,7 @@ def test_a_table_with_no_inputs_gets_the_best_constant(y):
     assert not policy.certificate.saving.proven
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("select", ["k-fold", "holdout", "aic", "bic", "evidence"])
 def test_every_rule_of_selection_ships_its_best(sales, select):
     table = sales(300).with_columns(y=pl.col("y") + 2 * pl.col("price") ** 2)

@@ -37,6 +37,7 @@ def test_the_original_in_any_form_gives_the_same_certificate(fitted, tmp_path):
         assert certificate.upper == pytest.approx(policy.certificate.upper)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arrange", [lambda t: t, shuffled, lambda t: t.sort("risk")])
 @pytest.mark.parametrize("more", [1, 300, 30000])
 def test_a_table_that_holds_the_original_loses_the_fitted_rows(fitted, loans, arrange, more):
@@ -50,6 +51,7 @@ def test_further_copies_of_the_fitted_rows_are_left_out_too(fitted, held_back, a
     assert policy.certify(arrange(pl.concat([table, table.filter(~held_back(policy))]))).rows == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("taken", [1, 10, 299])
 @pytest.mark.parametrize("sample", [None, 100])
 def test_fitted_rows_among_new_ones_are_left_out(held_back, loans, quick, taken, sample):
@@ -86,6 +88,7 @@ def test_nothing_is_left_of_the_fitting_rows(loans, quick):
         quick(loans(200), "risk", holdout=0).certify(loans(200))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [1, 3, 7, 12])
 def test_honest_duplicates_all_count(quick, columns):
     policy = quick(ticks(600, 0, columns), "y")
@@ -94,6 +97,7 @@ def test_honest_duplicates_all_count(quick, columns):
         assert policy.certify(new.sort(new.columns) if seed > 10 else new).rows == n
 
 
+@pytest.mark.slow
 def test_a_table_of_categories_is_still_recognised(quick):
     table, new = ticks(600, 0), ticks(900, 1)
     policy = quick(table, "y")
@@ -111,6 +115,7 @@ def readings(n, seed, columns=6):
     return pl.DataFrame(X).with_columns(y=np.where(X[:, 0] > rng.normal(size=n), "a", "b"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "change"),
     [
@@ -129,12 +134,14 @@ def test_a_copy_that_lost_digits_is_refused(quick, columns, change):
         assert policy.certify(readings(n, seed, columns)).rows == n
 
 
+@pytest.mark.slow
 def test_a_fit_to_copies_does_not_take_its_rows_for_chance(quick):
     table = readings(150, 0)
     policy = quick(shuffled(pl.concat([table] * 3)), "y")
     assert policy.certify(pl.concat([table, readings(200, 1)])).groups.count == 200 + 38
 
 
+@pytest.mark.slow
 def test_the_model_file_holds_nothing_for_each_row(loans, quick, tmp_path):
     sizes = []
     for rows in 400, 4000:
@@ -148,6 +155,7 @@ def test_the_model_file_holds_nothing_for_each_row(loans, quick, tmp_path):
     assert (tmp_path / "m.private").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["not saved", "left behind", "another model's"])
 def test_without_its_private_file_a_model_asks_for_the_users_word(loans, quick, tmp_path, fate):
     policy, new, path = quick(loans(300), "risk"), loans(50, 1), tmp_path / "m"
@@ -178,6 +186,7 @@ def salaries(n, seed):
     return pl.DataFrame(columns | {"y": 3e4 + 100.5 * grade + 900 * step + bonus})
 
 
+@pytest.mark.slow
 def test_natural_twins_are_honest_rows(quick):
     table = salaries(3000, 0)
     policy = quick(table, "y", independent=True)
@@ -201,6 +210,7 @@ def numbered(table, start, label=str):
     return table.with_columns(ref=pl.Series([label(start + k) for k in range(len(table))]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"id": "ref"}, {"ignore": "ref"}])
 @pytest.mark.parametrize("label", [int, "A-{:05}".format])
 def test_an_edited_row_is_known_by_its_id(held_back, loans, quick, options, label):
@@ -212,6 +222,7 @@ def test_an_edited_row_is_known_by_its_id(held_back, loans, quick, options, labe
     assert policy.certify(pl.concat([new, edited]), id="none").rows == 500
 
 
+@pytest.mark.slow
 def test_row_numbers_that_start_again_are_no_ids(loans, quick):
     policy = quick(numbered(loans(400), 1), "risk")
     for rows in 10, 300, 900:
@@ -219,6 +230,7 @@ def test_row_numbers_that_start_again_are_no_ids(loans, quick):
     assert policy.certify(loans(50, 1)).rows == 50
 
 
+@pytest.mark.slow
 def test_ids_tell_coarse_rows_apart(held_back, quick):
     table, new = numbered(ticks(600, 0), 0), numbered(ticks(200, 1), 600)
     policy = quick(table, "y", id="ref")

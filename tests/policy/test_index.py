@@ -25,6 +25,7 @@ def visits():
     return pd.DataFrame({"patient_id": who, "x": x, "y": (rng.random(80) < 0.5)[who]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("index", "name"),
     [
@@ -48,6 +49,7 @@ def test_drift_along_an_index(quick, index, name):
     assert len(policy.decide(frame.reset_index(drop=True))) == 400
 
 
+@pytest.mark.slow
 def test_every_command_searches_the_index(quick, sales):
     frame = trend().set_axis(DAYS.rename("date"))
     steady = quick(sales(200).select(x="price", y="y"), "y")
@@ -60,6 +62,7 @@ def test_every_command_searches_the_index(quick, sales):
     assert mr.adopt(fitted, frame, "y").certificate.time == "date"
 
 
+@pytest.mark.slow
 def test_groups_in_an_index_are_as_in_a_column(quick):
     frame = visits()
     expected, indexed = quick(frame, "y").certificate, frame.set_index("patient_id")
@@ -70,6 +73,7 @@ def test_groups_in_an_index_are_as_in_a_column(quick):
     assert quick(frame.set_index("patient_id", drop=False), "y").certificate == expected
 
 
+@pytest.mark.slow
 def test_an_index_of_row_numbers_changes_nothing(quick):
     frame = visits().drop(columns="patient_id").assign(x=trend()["x"]).sort_values("y")
     expected = quick(frame.reset_index(drop=True), "y").certificate
@@ -80,6 +84,7 @@ def test_an_index_of_row_numbers_changes_nothing(quick):
     assert quick(frame.assign(n=np.arange(1, 401)), "y").certificate == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "days", "shuffled"),
     [

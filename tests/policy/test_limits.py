@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 import minrisk as mr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [100, 5000])
 def test_a_rivals_gains_below_the_floor_are_no_saving(loans, quick, cap):
     policy = quick(loans(400).drop("amount"), "risk")
@@ -26,6 +27,7 @@ def test_a_rivals_gains_below_the_floor_are_no_saving(loans, quick, cap):
     assert saving.lower < saving.estimate < 0
 
 
+@pytest.mark.slow
 def test_a_function_may_cost_more_on_a_class_not_yet_seen(loans, quick, tmp_path):
     def cost(guess, outcome):
         return 0 if guess == outcome else 1000 if outcome == "fraud" else 1

@@ -34,6 +34,7 @@ def test_decide_notes_a_changed_column(policy, loans, caplog, change, note):
     assert [note in line for line in said] == ([True] if note else [])
 
 
+@pytest.mark.slow
 def test_names_match_by_case_if_only_one_does(policy, quick, loans):
     new = loans(100, 1)
     titled = new.rename(str.title)
@@ -66,6 +67,7 @@ def test_a_name_that_is_a_pattern_is_refused(loans, tmp_path, name):
             mr.fit(data, "risk")
 
 
+@pytest.mark.slow
 def test_costs_of_zero_and_one_fit_a_boolean_target(quick, loans, costs):
     table = loans(200)
     truth = table.with_columns(pl.col("risk") == "bad")

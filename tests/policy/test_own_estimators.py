@@ -17,6 +17,7 @@ def by_name():
     return make_pipeline(columns, LogisticRegression())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LinearSVC(), by_name()], ids=repr)
 def test_a_users_classifier_competes_and_is_left_unfitted(loans, costs, estimator, tmp_path):
     policy = mr.fit(loans(600), "risk", costs, candidates={"mine": estimator})
@@ -28,6 +29,7 @@ def test_a_users_classifier_competes_and_is_left_unfitted(loans, costs, estimato
     assert pickle.loads(pickle.dumps(policy)).decide(loans(9)).equals(policy.decide(loans(9)))
 
 
+@pytest.mark.slow
 def test_a_users_regressor_scores_as_scikit_learn_scores_it(sales):
     table = sales(400)
     policy = mr.fit(table, "y", candidates=[LinearRegression()], holdout=0)
@@ -36,6 +38,7 @@ def test_a_users_regressor_scores_as_scikit_learn_scores_it(sales):
     assert policy.leaderboard["LinearRegression"].cv_loss == pytest.approx(peer, rel=0.03)
 
 
+@pytest.mark.slow
 def test_a_fitted_classifier_keeps_its_probabilities_and_gets_a_certificate(loans, costs):
     old, new = loans(500).to_pandas(), loans(800, 1).to_pandas()
     fitted = by_name().fit(old.drop(columns="risk"), old["risk"])

@@ -61,6 +61,7 @@ def test_made_up_rows_are_left_out(quick, enlarged):
     assert quick(shuffled, "risk", COSTS, sample=1000).rows == approx(2000, abs=2)
 
 
+@pytest.mark.slow
 def test_a_class_drawn_anew_gets_back_its_share(quick):
     bad, more, rng = lacking(table := loans(4000, intercept=-0.8))
     drawn = bad[rng.integers(len(bad), size=len(bad) + more)]
@@ -69,6 +70,7 @@ def test_a_class_drawn_anew_gets_back_its_share(quick):
     assert dict(policy.certificate.class_shares)["bad"] == approx(len(bad) / 4000, rel=0.02)
 
 
+@pytest.mark.slow
 def test_rows_that_are_alike_by_nature_stay(quick):
     table = loans(1500, intercept=-1)
     coarse = table.with_columns(pl.col("x", "z").round(0), amount=pl.col("amount").log().round(0))
@@ -77,6 +79,7 @@ def test_rows_that_are_alike_by_nature_stay(quick):
         assert quick(each, "risk", COSTS).rows == len(each)
 
 
+@pytest.mark.slow
 def test_two_classes_of_one_size_need_a_word(quick):
     table = undersampled()
     with pytest.raises(mr.InputError, match=r"exactly \d+ rows each.*--base-rate 'bad=0.03'"):
@@ -90,6 +93,7 @@ def test_two_classes_of_one_size_need_a_word(quick):
     assert quick(undersampled(3000), "risk", COSTS).rows < 500
 
 
+@pytest.mark.slow
 def test_a_base_rate_corrects_the_chances_and_the_bound(quick, held_back, tmp_path):
     table = undersampled()
     policy = quick(table, "risk", COSTS, base_rate={"bad": 0.03})

@@ -26,6 +26,7 @@ def abbreviated(table):
     return table.with_columns(pl.col("region").str.slice(0, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [2, 5, 30])
 @pytest.mark.parametrize("change", [rounded, abbreviated, lambda t: abbreviated(rounded(t))])
 def test_a_changed_copy_is_refused_and_changed_new_rows_count(quick, columns, change):
@@ -39,6 +40,7 @@ def test_a_changed_copy_is_refused_and_changed_new_rows_count(quick, columns, ch
         assert policy.certify(change(accounts(seed, columns, n))).rows == n
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [("1", "0"), ("WAHR", "FALSCH"), ("t", "f"), ("Yes", "No")])
 def test_true_and_false_may_be_spelt_another_way(quick, words):
     table = accounts(0)
@@ -54,6 +56,7 @@ def test_respelt_labels_are_refused_where_the_numbers_tell_too_little(quick):
         quick(table, "y").certify(abbreviated(table))
 
 
+@pytest.mark.slow
 def test_a_later_row_of_the_same_customer_is_not_a_copy(quick):
     table = accounts(0, 10)
     later = table.with_columns(accounts(1)["rate"])

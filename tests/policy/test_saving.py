@@ -46,6 +46,7 @@ def contents(path):
     return text, [array for array in arrays if array.dtype.kind == "f"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression", "count"])
 def test_every_model_comes_back_whole(task, tmp_path):
     table = table_for(task)
@@ -64,6 +65,7 @@ def test_every_model_comes_back_whole(task, tmp_path):
         assert loaded.holds_rows or not any(held), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_by_default_the_file_holds_no_row_id_or_ignored_column(task, tmp_path):
     table = table_for(task)
@@ -77,6 +79,7 @@ def test_by_default_the_file_holds_no_row_id_or_ignored_column(task, tmp_path):
     assert not any(policy.fitted_rows in array.shape for array in arrays)
 
 
+@pytest.mark.slow
 def test_a_class_of_one_row_is_held_by_a_generative_model_and_that_is_said():
     table = table_for("classification").with_columns(
         y=pl.when(pl.int_range(120) == 3).then(pl.lit("odd")).otherwise("y")
@@ -86,6 +89,7 @@ def test_a_class_of_one_row_is_held_by_a_generative_model_and_that_is_said():
     assert "lda" not in mr.fit(table, "y", **options).predictor.members
 
 
+@pytest.mark.slow
 def test_a_loss_of_your_own_class_is_never_dropped_in_silence(sales, quick, tmp_path):
     class Doubled(mr.Squared):
         def __call__(self, action, outcome, rows=None):

@@ -37,6 +37,7 @@ def held_costs(policy, table, held_back):
     return rows, policy.loss(rows["decision"].to_numpy(), rows["risk"].to_numpy(), rows)
 
 
+@pytest.mark.slow
 def test_a_scope_is_bounded_on_its_own_rows_with_no_cap(policy, held_back):
     rows, costs = held_costs(policy, loans(4000), held_back)
     fitted = loans(4000).filter(~held_back(policy))["amount"]
@@ -55,6 +56,7 @@ def test_a_scope_is_bounded_on_its_own_rows_with_no_cap(policy, held_back):
         assert scope.saving.lower <= alone and scope.saving.cap is None
 
 
+@pytest.mark.slow
 def test_the_widest_proven_scope_leads_and_other_rows_get_a_caution(policy):
     certificate = policy.certificate
     lead = max((s for s in certificate.scopes if s.saving.proven), key=lambda s: s.up_to)
@@ -68,6 +70,7 @@ def test_the_widest_proven_scope_leads_and_other_rows_get_a_caution(policy):
     assert inside is None and "outside the certified scope" in outside
 
 
+@pytest.mark.slow
 def test_scopes_are_saved_and_serve_other_costs(policy, quick, tmp_path):
     policy.save(tmp_path / "m")
     assert mr.load(tmp_path / "m").certify(loans(4000)).scopes == policy.certificate.scopes
@@ -111,6 +114,7 @@ def test_the_scopes_savings_hold_together_and_the_first_is_tested_in_full():
     assert 0.3 < missed / 300 < 0.56
 
 
+@pytest.mark.slow
 def test_a_saving_over_a_flat_fee_is_not_capped_by_an_action_never_taken(quick):
     table = loans(3000, slope=3).with_columns(pl.col("amount") * 20)
     costs = {"approve": {"good": 0, "bad": "0.6*amount"}, "review": {"good": 3000, "bad": 3000}}
@@ -130,6 +134,7 @@ def test_a_baseline_does_not_hide_the_best_constant_action(quick, costs, held_ba
     assert "the best constant action" in str(policy.certificate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["under=4,over=1", "squared"])
 def test_a_number_is_compared_with_a_quantile_for_each_item(quick, held_back, loss):
     rng = np.random.default_rng(0)

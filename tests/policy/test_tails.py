@@ -39,6 +39,7 @@ def skewed(sigma, n=1000):
     return pl.DataFrame({"x": x, "y": np.exp(0.5 * x + sigma * z)})
 
 
+@pytest.mark.slow
 def test_a_heavy_tail_gets_what_does_hold(quick):
     policy = quick(skewed(2), "y")
     certificate = policy.certificate
@@ -51,6 +52,7 @@ def test_a_heavy_tail_gets_what_does_hold(quick):
     assert quick(skewed(2), "y", "absolute").certify(skewed(2), "squared").heavy_tail
 
 
+@pytest.mark.slow
 def test_a_light_tail_keeps_its_bound_and_more_rows_raise_the_cap(quick, sales):
     policy = quick(sales(1000), "y")
     assert not policy.certificate.heavy_tail
@@ -59,6 +61,7 @@ def test_a_light_tail_keeps_its_bound_and_more_rows_raise_the_cap(quick, sales):
     assert many.cap > 2 * policy.certificate.cap and many.upper < 1.04 * many.estimate
 
 
+@pytest.mark.slow
 def test_new_rows_can_show_that_the_bound_is_not_of_the_mean(quick, sales):
     wild = sales(500, 1).with_columns(y=pl.col("y") + 300 * (pl.int_range(500) < 2))
     assert quick(sales(1000), "y").certify(wild).heavy_tail

@@ -33,6 +33,7 @@ def policy(quick):
     return quick(rows_of(range(80), 12, 1), "y")
 
 
+@pytest.mark.slow
 def test_every_unit_gets_its_effect_and_a_new_one_an_honest_expected_loss(policy):
     known, new = (
         cost(policy, rows_of(range(80), 50, 2)),
@@ -47,6 +48,7 @@ def test_every_unit_gets_its_effect_and_a_new_one_an_honest_expected_loss(policy
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["model", "job", "make", "Store", "store_id", "x1"])
 @pytest.mark.parametrize("label", ["u{}".format, int])
 def test_the_columns_name_changes_nothing(policy, quick, name, label):
@@ -56,6 +58,7 @@ def test_the_columns_name_changes_nothing(policy, quick, name, label):
         assert ours.weakness == pytest.approx(theirs.weakness)
 
 
+@pytest.mark.slow
 def test_mixed_rows_come_back_in_their_order(policy, tmp_path):
     table = rows_of(range(70, 90), 2, 2).sample(fraction=1, shuffle=True, seed=0)
     policy.save(tmp_path / "m")
@@ -65,6 +68,7 @@ def test_mixed_rows_come_back_in_their_order(policy, tmp_path):
     np.testing.assert_allclose(policy.predict_dist(table).mean(), alone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["device", "patient"])
 def test_certify_takes_the_case_that_fits_its_rows(quick, name):
     policy = quick(rows_of(range(80), 12, 1, name), "y")
@@ -78,12 +82,14 @@ def test_certify_takes_the_case_that_fits_its_rows(quick, name):
     assert strays.upper == first.upper and "leaves out 5 rows of a new" in str(strays)
 
 
+@pytest.mark.slow
 def test_later_rows_of_a_declared_group_do_not_pass_for_new(quick, tmp_path):
     quick(rows_of(range(80), 12, 1), "y", group="device").save(tmp_path / "m")
     certificate = mr.load(tmp_path / "m").certify(rows_of(range(120), 3, 2))
     assert (certificate.groups.count, certificate.known) == (20 + 40, None)
 
 
+@pytest.mark.slow
 def test_a_persons_id_stays_out_of_the_model_unless_it_is_asked_for(quick):
     asked = quick(rows_of(range(80), 12, 1, "customer"), "y", categorical="customer")
     assert asked.encoder.inputs == ("customer", "x")
@@ -91,6 +97,7 @@ def test_a_persons_id_stays_out_of_the_model_unless_it_is_asked_for(quick):
     assert policy.encoder.inputs == ("x",) and policy.certificate.known and policy.certificate.new
 
 
+@pytest.mark.slow
 def test_one_common_value_does_not_make_the_bound_useless(quick):
     table = pl.concat([rows_of(range(2), 200, 1), rows_of(range(2, 300), 4, 2)])
     certificate = quick(table, "y").certificate
@@ -98,6 +105,7 @@ def test_one_common_value_does_not_make_the_bound_useless(quick):
     assert certificate.new.upper < allowing_for_it.upper / 3
 
 
+@pytest.mark.slow
 def test_weekly_sales_are_decided_shop_by_shop(quick):
     def weeks(first, last):
         table = rows_of(range(45), last - first, first, "Store", int)
@@ -111,6 +119,7 @@ def test_weekly_sales_are_decided_shop_by_shop(quick):
     assert policy.certificate.known.estimate < 0.4 < policy.certificate.new.estimate
 
 
+@pytest.mark.slow
 def test_your_own_pipeline_keeps_the_column_that_it_reads():
     pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["device"])), Ridge())
     table = rows_of(range(80), 12, 1).to_pandas()

@@ -16,6 +16,7 @@ from minrisk.cli import main
 from minrisk.tables.inputs import Inputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [None, 200])
 @pytest.mark.parametrize("name", ["bayesian-linear", "lda"])
 def test_an_update_equals_a_refit(held_back, sales, loans, name, sample, tmp_path):
@@ -52,6 +53,7 @@ def test_a_growing_file_adds_each_row_once(sales):
     assert policy.update(table[:500]).update(table).fitted_rows == 900
 
 
+@pytest.mark.slow
 def test_a_new_class_or_a_model_with_no_statistics_is_refused(loans):
     policy = mr.fit(loans(200), "risk", model="lda", candidates=["lda"])
     with pytest.raises(mr.InputError, match="'fraud' is not one of the model's classes"):
@@ -68,6 +70,7 @@ def saved(loans, tmp_path, monkeypatch):
     return (tmp_path / "m").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_command_says_what_stayed_and_keeps_the_old_model(saved, tmp_path, capsys):
     assert main(["update", "m", "new.csv", "--json"]) == 0
     said = json.loads(capsys.readouterr().out)
@@ -78,6 +81,7 @@ def test_the_command_says_what_stayed_and_keeps_the_old_model(saved, tmp_path, c
     assert "No certificate: the model has changed" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_model_intact(saved, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
@@ -89,6 +93,7 @@ def test_a_full_disk_leaves_the_old_model_intact(saved, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"m", "m.private", "new.csv"}
 
 
+@pytest.mark.slow
 def test_an_interrupt_leaves_the_old_model_intact(saved, tmp_path, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt

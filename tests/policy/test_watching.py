@@ -54,6 +54,7 @@ def state(tmp_path):
     return tmp_path / "state.watch"
 
 
+@pytest.mark.slow
 def test_an_alarm_is_raised_and_stays(either, state):
     policy, make = either
     first = watch(policy, make(300, 1), state)
@@ -89,6 +90,7 @@ def test_a_renamed_reordered_or_resaved_batch_counts_once(either, state, tmp_pat
         assert (again.rows, again.new_rows, again.evidence) == (600, 0, first.evidence)
 
 
+@pytest.mark.slow
 def test_a_growing_file_equals_its_batches(either, tmp_path):
     policy, make = either
     parts = [make(n, seed) for seed, n in enumerate([200, 200, 1, 1, 1, 200], 1)]
@@ -103,6 +105,7 @@ def test_a_growing_file_equals_its_batches(either, tmp_path):
         assert watch(policy, part, tmp_path / "grown", at_most=0.09).new_rows == 0
 
 
+@pytest.mark.slow
 def test_a_shuffled_growing_file_never_overstates_the_evidence(either, tmp_path):
     policy, make = either
     parts, path = [make(100, seed) for seed in range(1, 6)], tmp_path / "all.csv"
@@ -123,6 +126,7 @@ def test_all_batches_in_one_table_with_new_rows(either, state):
     assert watch(policy, pl.concat([*parts[::-1], parts[0]]), state).rows == 800
 
 
+@pytest.mark.slow
 def test_late_labels_count_when_they_come(either, state):
     policy, make = either
     table, wait = make(400, 1), np.random.default_rng(0).random(400)
@@ -132,6 +136,7 @@ def test_late_labels_count_when_they_come(either, state):
     assert found.estimate == pytest.approx(policy.certify(table).estimate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arrange", [shuffled, lambda table: table.sort(pl.all())])
 def test_honest_repeats_all_count(coarse, state, arrange):
     for seed in range(1, 21):
@@ -139,6 +144,7 @@ def test_honest_repeats_all_count(coarse, state, arrange):
     assert (found.rows, found.alarm) == (3000, False)
 
 
+@pytest.mark.slow
 def test_batches_of_one_common_row_raise_no_false_alarm(coarse, state):
     """Half of the distinct rows are mistakes, so counting each once would."""
     table = kinds(100, 1)
@@ -182,6 +188,7 @@ def test_suggested_rows_never_count(detailed, state):
     assert watch(policy, table, state).rows == 150
 
 
+@pytest.mark.slow
 def test_a_state_is_for_one_model_and_one_set_of_terms(detailed, quick, costs, state, tmp_path):
     policy, make = detailed
     watch(policy, make(50, 1), state)
@@ -200,6 +207,7 @@ def test_a_state_is_for_one_model_and_one_set_of_terms(detailed, quick, costs, s
     assert state.read_bytes() == kept
 
 
+@pytest.mark.slow
 def test_models_without_a_guarantee(loans, quick, state, tmp_path):
     bare = quick(loans(300), "risk", holdout=0)
     with pytest.raises(InputError, match="--at-most"):
@@ -233,6 +241,7 @@ def test_a_model_of_a_large_table(sales, quick, state):
     assert watch(policy, sales(200, 1), state).rows == 200
 
 
+@pytest.mark.slow
 def test_your_own_estimator_and_loss(loans, state):
     table = loans(400).drop("region")
     policy = mr.fit(table, "risk", lambda a, y: a != y, candidates={"own": LogisticRegression()})
@@ -286,6 +295,7 @@ def test_the_weighted_cost_is_what_is_watched(loans, quick, tmp_path):
         assert found.alarm == bool(k)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flips", "least", "most"), [(0.1, 0, 2), (0.15, 36, 40)])
 def test_false_alarms_and_power_on_batches_of_any_size(coarse, tmp_path, flips, least, most):
     rng, alarms = np.random.default_rng(0), 0
@@ -297,6 +307,7 @@ def test_false_alarms_and_power_on_batches_of_any_size(coarse, tmp_path, flips, 
     assert least <= alarms <= most
 
 
+@pytest.mark.slow
 def test_the_command(detailed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     policy, make = detailed

@@ -39,6 +39,7 @@ def answers(model, table):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_file_gives_its_answers(path):
     expected = json.loads(path.with_suffix(".json").read_text())

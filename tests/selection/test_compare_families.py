@@ -35,6 +35,7 @@ def test_the_prior_over_models_can_change_the_best():
     assert found.weights["fair"] == approx(0.1 / 64 / (0.1 / 64 + 0.9 / 105))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family",
     [families.Gaussian(), families.Gamma(), families.NormalInverseGamma(), families.Kernel()],

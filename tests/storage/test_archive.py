@@ -96,6 +96,7 @@ def test_an_edited_file_is_refused(saved):
         load(saved)
 
 
+@pytest.mark.slow
 def test_every_cut_or_flipped_byte_gives_a_clear_error_or_the_same_model(saved):
     whole, model = saved.read_bytes(), repr(load(saved))
     for place in range(len(whole)):

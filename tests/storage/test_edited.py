@@ -75,6 +75,7 @@ def edited(tree, rng):
     return tree
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_decides_or_raises_an_input_error(table, kind):
@@ -94,6 +95,7 @@ def test_it_decides_or_raises_an_input_error(table, kind):
     assert 0 < refused < EDITS
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_command_gives_a_result_or_one_line(table, capsys):
     KINDS["classes"](table).save("m")

@@ -100,6 +100,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED)
 def test_ranges_read_as_the_whole_file_does(tmp_path, cut, way):
     assert len(agree(tmp_path / "t.csv", SAVED[way])[1]) >= 230

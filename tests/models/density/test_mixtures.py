@@ -42,6 +42,7 @@ def test_units_do_not_matter():
     assert moved.p_value == approx(plain.p_value, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_predictive_is_a_little_wider_than_the_fit():
     best = rank_distributions(two_peaks(40)).best
     assert 0 < best.predictive.ppf(0.999) - best.fitted.ppf(0.999) < 3
@@ -51,12 +52,14 @@ def test_few_rows_get_no_mixture():
     assert not any("mixture" in each.name for each in rank_distributions(two_peaks(29)).candidates)
 
 
+@pytest.mark.slow
 def test_the_waits_of_old_faithful(data):
     ranking = rank_distributions(data / "faithful.csv", "waiting")
     assert (ranking.best.name, ranking.fits) == ("mixture of 2 normals", True)
     assert ranking.best.parameters["means"] == approx([54.6, 80.1], abs=0.1)
 
 
+@pytest.mark.slow
 def test_galaxies_match_mclust(data):
     best = rank_distributions(data / "galaxies.csv", "velocity").best
     assert best.name == "mixture of 3 normals"

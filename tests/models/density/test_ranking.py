@@ -66,6 +66,7 @@ def test_a_row_of_blocks_fits_nothing(decimals):
     assert ranking.verdict.startswith("None of these families fits")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "column"),
     [("faithful", "waiting"), ("faithful", "eruptions"), ("galaxies", "velocity")],

@@ -107,6 +107,7 @@ def test_forms_that_are_one_model_count_once():
     assert sorted(row[:2] for row in table) == [(1, "full"), (2, "full"), (2, "tied")]
 
 
+@pytest.mark.slow
 def test_faithful_is_mclusts_choice_and_galaxies_are_in_doubt(data):
     best = select_mixture(pl.read_csv(data / "faithful.csv")).best
     assert (best.n_components, best.covariance_type) == (3, "tied")

@@ -28,6 +28,7 @@ def test_every_seed_reaches_mclust(data, name, unit, shape):
     assert model.bic(X) == approx(-published["bic"], abs=0.1)
 
 
+@pytest.mark.slow
 def test_penguins_fall_into_their_species(data):
     table = pl.read_csv(data / "penguins.csv", null_values="NA").drop_nulls("body_mass_g")
     X = table.select(pl.selectors.ends_with("_mm", "_g")).to_numpy()
@@ -36,6 +37,7 @@ def test_penguins_fall_into_their_species(data):
         assert adjusted_rand_score(table["species"], found) >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_same_start_gives_scikit_learns_fit(form, groups):
     X, _ = groups(gap=3)
