@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    AllNew,
     AtMost,
     Baseline,
     BaseRate,
@@ -45,13 +46,7 @@ def certify(
     ] = None,
     baseline: Baseline = None,
     base_rate: BaseRate = (),
-    all_new: Annotated[
-        bool,
-        Parameter(
-            help="Your word that the model never learned from these rows, if it can't tell.",
-            show_default=False,
-        ),
-    ] = False,
+    all_new: AllNew = False,
     id: RowId = None,
     groups: Groups = None,
     time: Time = None,

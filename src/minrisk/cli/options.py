@@ -66,6 +66,13 @@ RowId = Annotated[
     str | None,
     Parameter(help="The rows' IDs, by which certify knows fitted rows; or none.", metavar="COL"),
 ]
+AllNew = Annotated[
+    bool,
+    Parameter(
+        help="Your word that the model never learned from these rows, if it can't tell.",
+        show_default=False,
+    ),
+]
 AtMost = Annotated[
     float | None,
     Parameter(help="Exit with status 1 unless this cost per row is certified.", metavar="COST"),

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    AllNew,
     Data,
     Json,
     Model,
@@ -31,6 +32,7 @@ def update(
             metavar="NEW",
         ),
     ] = None,
+    all_new: AllNew = False,
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -46,7 +48,11 @@ def update(
         old = as_policy(load_fitted(model, "update"), "update")
         with progress_bar() as progress:
             new = old.update(
-                reading.parts(data), sample=sample, scheduler=scheduler, progress=progress
+                reading.parts(data),
+                all_new=all_new,
+                sample=sample,
+                scheduler=scheduler,
+                progress=progress,
             )
         if output is None:
             previous = f"{model}.previous"

@@ -193,15 +193,19 @@ class Policy:
         self,
         data: Any,
         *,
+        all_new: bool = False,
         sample: int | None = None,
         scheduler: Any = None,
         progress: Progress | None = None,
     ) -> "Policy":
-        """A new policy, with no certificate, whose parts on statistics have these rows too."""
+        """A new policy, with no certificate, whose parts on statistics have these rows too.
+
+        `all_new` is your word that it has learned from none of them, for when it can't tell.
+        """
         with open_table(data).running(scheduler, progress) as parts, one_thread():
             table = stream(parts, parts.sample_size(sample))
             decider, seen, rows, changed = learn_more(
-                self.decider, self.design, self.seen, self.base_rate, table
+                self.decider, self.design, self.seen_or(all_new), self.base_rate, table, all_new
             )
         parts_changed = ", ".join(changed)
         note = f"an update added {counted(rows, 'row')} to {parts_changed}, after the leaderboard"

@@ -30,6 +30,7 @@ def learn_more(
     seen: FittedRows | None,
     base_rate: BaseRate | None,
     stream: Stream,
+    all_new: bool,
 ) -> tuple[Decider, FittedRows | None, int, tuple[str, ...]]:
     """The decider and its rows after an update, the count of new rows, and the members changed."""
     model, stack = decider.main, decider.main.predictor
@@ -44,12 +45,10 @@ def learn_more(
             "this model corrects its table's mix of classes to a base rate, and new rows would "
             "change that mix; fit it again on all the rows"
         )
-    if seen is None:
-        log.warning("this model has no private file, so rows that it knows would count twice")
     # A pooled model learns nothing here, so a group that is new to it stays so.
     groups = () if decider.pooled else tuple(filter(stream.first.match, design.groups))
     design = SamplingDesign(groups, weight=design.weight)
-    real, readings = NewRows(decider, design, design.unit, seen, False).survey(stream, base_rate)
+    real, readings = NewRows(decider, design, design.unit, seen, all_new).survey(stream, base_rate)
     survey, facts = real.survey, real.survey.facts
     if not (rows := facts.labelled & ~readings.each[0]).any():
         raise InputError("the model has learned from all of these rows")
