@@ -52,16 +52,30 @@ def undersampled(n=12_000):
 def test_made_up_rows_are_left_out(quick, enlarged):
     table = enlarged(original := loans(2000))
     policy, plain = quick(table, "risk", COSTS), quick(original, "risk", COSTS)
-    assert policy.certificate == plain.certificate and policy.rows == 2000
+    assert policy.certificate.bounds == plain.certificate.bounds and policy.rows == 2000
+    assert "as after oversampling" in str(policy.certificate)
     assert any(f"left out {len(table) - 2000:,} rows of 'bad'" in note for note in policy.notes)
-    assert policy.certify(table) == plain.certificate
-    assert plain.certify(enlarged(loans(2000, 1))) == plain.certify(loans(2000, 1))
+    assert policy.certify(table) == policy.certificate
+    assert plain.certify(enlarged(loans(2000, 1))).bounds == plain.certify(loans(2000, 1)).bounds
     assert quick(table, "risk", COSTS, base_rate="as-is").rows == len(table)
     shuffled = table.sample(fraction=1, shuffle=True, seed=0)
     assert quick(shuffled, "risk", COSTS, sample=1000).rows == approx(2000, abs=2)
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_a_part_of_an_interpolated_table_is_refused(quick):
+    with pytest.raises(mr.InputError, match="many of the real ones are missing"):
+        quick(smote(loans(2000)).sample(fraction=0.75, seed=0), "risk", COSTS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("enlarged", [copied, smote])
+def test_a_few_made_up_rows_are_found_from_a_sample(quick, enlarged):
+    table = enlarged(loans(20_000))[:21_200]
+    assert quick(table, "risk", COSTS, sample=2500).rows == approx(20_000, abs=3)
+
+
 def test_a_class_drawn_anew_gets_back_its_share(quick):
     bad, more, rng = lacking(table := loans(4000, intercept=-0.8))
     drawn = bad[rng.integers(len(bad), size=len(bad) + more)]
@@ -75,7 +89,10 @@ def test_rows_that_are_alike_by_nature_stay(quick):
     table = loans(1500, intercept=-1)
     coarse = table.with_columns(pl.col("x", "z").round(0), amount=pl.col("amount").log().round(0))
     often = pl.concat([table, table.filter(risk="bad")[[0] * 200]])
-    for each in coarse, often:
+    drained = table.with_columns(
+        z=pl.when(risk="bad").then(pl.col("amount")).otherwise("z"), x=pl.col("x") > 0
+    )
+    for each in coarse, often, drained:
         assert quick(each, "risk", COSTS).rows == len(each)
 
 
@@ -112,6 +129,8 @@ def test_a_base_rate_corrects_the_chances_and_the_bound(quick, held_back, tmp_pa
     assert "97% 'good', 3% 'bad', by the base rate" in str(policy.certificate)
     assert policy.leaderboard.shipped.cv_loss == approx(estimate, rel=0.25)
 
+    with pytest.raises(mr.InputError, match="one of them has no rows"):
+        policy.certify(loans(300, 1).filter(risk="good"))
     policy.save(tmp_path / "m")
     assert mr.load(tmp_path / "m").certify(table) == policy.certificate
 

@@ -164,3 +164,9 @@ def test_a_watch_sees_what_large_amounts_hide(policy, tmp_path, change, cause):
     assert verdict.alarm == bool(cause) and len(verdict.checks) == 6
     assert cause is None or cause in str(verdict).splitlines()[0]
     assert mr.watch(policy, loans(99, 9), tmp_path / "own", at_most=500).checks == ()
+
+
+def test_a_scopes_saving_names_the_rows_that_have_a_baseline(quick):
+    table = loans(4000).with_columns(today=pl.when(pl.col("x") > 1).then(pl.lit("approve")))
+    certificate = quick(table, "risk", COSTS, baseline="today").certificate
+    assert f"on the {certificate.scope.saving.rows} rows with one" in certificate.headline

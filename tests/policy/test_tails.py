@@ -65,3 +65,21 @@ def test_a_light_tail_keeps_its_bound_and_more_rows_raise_the_cap(quick, sales):
 def test_new_rows_can_show_that_the_bound_is_not_of_the_mean(quick, sales):
     wild = sales(500, 1).with_columns(y=pl.col("y") + 300 * (pl.int_range(500) < 2))
     assert quick(sales(1000), "y").certify(wild).heavy_tail
+
+
+def test_a_plateau_does_not_hide_a_few_very_large_costs():
+    assert Tail.of(np.append(np.linspace(1, 1.2, 730), 2 * pareto(2, 20))).heavy
+
+
+@pytest.mark.slow
+def test_a_tail_of_groups_is_seen(quick):
+    rng, shop = np.random.default_rng(0), np.repeat(np.arange(200), 20)
+    y = np.exp(2 * stats.norm.ppf((shop + 0.5) / 200)) + rng.normal(size=4000)
+    table = pl.DataFrame({"shop": shop, "x": rng.normal(size=4000), "y": y})
+    assert quick(table, "y", group="shop").decider.main.loss_range.tail.heavy
+
+
+def test_new_costs_on_a_heavy_amount_are_called_so(quick, loans):
+    table = loans(1000).with_columns(amount=pareto(1.2, 1000))
+    costs = {"approve": {"good": 0, "bad": "amount"}, "decline": {"good": "amount/5", "bad": 0}}
+    assert quick(table, "risk", independent=True).certify(table, costs).heavy_tail

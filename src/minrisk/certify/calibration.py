@@ -29,8 +29,10 @@ class Check(NamedTuple):
     high: float
 
 
-def calibration_checks(decider: Decider, data: LabelledData) -> dict[str, Check]:
-    """The checks on these labelled rows, each under the words for what a rise means."""
+def calibration_checks(
+    decider: Decider, data: LabelledData, classes: int | None = None
+) -> dict[str, Check]:
+    """The checks on these rows and the commonest `classes`, by the words for what a rise means."""
     model, y = decider.main, data.outcomes
     if not isinstance(model.predictor, Stack):
         return {}
@@ -49,7 +51,7 @@ def calibration_checks(decider: Decider, data: LabelledData) -> dict[str, Check]
         f"{listing([target.classes[k]])} is more common than predicted": Check(
             surprise[:, k], -1, 1
         )
-        for k in np.argsort(shares)[::-1][:_MOST_CLASSES]
+        for k in np.argsort(shares)[::-1][:classes]
     }
     # Outcomes that no longer follow the inputs go against each row's departure from the usual.
     # That is held to half a standard deviation, since a narrow range gives a near bound.
@@ -66,7 +68,7 @@ class Calibration(Claim):
         rows = rows.take(uniform(rows.data.table.places, 0, 6) * case.count < _ROWS)
         if not len(rows):
             return None
-        checks = calibration_checks(case.decider, rows.data)
+        checks = calibration_checks(case.decider, rows.data, _MOST_CLASSES)
         return {name: case.summary(rows, *check) for name, check in checks.items()}, len(rows)
 
     def conclude(self, found: tuple[dict[str, Any], int], confidence: float) -> Iterator[Bound]:

@@ -15,6 +15,7 @@ from minrisk.certify.calibration import Calibration
 from minrisk.certify.case import Case, Claim, Classes, Decisions, class_means, class_sums
 from minrisk.certify.savings import Saving, ScopedSavings
 from minrisk.certify.summaries import Summary, UnitTotals
+from minrisk.errors import InputError
 from minrisk.losses import Loss
 
 
@@ -51,6 +52,11 @@ class Cost(Claim):
 
     def conclude(self, found: tuple[Summary, Floats, Floats], confidence: float) -> Iterator[Bound]:
         case, summary, (rows, over_cap, gains) = self.case, found[0], found[2].tolist()
+        if not found[1][:, 0].all():
+            raise InputError(
+                "under a base rate each class is bounded on its own, and one of them has no rows "
+                "to certify on"
+            )
         (capped, uncapped), low = class_means(case.base_rate, found[1]), case.range.low
         weights = summary.weights if isinstance(summary, UnitTotals) else 0
         upper, cap, tail = summary.upper(confidence), case.range.cap, case.seen.tail

@@ -49,6 +49,7 @@ class NewRows:
         if not survey.facts.labelled.any():
             raise InputError(f"the target {listing([model.predictor.target.name])} is empty")
         inputs = tuple(c for c in model.encoder.columns if stream.first.match(c.name))
+        base_rate = None if base_rate and base_rate.estimated else base_rate
         real = real_rows(survey, model.predictor.target, inputs, base_rate)
         for note in real.notes:
             log.info("%s", note)
@@ -95,7 +96,9 @@ class NewRows:
                 survey = survey.under(self.searched(survey.facts.design, table))
         seen = spec.target.outcomes(survey.rows(facts.labelled))[0]
         settled = spec.target.settle(loss or spec.loss, seen)
-        spec = replace(spec, loss=settled, base_rate=real.base_rate)
+        spec = replace(
+            spec, loss=settled, base_rate=real.base_rate, caveats=spec.caveats + real.caveats
+        )
         if spec.base_rate is None and not (original and spec.fitted_loss):
             check_sampling(survey, spec.target, spec.loss)
         certificates = []

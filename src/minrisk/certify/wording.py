@@ -50,6 +50,8 @@ def _scope(scope: Any) -> str:
     if not (saving := scope.saving) or not saving.proven:
         return cost
     saved = f"they save at least {at_least(saving.lower)} against {saving.rival}"
+    if saving.rows < scope.rows:
+        saved += f", on the {counted(saving.rows, 'row')} with one"
     return f"{cost}. At the same confidence, {saved}"
 
 
@@ -139,7 +141,7 @@ def _heavy_tail(certificate: Certificate) -> str:
         return "A scope needs no cap; or limit the costs themselves, as in min(amount, 10000)."
     if certificate.loss == "squared":
         return "A loss that grows more slowly would suit: --loss absolute, or under=4,over=1."
-    return "Decide on the target's logarithm, or give --cap the most that one row can truly cost."
+    return "Decide on the target's logarithm, unless the cap is the most that a row can truly cost."
 
 
 def saving(certificate: Certificate) -> str:

@@ -124,6 +124,7 @@ class Builder:
         planner, split, problem = self.plan.planner, self.plan.split, training.problem
         facts, design, confidence = split.facts, split.facts.design, planner.holdout.confidence
         caveats = (*[_LEARNED_FROM_ALL] * bool(design.time), *self.caveats, *training.caveats)
+        caveats += planner.real.caveats if planner.real else ()
         spec = CertificateSpec(
             problem.target,
             problem.loss,

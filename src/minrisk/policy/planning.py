@@ -21,7 +21,7 @@ from minrisk.training.base_rate import BaseRate
 from minrisk.training.data import LabelledData
 from minrisk.training.preparing import ColumnRoles, prepare
 from minrisk.training.problem import Problem
-from minrisk.training.rebalanced import check_sampling, real_rows
+from minrisk.training.rebalanced import RealRows, check_sampling, real_rows
 from minrisk.training.target import has_target
 
 _SPARE_ROWS = 1.5  # sampled for each that a model learns from, since some are held back
@@ -58,7 +58,7 @@ class Planner:
     holdout: Holdout
     size: int
     base_rate: BaseRate | None = None
-    notes: tuple[str, ...] = ()
+    real: RealRows | None = None
 
     @classmethod
     def of(
@@ -105,7 +105,11 @@ class Planner:
         others = every.take(~rows[every.places])
         LabelledData.read(others, target, loss, roles.baseline)
         problem.encoder.encode(others)
-        notes = (*has_target(every, roles.target)[1], *self.notes, *problem.notes)
+        notes = (
+            *has_target(every, roles.target)[1],
+            *(self.real.notes if self.real else ()),
+            *problem.notes,
+        )
         return replace(problem, notes=notes)
 
 
@@ -130,7 +134,7 @@ class Plan:
             check_sampling(real.survey, problem.target, problem.loss)
             return self
         base_rate = None if real.base_rate is None else real.base_rate.settled(problem.target)
-        return replace(planner, survey=real.survey, base_rate=base_rate, notes=real.notes).plan()
+        return replace(planner, survey=real.survey, base_rate=base_rate, real=real).plan()
 
     def searched(self, usable: list[str]) -> SamplingDesign:
         """The design with any groups and time that the fitting rows show."""

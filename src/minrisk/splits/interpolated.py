@@ -3,9 +3,11 @@
 Rounded rows can do so by chance. Rows of another class, the `reference`, show how often.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, Mask
 
 _PROBES = 200  # rows, for a first look
 _BLOCK = 10_000  # rows
@@ -15,17 +17,40 @@ _CHANCE = 0.01  # the most real rows that a search may take
 _REACHES = (2, 2), (5, 5), (16, 16), (8, 400)  # neighbours tried, for the near and the far end
 
 
-def has_lines(X: Floats, reference: Floats) -> bool:
-    """Whether far more of these rows lie between two others than chance explains."""
-    rng, errors = np.random.default_rng(0), _errors(X)
+class _Lines(NamedTuple):
+    """For each row: 0, or the odds against its lying between two neighbours; and those two."""
+
+    odds: Floats
+    ends: Ints
+
+
+def has_lines(X: Floats, reference: Floats, sampled: float = 1.0) -> bool:
+    """Whether far more of these rows lie between two others than chance explains.
+
+    If they are a `sampled` share of their class, fewer of them have both ends at hand.
+    """
+    rng, errors, probes = np.random.default_rng(0), _errors(X), int(_PROBES / max(sampled, 0.1))
     X = rng.permutation(X)[: 10 * _BLOCK]
     for reach in _REACHES[1:3]:
-        if (share := np.mean(_lines(X, errors, reach, _PROBES) > _CLEAR)) >= 0.1:
+        found = _lines(X, errors, reach, probes)
+        if (share := np.mean(clear := found.odds > _CLEAR)) >= 0.1 * sampled**2 and clear.any():
             like = rng.permutation(reference)[: len(X)]
-            chance = np.mean(_lines(like, errors, reach, 1000) > _CLEAR)
-            if share - 3 * np.sqrt(share / min(len(X), _PROBES)) > 3 * chance:
+            chance = np.mean(_lines(like, errors, reach, 1000).odds > _CLEAR)
+            beyond_chance = share - 3 * np.sqrt(share / len(clear)) > 3 * chance
+            if beyond_chance and not _on_few_lines(X / errors, found, clear):
                 return True
     return False
+
+
+def _on_few_lines(Z: Floats, found: _Lines, clear: Mask) -> bool:
+    """Whether most share their line with many, as under a law such as amount = balance."""
+    Z, rows = np.nan_to_num(Z).clip(-1e50, 1e50), np.flatnonzero(clear)[:_PROBES]
+    start, step = Z[found.ends[rows, 0]], Z[found.ends[rows, 1]] - Z[found.ends[rows, 0]]
+    gaps = Z[rows] - start[:, None]
+    along = np.sum(gaps * step[:, None], axis=-1) / np.sum(step**2, axis=-1)[:, None]
+    off = np.abs(gaps - along[..., None] * step[:, None]).max(axis=-1)
+    sharing = np.sum(off <= 1 + np.abs(along), axis=1)
+    return bool(np.median(sharing) > max(4, 0.05 * len(rows)))
 
 
 def corners(X: Floats, reference: Floats) -> Ints:
@@ -33,19 +58,28 @@ def corners(X: Floats, reference: Floats) -> Ints:
     rng, errors, kept = np.random.default_rng(0), _errors(X), np.arange(len(X))
     size, stage = _BLOCK, 0
     while stage < len(_REACHES):
-        blocks = list(map(np.sort, np.array_split(rng.permutation(kept), -(-len(kept) // size))))
-        before, reach, like = (
-            len(kept),
-            _REACHES[stage],
-            rng.permutation(reference)[: len(blocks[0])],
-        )
-        if np.mean(_lines(like, errors, reach, 1000) > 0) <= _CHANCE:
-            kept = np.concatenate([rows[_lines(X[rows], errors, reach) == 0] for rows in blocks])
+        before, reach = len(kept), _REACHES[stage]
+        blocks = list(map(np.sort, np.array_split(rng.permutation(kept), -(-before // size))))
+        like = rng.permutation(reference)[: len(blocks[0])]
+        if np.mean(_lines(like, errors, reach, 1000).odds > 0) <= _CHANCE:
+            kept = np.concatenate([b[_lines(X[b], errors, reach).odds == 0] for b in blocks])
         if len(kept) > 0.98 * before and len(blocks) > 1:
             size *= 4
         elif len(kept) > (0.98 if stage < len(_REACHES) - 1 else 0.999) * before:
             stage += 1
     return np.sort(kept)
+
+
+def has_loose_ends(X: Floats, kept: Ints) -> bool:
+    """Whether the real rows at the ends of many lines are gone, as after a split of the table.
+
+    Several lines meet at a real row. Under 40% of them end just one line, however many are drawn.
+    """
+    others = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(len(X)), kept))[:2000]
+    found = _lines(X[[*others, *kept]], _errors(X), _REACHES[-1], len(others), len(others))
+    lines = np.unique(np.sort(found.ends[found.odds > 0]), axis=0)
+    loose = np.sum(np.bincount(lines.ravel()) == 1)
+    return bool(loose > 0.4 * len(kept) + np.sqrt(len(kept)))
 
 
 def _errors(X: Floats) -> Floats:
@@ -59,41 +93,42 @@ def _errors(X: Floats) -> Floats:
     return errors
 
 
-def _lines(X: Floats, errors: Floats, reach: tuple[int, int], first: int | None = None) -> Floats:
-    """For each of the `first` rows: 0, or the odds against its lying between two neighbours."""
+def _lines(
+    X: Floats, errors: Floats, reach: tuple[int, int], first: int | None = None, start: int = 0
+) -> _Lines:
+    """Those of the `first` rows, among the rows from `start` on."""
     from sklearn.neighbors import NearestNeighbors
 
     X = np.nan_to_num(X).clip(-1e100, 1e100)
     spread, count = X.std(axis=0), len(X[:first])
-    fine = spread > _FINE * errors
-    if fine.sum() < 2 or len(X) < 3:
-        return np.zeros(count)
+    fine, found = spread > _FINE * errors, _Lines(np.zeros(count), np.zeros((count, 2), np.intp))
+    if fine.sum() < 2 or len(X) - start < 3:
+        return found
     # Neighbours may have been sought with the columns in their own units, or in equal ones.
-    X, found, near = X - X.mean(axis=0), [], []
+    X, near = X - X.mean(axis=0), []
     for space in X / spread.max(), X[:, fine] / spread[fine]:
-        search = NearestNeighbors(n_neighbors=min(reach[1] + 1, len(X))).fit(space)
-        near.append(search.kneighbors(space[:first], return_distance=False)[:, 1:])
-    ends = np.hstack([each[:, : reach[0]] for each in near]), np.hstack(near)
+        search = NearestNeighbors(n_neighbors=min(reach[1] + 1, len(X) - start)).fit(space[start:])
+        each = start + search.kneighbors(space[:first], return_distance=False)
+        near.append(each if start else each[:, 1:])
+    close, far = np.hstack([each[:, : reach[0]] for each in near]), np.hstack(near)
     Z = (X / np.maximum(errors, 1e-7 * spread)).clip(-1e50, 1e50)  # in which rounding is at most 1
-    for rows in np.array_split(np.arange(count), count * ends[1].shape[1] // 50_000 + 1):
-        A, B = (Z[each[rows]] - Z[rows, None] for each in ends)
-        aa, bb, ab = (A * A).sum(-1)[:, :, None], (B * B).sum(-1)[:, None], A @ B.swapaxes(1, 2)
-        with np.errstate(
-            all="ignore"
-        ):  # the squared distance to each line that passes on both sides
-            off = np.where(ab < 0, (aa * bb - ab**2) / (aa + bb - 2 * ab), np.inf)
-        each, (i, j) = (
-            np.arange(len(rows)),
-            np.divmod(off.reshape(len(rows), -1).argmin(1), B.shape[1]),
-        )
-        a, b = A[each, i], B[each, j]
+    for rows in np.array_split(np.arange(count), count * far.shape[1] // 50_000 + 1):
+        i, j = _nearest_line(Z[close[rows]] - Z[rows, None], Z[far[rows]] - Z[rows, None])
+        found.ends[rows] = ends = np.column_stack([close[rows, i], far[rows, j]])
+        a, b = Z[ends.T] - Z[rows]
         along = np.sum(a * (a - b), axis=1) / np.maximum(np.sum((a - b) ** 2, axis=1), 1e-300)
-        on = np.isfinite(off[each, i, j]) & np.all(
-            np.abs(a + along[:, None] * (b - a)) <= 1, axis=1
-        )
+        on = (np.sum(a * b, axis=1) < 0) & np.all(np.abs(a + along[:, None] * (b - a)) <= 1, axis=1)
         on &= np.sum(np.abs(a - b)[:, fine] > 3, axis=1) >= 2  # along one column, all rows line up
-        for step, other in (a, ends[0][rows, i]), (b, ends[1][rows, j]):
+        for step, other in zip((a, b), ends.T, strict=True):
             on &= np.any(np.abs(step) > 3, axis=1) | (other < rows)  # of two near twins, one stays
-        room = np.sort(np.maximum(np.abs(a - b) / 2, 1), axis=1)[:, -6:-1]  # across the line
-        found.append(on * room.prod(axis=1))
-    return np.concatenate(found)
+        across = np.sort(np.maximum(np.abs(a - b) / 2, 1), axis=1)[:, -6:-1]
+        found.odds[rows] = on * across.prod(axis=1)
+    return found
+
+
+def _nearest_line(A: Floats, B: Floats) -> tuple[Ints, Ints]:
+    """For each row, the steps in A and in B, on either side of 0, whose line comes nearest to it."""
+    aa, bb, ab = (A * A).sum(-1)[:, :, None], (B * B).sum(-1)[:, None], A @ B.swapaxes(1, 2)
+    with np.errstate(all="ignore"):
+        squares = np.where(ab < 0, (aa * bb - ab**2) / (aa + bb - 2 * ab), np.inf)
+    return np.divmod(squares.reshape(len(A), -1).argmin(axis=1), B.shape[1])

@@ -13,7 +13,7 @@ from scipy import optimize, stats
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
-from minrisk.splits.interpolated import corners, has_lines
+from minrisk.splits.interpolated import corners, has_lines, has_loose_ends
 from minrisk.splits.keys import row_hashes
 from minrisk.splits.survey import Survey
 from minrisk.tables import Column, Table
@@ -63,16 +63,12 @@ def find_made_up(
         return None
     read = partial(_read, columns, codes, facts.labelled)
     classes = _by_class(read(sample).joined())
-    by_size = sorted(classes, key=lambda k: -len(classes[k].distinct.keys))
-    plain = {k: classes[next(j for j in by_size if j != k)] for k in by_size if by_size[1:]}
-    # Nobody makes a rare class much the largest.
-    tried = [k for k in plain if 20 <= len(classes[k].keys) <= 1.5 * len(plain[k].keys)]
-    copied = [k for k in tried if _has_copies(classes[k], plain[k])]
-    lined = [k for k in tried if has_lines(classes[k].distinct.numbers, plain[k].distinct.numbers)]
-    if not (copied or lined):
-        return None
-    if len(sample) < facts.labelled.sum():
+    if (sampled := len(sample) / facts.labelled.sum()) < 1:
+        if not any(_suspects(classes, sampled)[1:]):
+            return None
         classes = _by_class(survey.stream.gather(read, "looking for made-up rows").joined())
+    plain, copied, lined = _suspects(classes, 1.0)
+    copied = [] if facts.design.groups else copied  # the user has said why rows are alike
     rows, real = np.zeros(len(facts), bool), np.zeros(max(classes) + 1)
     interpolated: tuple[int, ...] = ()
     for k, own in classes.items():
@@ -85,18 +81,34 @@ def find_made_up(
     return MadeUp(rows, tuple(copied), interpolated, real) if rows.any() else None
 
 
+def _suspects(
+    classes: dict[int, _Class], sampled: float
+) -> tuple[dict[int, _Class], list[int], list[int]]:
+    """The class that each is judged against, those with copies, and those with lines."""
+    by_size = sorted(classes, key=lambda k: -len(classes[k].distinct.keys))
+    plain = {k: classes[next(j for j in by_size if j != k)] for k in by_size if by_size[1:]}
+    # Nobody makes a rare class much the largest.
+    tried = [k for k in plain if 20 <= len(classes[k].keys) <= 1.5 * len(plain[k].keys)]
+    numbers = {k: (classes[k].distinct.numbers, plain[k].distinct.numbers) for k in tried}
+    copied = [k for k in tried if _has_copies(classes[k], plain[k], sampled)]
+    return plain, copied, [k for k in tried if has_lines(*numbers[k], sampled)]
+
+
 def _without_lines(own: _Class, reference: Floats) -> _Class | None:
     """None if too few rows lie between others for that to have enlarged the class."""
-    kept = own.take(corners(own.numbers, reference))
-    if len(kept.keys) > 0.9 * len(own.keys):
+    kept = corners(own.numbers, reference)
+    if len(kept) > 0.9 * len(own.keys):
         return None
-    if has_lines(kept.numbers, reference):
-        raise InputError(
-            "many rows of one class lie on a line between two others, as after SMOTE, and they "
-            "have too few digits to tell which are real; use the table as it was before "
-            "oversampling, or pass --base-rate as-is if no row was made up"
-        )
-    return kept
+    if has_lines(own.numbers[kept], reference):
+        why = "they have too few digits to tell which are real"
+    elif has_loose_ends(own.numbers, kept):
+        why = "many of the real ones are missing, as after a split"
+    else:
+        return own.take(kept)
+    raise InputError(
+        f"many rows of one class lie on a line between two others, as after SMOTE, and {why}; use "
+        "the table as it was before oversampling, or pass --base-rate as-is if no row was made up"
+    )
 
 
 def _read(
@@ -113,11 +125,15 @@ def _by_class(read: dict[str, Array]) -> dict[int, _Class]:
     return {k: every.take(read["codes"] == k) for k in np.unique(read["codes"]).tolist() if k >= 0}
 
 
-def _has_copies(own: _Class, plain: _Class) -> bool:
+def _has_copies(own: _Class, plain: _Class, sampled: float) -> bool:
     """Whether this class alone has copies, spread over its rows as random draws are."""
     counts, rows = np.unique(own.keys, return_counts=True)[1], len(own.keys)
     share, chance = 1 - len(counts) / rows, 1 - len(np.unique(plain.keys)) / len(plain.keys)
-    if share < max(_LEAST_SHARE, 10 * chance, 10 / rows) or chance > _CHANCE or len(counts) < 5:
+    if (
+        share < max(_LEAST_SHARE * sampled, 10 * chance, 10 / rows)
+        or chance > _CHANCE
+        or len(counts) < 5
+    ):
         return False
     # Rows that are alike by nature pile up on a few common patterns.
     extra = counts - 1

@@ -21,11 +21,13 @@ _SUSPECT_ROWS = 500  # from here on, two classes are seldom of one size by chanc
 class BaseRate:
     """The true `shares` of some `classes`. The others share the rest, as they do in the table.
 
-    With no classes, it is the user's word that the table has the true mix.
+    With no classes, it is the user's word that the table has the true mix. One that was
+    `estimated` from made-up rows is for that table alone.
     """
 
     classes: tuple[Any, ...] = ()
     shares: tuple[float, ...] = ()
+    estimated: bool = False
 
     @classmethod
     def of(cls, given: BaseRateLike) -> Self:

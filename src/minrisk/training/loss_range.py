@@ -48,9 +48,10 @@ class LossRange:
             actions = np.where(data.has_baseline, data.baseline, shipped.actions)
             theirs["baseline"] = data.cost(problem.loss, actions)
         every = np.concatenate([ours, *theirs.values()])
-        excess = {key: Tail.of(ours - costs) for key, costs in theirs.items()}
+        units = problem.units.take(problem.scored)
+        excess = {key: Tail.of(ours - costs, units) for key, costs in theirs.items()}
         ends = min(float(every.min()), 0.0), float(ours.max()), float(every.max())
-        return cls(*ends, problem.constant, Tail.of(ours), excess)
+        return cls(*ends, problem.constant, Tail.of(ours, units), excess)
 
     @classmethod
     def _over_classes(cls, problem: Problem, data: LabelledData, shipped: CVResult) -> Self:
@@ -61,11 +62,12 @@ class LossRange:
             return cls(*loss.limits(), loss.limits()[1], None)
         table = np.broadcast_to(table, (len(data), *table.shape[-2:]))
         taken, happened = positions(shipped.actions, actions), problem.y[problem.scored]
-        ours, stakes = table[rows, taken], Tail.of(np.abs(table).max(axis=(1, 2)))
+        units = problem.units.take(problem.scored)
+        ours, stakes = table[rows, taken], Tail.of(np.abs(table).max(axis=(1, 2)), units)
 
         def tail(costs: Floats) -> Tail:
             # The outcomes only thin a tail, and the rare costly ones would leave a gap in it.
-            could, own = Tail.of(costs.max(axis=1)), Tail.of(costs[rows, happened])
+            could, own = Tail.of(costs.max(axis=1), units), Tail.of(costs[rows, happened])
             index = min(stakes.index, could.index)
             return replace(own if own.above else could, largest=could.largest, index=index)
 
@@ -123,7 +125,8 @@ class ResidualSummary:
         y, w = problem.y, problem.weights
         pairs = list(zip(shipped.dists, (y[test] for _, test in problem.folds), strict=True))
         gaps = np.hstack([truth - dist.quantiles(_LEVELS) for dist, truth in pairs])
-        tail = Tail.of(np.abs(np.concatenate([truth - dist.mean() for dist, truth in pairs])))
+        misses = np.concatenate([truth - dist.mean() for dist, truth in pairs])
+        tail = Tail.of(np.abs(misses), problem.units.take(problem.scored))
         quantiles = Empirical(y, w).ppf(np.linspace(0.005, 0.995, 100))
         if problem.target.task == "regression":  # rounded, so that none is a row's own value
             step = np.ptp(quantiles) / 997 or 1.0
@@ -152,11 +155,15 @@ class ResidualSummary:
 
 
 def range_over_classes(
-    loss: Loss, classes: tuple[Any, ...], ranges: dict[str, tuple[float, float]]
+    loss: Loss,
+    classes: tuple[Any, ...],
+    ranges: dict[str, tuple[float, float]],
+    tails: dict[str, float],
 ) -> LossRange:
-    """The range of new costs over classes, from their columns' ranges in the fitting rows."""
+    """The range of new costs over classes, from their columns' ranges and tail indices."""
     least, most = loss.limits_within(under_names(loss.columns, ranges), classes)
-    return LossRange(min(least, 0.0), most, most, None)
+    tail = Tail(most, 1, 1, most, max(under_names(loss.columns, tails).values(), default=0.0))
+    return LossRange(min(least, 0.0), most, most, None, tail if tail.heavy else None)
 
 
 @dataclass(frozen=True)

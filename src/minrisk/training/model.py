@@ -93,6 +93,7 @@ class Model:
     mean_weight: float
     class_shares: tuple[float, ...] = ()
     amounts: Amounts = field(default_factory=dict)
+    amount_tails: dict[str, float] = field(default_factory=dict)
     rule: ColumnRule | None = None
     imputer: Imputer | None = None
 
@@ -104,7 +105,9 @@ class Model:
         """The range of a loss that it was not fitted with."""
         if self.residuals is not None:
             return self.residuals.loss_range(loss)
-        return range_over_classes(loss, self.predictor.target.classes, self.encoder.ranges)
+        return range_over_classes(
+            loss, self.predictor.target.classes, self.encoder.ranges, self.amount_tails
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +154,7 @@ def train(
         tuple(np.bincount(problem.y, problem.weights, len(classes)) / len(problem))
         if classes
         else (),
-        amounts_of(problem),
+        *amounts_of(problem),
         rule,
         Imputer.of(problem, predictor) if isinstance(predictor, Stack) else None,
     )

@@ -25,6 +25,10 @@ class RealRows:
     base_rate: BaseRate | None
     notes: tuple[str, ...] = ()
 
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return tuple(f"The certificate has {note}." for note in self.notes)
+
 
 def real_rows(
     survey: Survey, target: Target, inputs: tuple[Column, ...], base_rate: BaseRate | None
@@ -43,7 +47,8 @@ def real_rows(
     survey = survey.without(found.rows)
     if base_rate is None and found.real.sum() > survey.facts.labelled.sum() + 0.5:
         shares = found.real[list(found.copied)] / found.real.sum()
-        base_rate = BaseRate(tuple(target.classes[k] for k in found.copied), tuple(shares.tolist()))
+        named = tuple(target.classes[k] for k in found.copied)
+        base_rate = BaseRate(named, tuple(shares.tolist()), estimated=True)
         note += f"; some real rows seem lost, so the base rate is put at {figure(shares[0], 3)}"
     return RealRows(survey, base_rate, (note,))
 

@@ -15,6 +15,7 @@ from minrisk.tables.features import outward
 from minrisk.tables.names import name_key
 from minrisk.tables.values import quantities
 from minrisk.training.problem import Problem
+from minrisk.training.tails import Tail
 from minrisk.words import figure
 
 T = TypeVar("T")
@@ -51,15 +52,17 @@ class RowScope:
         )
 
 
-def amounts_of(problem: Problem) -> Amounts:
-    """Of the columns that the costs read, and of those that other costs for classes might."""
+def amounts_of(problem: Problem) -> tuple[Amounts, dict[str, float]]:
+    """Of the columns that any costs for classes might read; and the index of each one's tail."""
     if not problem.target.has_classes:
-        return {}
+        return {}, {}
     table, encoder = problem.data.table, problem.encoder
     inputs = {
         c.name: quantities(table, c).values for c in encoder.columns if c.name in encoder.ranges
     }
-    return {name: _levels(values) for name, values in (inputs | problem.data.cost_columns).items()}
+    columns = (inputs | problem.data.cost_columns).items()
+    tails = {name: Tail.of(np.nan_to_num(np.abs(values))).index for name, values in columns}
+    return {name: _levels(values) for name, values in columns}, tails
 
 
 def _levels(values: Floats) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats
+from minrisk.splits.units import Units
 
 # Past an index of 1 there is no mean, and near it most of the mean lies above any cost yet seen.
 _HEAVY = 0.9
@@ -28,21 +29,31 @@ class Tail:
     index: float
 
     @classmethod
-    def of(cls, costs: Floats) -> Self:
+    def of(cls, costs: Floats, units: Units | None = None) -> Self:
+        """The heavier of the rows' tail and their groups', since one group can fill the former."""
+        own = cls._of_values(costs)
+        if units is None or units.count == len(costs):
+            return own
+        groups = cls._of_values(units.totals(costs) / units.totals())
+        heavier = groups if groups.index > own.index else own
+        return replace(heavier, largest=own.largest, rows=own.rows)
+
+    @classmethod
+    def _of_values(cls, costs: Floats) -> Self:
         """By Hill's estimate, on the greatest 2 sqrt(n) of the n positive costs.
 
-        A gap below a cluster of like costs would pass for a heavy tail, so a lower estimate from
-        fewer of the costs is preferred, after an allowance for its noise.
+        A gap below a cluster of like costs would pass for a heavy tail, and a plateau below a few
+        large ones would hide one. So estimates from fewer costs count too, beyond their noise.
         """
         top = -np.sort(-costs[costs > 0])
         if (above := int(2 * np.sqrt(len(top)))) < _FEWEST:
             return cls(float(costs.max()), len(costs), 0, 0.0, 0.0)
-        each = (
-            np.log(top[:k] / top[k]).mean() * (1 + 4 / np.sqrt(k)) / (1 + 4 / np.sqrt(above))
-            for k in (above, above // 2, above // 4)
-        )
+        counts = np.array([above, above // 2, above // 4])
+        each, noise = np.array([np.log(top[:k] / top[k]).mean() for k in counts]), counts**-0.5
+        index = np.min(each * (1 + 4 * noise) / (1 + 4 * noise[0]))
         threshold = float(top[above - 1 : above + 2].mean())  # and no row's own cost
-        return cls(float(top[0]), len(costs), above, threshold, float(min(each)))
+        index = float(max(index, each[-1] / (1 + 2 * noise[-1])))
+        return cls(float(top[0]), len(costs), above, threshold, index)
 
     @property
     def heavy(self) -> bool:
