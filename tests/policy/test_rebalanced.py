@@ -76,6 +76,20 @@ def test_a_few_made_up_rows_are_found_from_a_sample(quick, enlarged):
     assert quick(table, "risk", COSTS, sample=2500).rows == approx(20_000, abs=3)
 
 
+@pytest.mark.parametrize("enlarged", [copied, smote])
+def test_coarse_rows_added_at_the_end_are_left_out(quick, enlarged):
+    def whole(table):
+        return table.with_columns(pl.col("x", "z", "amount").floor())
+
+    original = whole(loans(1500).with_columns(pl.col("x", "z") * 3, pl.col("amount").log() * 5))
+    assert quick(whole(enlarged(original)), "risk", COSTS).rows == 1500
+
+
+def test_real_rows_that_end_a_table_stay(quick):
+    table = pl.concat([loans(1000, intercept=-2), loans(3000, 1).filter(risk="bad")])
+    assert quick(table, "risk", COSTS).rows == len(table)
+
+
 def test_a_class_drawn_anew_gets_back_its_share(quick):
     bad, more, rng = lacking(table := loans(4000, intercept=-0.8))
     drawn = bad[rng.integers(len(bad), size=len(bad) + more)]
@@ -88,7 +102,7 @@ def test_a_class_drawn_anew_gets_back_its_share(quick):
 def test_rows_that_are_alike_by_nature_stay(quick):
     table = loans(1500, intercept=-1)
     coarse = table.with_columns(pl.col("x", "z").round(0), amount=pl.col("amount").log().round(0))
-    often = pl.concat([table, table.filter(risk="bad")[[0] * 200]])
+    often = pl.concat([table, table.filter(risk="bad")[[0] * 200]]).sort("amount")
     drained = table.with_columns(
         z=pl.when(risk="bad").then(pl.col("amount")).otherwise("z"), x=pl.col("x") > 0
     )
@@ -154,7 +168,7 @@ def test_a_scope_under_a_base_rate_is_of_the_true_mix(quick):
     ("rate", "message"),
     [
         ({"bad": 3}, "between 0 and 1"),
-        ("0.03", "no class ''"),
+        ("0.03", "such as bad=0.03; not '0.03'"),
         ("bad", "such as bad=0.03"),
         ({"bda": 0.03}, "nearest: 'bad'"),
         ({"bad": 0.03, "good": 0.9}, "add up to 0.93"),

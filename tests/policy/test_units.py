@@ -125,3 +125,30 @@ def test_your_own_pipeline_keeps_the_column_that_it_reads():
     table = rows_of(range(80), 12, 1).to_pandas()
     certificate = mr.fit(table, "y", candidates={"own": pipeline}, model="own").certificate
     assert "a new one may cost more" in str(certificate)
+
+
+@pytest.mark.slow
+def test_known_units_are_held_to_their_own_bound(quick, tmp_path):
+    policy, later = quick(rows_of(range(80), 12, 1), "y"), rows_of(range(80), 12, 2)
+    noisier = later.with_columns(y=pl.col("y") + np.random.default_rng(3).normal(0, 0.6, 960))
+    certificate = policy.certify(noisier)
+    assert policy.certificate.known.upper < certificate.estimate < policy.certificate.upper
+    assert "exceeds the bound" in str(certificate)
+    assert not mr.watch(policy, later, tmp_path / "a").alarm
+    assert "for a known 'device'" in mr.watch(policy, noisier, tmp_path / "b").cause
+
+
+@pytest.mark.slow
+def test_a_unit_too_rare_to_learn_is_certified_as_it_is_decided(quick):
+    policy = quick(pl.concat([rows_of(range(80), 12, 1), rows_of(range(80, 140), 1, 1)]), "y")
+    later = rows_of(range(140), 2, 2)
+    pooled = policy.decide(later)["caution"].str.contains("no known value").sum()
+    assert policy.certify(later).new.rows == pooled == 120
+
+
+@pytest.mark.slow
+def test_a_backtest_is_watched_under_its_own_cap(quick, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"day": np.arange(600.0), "y": rng.normal(0, np.linspace(1, 3, 600))})
+    policy = quick(table[:500], "y", time="day")
+    assert mr.watch(policy, table[500:], tmp_path / "state").cap == policy.certificate.cap

@@ -241,10 +241,13 @@ class Certificate:
 
     @property
     def saving_sentence(self) -> str:
-        return wording.saving(self)
+        return " ".join(self.saving_sentences())
+
+    def saving_sentences(self) -> list[str]:
+        return wording.savings(self)
 
     def sentences(self) -> list[str]:
-        said = [self.headline, *wording.basis(self), self.saving_sentence]
+        said = [self.headline, *wording.basis(self), *self.saving_sentences()]
         return [*said, *wording.mix(self), *self.assumptions]
 
     def __str__(self) -> str:

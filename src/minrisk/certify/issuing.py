@@ -207,7 +207,7 @@ class Certifier:
 
 
 def _with_share(bound: Bound, share: float) -> Bound:
-    return replace(bound, details=bound.details | {"share": share})
+    return replace(bound, details=bound.details | {"share": round(share, 12)})
 
 
 def with_remark(certificate: Certificate, remark: str) -> Certificate:

@@ -149,6 +149,9 @@ class NewRows:
             )
         known = facts.with_their_groups(known)
         new = rows & ~known
+        if self.decider.pooled is not None:  # a value too rare to be learned is decided as new
+            known = survey.read["known"]
+            new = new if has_original else rows & ~known
         if fitted is not None and has_original:  # these stood for new groups in the fit as well
             new |= np.isin(facts.unit_keys, fitted.held_groups) & facts.present & ~facts.marked
         both = ("known", rows & known), ("new", new)

@@ -18,7 +18,7 @@ from minrisk.certify.summaries import Summary
 from minrisk.training.loss_range import Rival
 from minrisk.training.scopes import RowScope
 
-_RESERVED = 0.01  # of the chance of a miss, for each scope after the first
+_RESERVED = 0.005  # of the chance of a miss, for each scope after the first
 
 
 @dataclass(frozen=True, eq=False)

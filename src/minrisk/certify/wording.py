@@ -46,7 +46,8 @@ def headline(certificate: Certificate) -> str:
 
 def _scope(scope: Any) -> str:
     rows = f"for {RowScope(scope.limits)}, which is {_share(scope.share)} of the rows"
-    cost = f"{rows}, these decisions cost at most {at_most(scope.upper)} per row on average"
+    upper = at_most(scope.upper)
+    cost = f"{rows}, these decisions cost at most {upper} per row on average, with no cap"
     if not (saving := scope.saving) or not saving.proven:
         return cost
     saved = f"they save at least {at_least(saving.lower)} against {saving.rival}"
@@ -91,7 +92,7 @@ def basis(certificate: Certificate) -> Iterator[str]:
         share = at_most(100 * certificate.share_over_cap)
         yield f"At most {share}% of rows cost more than the cap. {_heavy_tail(certificate)}"
     if (scopes := certificate.scopes) and certificate.guarantee and not certificate.scope:
-        yield f"With no cap: {_scope(scopes[len(scopes) // 2])}."
+        yield f"At the same confidence, {_scope(scopes[len(scopes) // 2])}."
     if certificate.unlabelled_rows:
         said = (
             f"{counted(certificate.unlabelled_rows, 'row')} had no target, so this covers only "
@@ -144,10 +145,10 @@ def _heavy_tail(certificate: Certificate) -> str:
     return "Decide on the target's logarithm, unless the cap is the most that a row can truly cost."
 
 
-def saving(certificate: Certificate) -> str:
+def savings(certificate: Certificate) -> list[str]:
     bounds = (b for b in certificate.bounds if b.lower is not None and b.scope is None)
-    each = " ".join(_saving(certificate, bound) for bound in bounds)
-    return each or f"No saving is given: {certificate.saving_withheld}."
+    each = [_saving(certificate, bound) for bound in bounds]
+    return each or [f"No saving is given: {certificate.saving_withheld}."]
 
 
 def _saving(certificate: Certificate, bound: Bound) -> str:
@@ -160,7 +161,7 @@ def _saving(certificate: Certificate, bound: Bound) -> str:
     if bound.cap is not None and own["capped"] == "costs":
         per_row += f" (both costs capped at {figure(bound.cap)})"
     elif bound.cap is not None:
-        capped = f", with what a row can lose to it capped at {figure(bound.cap)}"
+        capped = f", if no row counts as losing more than {figure(bound.cap)} to it"
     if bound.estimate <= 0:
         return f"{start}cost {figure(-bound.estimate)} more {per_row}: no saving is shown."
     start += f"saved {figure(bound.estimate)} {per_row}"

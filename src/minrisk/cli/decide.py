@@ -89,7 +89,7 @@ def decide(
             fate = (
                 "--fallback ACTION gives them that" if fallback is None else "they got the fallback"
             )
-            note(f"A caution marks {counted(seen.cautions, 'row')} as not certified; {fate}.")
+            note(f"A caution marks {counted(seen.cautions, 'row')} as unusual; {fate}.")
     else:
         note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
     if chosen is not None and fitted.target.settle(chosen) != fitted.loss and fitted.certificate:

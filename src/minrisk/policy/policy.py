@@ -180,14 +180,18 @@ class Policy:
             )
         old = self.certificate
         same = spec.fitted_loss and spec.cap == self.cap and spec.base_rate == self.base_rate
-        if not (old and same and new.estimate > old.upper):
-            return new
-        return with_remark(
-            new,
-            f"The mean cost on these rows, {figure(new.estimate)}, exceeds the bound of "
-            f"{at_most(old.upper)} stored with the model. A small batch can do that by chance, and "
-            "`certify --watch` tests whether it is more. If so, that bound no longer applies.",
-        )
+        for cost in (b for b in new.bounds if b.quantity == "cost" and b.scope is None):
+            stored = (old.bound("cost", cost.among) or old.cost) if old and same else None
+            if stored is not None and cost.estimate > stored.weakness:
+                rows_of = "rows" if cost.among == "all" else f"rows of a {cost.among} unit"
+                new = with_remark(
+                    new,
+                    f"The mean cost on these {rows_of}, {figure(cost.estimate)}, exceeds the bound "
+                    f"of {at_most(stored.weakness)} stored with the model. A small batch can do "
+                    "that by chance, and `certify --watch` tests whether it is more. If so, that "
+                    "bound no longer applies.",
+                )
+        return new
 
     def update(
         self,

@@ -5,14 +5,16 @@ import json
 import logging
 import os
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
 from minrisk import words
+from minrisk.arrays import Mask
 from minrisk.atomic import locked
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import batches
-from minrisk.certify.alarm.counting import Monitor, MonitorState, Totals
+from minrisk.certify.alarm.counting import Covers, Monitor, MonitorState, Totals
 from minrisk.certify.alarm.verdict import Verdict
 from minrisk.certify.issuing import CertificateSpec
 from minrisk.certify.new_rows import NewRows
@@ -23,6 +25,7 @@ from minrisk.splits.design import SamplingDesign
 from minrisk.splits.row_index import RowIndex
 from minrisk.tables import Column, ReadOptions
 from minrisk.tables.read import FROM_THE_FILE
+from minrisk.training.data import LabelledData
 from minrisk.training.scopes import RowScope
 
 log = logging.getLogger("minrisk")
@@ -76,9 +79,11 @@ def watch(
     cost = None if policy.certificate is None else policy.certificate.cost
     known = cost is not None and cost.among == "known"
     counted = spec.range(policy.decider.models[0 if known else -1], cost.rows if cost else 0)
+    if cost and cost.cap is not None and spec.fitted_loss and spec.cap == policy.cap:
+        counted = replace(counted, high=cost.cap)  # a backtest's is of the model before its refit
     limit, basis = _limit(policy, spec, counted.cap, at_most)
     bets = Bets.against(limit, counted.low, counted.high)
-    others, scopes = _checks(policy, spec) if at_most is None else ({}, {})
+    others, covered = _checks(policy, spec) if at_most is None else ({}, {})
     model = _digest(policy.fitted_rows, policy.notes, asdict(policy.leaderboard))
     terms = _digest(
         str(spec.loss),
@@ -101,7 +106,7 @@ def watch(
         try:
             for batch in batches(data, reading, set(now.stamps)):
                 name = batch.name
-                after, added = Monitor(rows, spec, scopes).count(now.state, batch)
+                after, added = Monitor(rows, spec, covered).count(now.state, batch)
                 stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
                 now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
                 each = after.evidence
@@ -137,19 +142,30 @@ def watch(
     )
 
 
-def _checks(policy: Policy, spec: CertificateSpec) -> tuple[dict[str, Bets], dict[str, RowScope]]:
-    """The bets on the certificate's other bounds, by what passing one means; and their scopes."""
-    certificate, limits, scopes = policy.certificate, {}, {}
+def _checks(policy: Policy, spec: CertificateSpec) -> tuple[dict[str, Bets], dict[str, Covers]]:
+    """The bets on the certificate's other bounds, by what passing one means, and their rows."""
+    certificate, limits = policy.certificate, {}
+    covered: dict[str, Covers] = {}
     assert certificate is not None
     for scope in certificate.scopes:
         rows = RowScope(scope.limits)
         name = f"for {rows}, the mean cost has exceeded its bound of {words.at_most(scope.upper)}"
-        limits[name], scopes[name] = (scope.upper, *spec.loss.limits_within(scope.limits)), rows
+        limits[name] = scope.upper, *spec.loss.limits_within(scope.limits)
+        covered[name] = partial(_in_scope, rows)
+    if policy.decider.pooled and (known := certificate.known) and known is not certificate.cost:
+        name = f"for a known {listing([certificate.unit])}, the mean cost has exceeded its bound"
+        counted = spec.range(policy.decider.main, known.rows)
+        limits[name] = known.weakness, counted.low, counted.high if known.cap is None else known.cap
+        covered[name] = lambda data: policy.decider.knows(data.table)
     for bound in sorted(certificate.bounds, key=lambda bound: bound.weakness):  # the highest stays
         if ends := bound.details.get("calibration"):
             limits[bound.quantity] = bound.weakness, ends[0], ends[1]
     bets = {name: Bets.against(*own) for name, own in limits.items() if own[1] < own[0] < own[2]}
-    return bets, scopes
+    return bets, covered
+
+
+def _in_scope(scope: RowScope, data: LabelledData) -> Mask:
+    return scope.holds(data.cost_columns)
 
 
 def _index(policy: Policy, spec: CertificateSpec, design: SamplingDesign) -> RowIndex:

@@ -9,7 +9,7 @@ from minrisk.errors import listing
 from minrisk.insights import Coverage
 from minrisk.losses import Loss
 from minrisk.losses.base import cheapest
-from minrisk.policy import Policy
+from minrisk.policy import Policy, Saving
 from minrisk.training.predictor import Rule
 from minrisk.training.scopes import RowScope
 from minrisk.words import at_least, at_most, counted, figure, percent
@@ -101,31 +101,42 @@ def tiles(policy: Policy) -> list[Tile]:
         shipped = policy.leaderboard.shipped
         error = f"± {figure(shipped.cv_se, 2)} (standard error), in cross-validation"
         return [Tile("Estimated cost per row", figure(shipped.cv_loss), error)]
-    if (scope := certificate.scope) is not None and scope.saving is not None:
+    sure, scope = certificate.guarantee, certificate.scope
+    if scope is not None and scope.saving is not None:
         among = f"for {RowScope(scope.limits)}"
-        return [
+        made = [
             Tile("Cost per row", figure(scope.estimate), among),
             Tile("Certified at most", at_most(scope.upper), f"{among}, with no cap"),
-            Tile(
-                "Saving per row",
-                figure(scope.saving.estimate),
-                f"at least {at_least(scope.saving.lower)}",
-            ),
+        ]
+        return [
+            *made,
+            *(_saving_tile(each, sure) for each in (scope.saving, *certificate.savings[1:])),
         ]
     capped = "" if certificate.cap is None else ", capped"
-    rows = f"on {certificate.rows:,} {'held-back' if certificate.guarantee else 'later'} rows"
+    title = "Capped mean at most" if certificate.heavy_tail else "Certified at most"
+    if certificate.known and certificate.new:
+        return [
+            Tile(
+                f"{title if sure else 'Cost per row'}, for a {cost.among} {certificate.unit}",
+                at_most(cost.weakness) if sure else figure(cost.estimate),
+                f"the mean was {figure(cost.estimate)} on {cost.rows:,} rows{capped}",
+            )
+            for cost in (certificate.known, certificate.new)
+        ]
+    rows = f"on {certificate.rows:,} {'held-back' if sure else 'later'} rows"
     made = [Tile("Cost per row", figure(certificate.estimate), rows + capped)]
-    if certificate.guarantee:
+    if sure:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
-        title = "Capped mean at most" if certificate.heavy_tail else "Certified at most"
         made.append(Tile(title, at_most(certificate.upper), level))
-    if (saving := certificate.saving) is None:
-        return made
+    return [*made, *(_saving_tile(saving, sure) for saving in certificate.savings)]
+
+
+def _saving_tile(saving: Saving, sure: bool) -> Tile:
     if saving.estimate <= 0:
-        return [*made, Tile("Saving per row", "none", f"against {saving.rival}")]
+        return Tile("Saving per row", "none", f"against {saving.rival}")
     proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
-    detail = proof if certificate.guarantee else "in the backtest"
-    return [*made, Tile("Saving per row", figure(saving.estimate), detail + capped)]
+    detail = (proof if sure else "in the backtest") + ", capped" * (saving.cap is not None)
+    return Tile("Saving per row", figure(saving.estimate), f"{detail}; against {saving.rival}")
 
 
 def source(policy: Policy) -> str:
@@ -138,6 +149,8 @@ def source(policy: Policy) -> str:
         if found.held_back
         else "in cross-validation, each decided by models fitted to other rows"
     )
+    if found.held_back and policy.decider.pooled:
+        whence += f", all of a known {listing([policy.decider.unit])}"
     weighted = f", weighted by {listing([policy.design.weight])}" if policy.design.weight else ""
     drift = " Their intervals make no allowance for drift." if policy.design.time else ""
     return f"The charts rest on {rows} {whence}{weighted}, and are not certified.{drift}"

@@ -142,9 +142,10 @@ class Decider:
             if len(rows := np.flatnonzero(mask)):
                 inputs = Inputs.of(table if mask.all() else table.take(rows), model.encoder)
                 read.append((model, inputs, rows))
+                notes = notes and len(read) == 1  # each column is named once
                 for note in inputs.encoded.notes if notes else ():
                     log.info("%s", note)
-                for note in shifted_columns(inputs, model, (time, self.unit)) if notes else ():
+                for note in shifted_columns(inputs, model, time, self.unit) if notes else ():
                     log.warning("%s", note)
         return read
 
@@ -182,7 +183,7 @@ def _as_action(fallback: Any, loss: Loss, target: Target) -> Any:
             raise no_such("action", fallback, actions)
         return actions[place]
     try:
-        if np.isfinite(number := float(fallback)):
+        if np.isfinite(number := float(fallback)) and (number >= 0 or target.task != "count"):
             return number
     except (TypeError, ValueError):
         pass

@@ -1,7 +1,5 @@
 """Input columns that are plainly not what they were in the fitting rows."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from minrisk.arrays import Floats
@@ -17,17 +15,20 @@ _MOST = 5000  # rows, to compare with the fitted ones
 _SHIFT = 0.2  # as a share of the rows; half a standard deviation, for a normal column
 
 
-def shifted_columns(inputs: Inputs, model: Model, free: Collection[str | None]) -> list[str]:
+def shifted_columns(inputs: Inputs, model: Model, time: str | None, unit: str | None) -> list[str]:
     """One note on each column that is empty, in other units, stuck or shifted.
 
-    The `free` columns may well be stuck or shifted, as a batch's date and shop are.
+    A batch may well be of one `unit`. Along a `time`, inputs are known to shift, and those with few
+    values to stay as they are.
     """
     encoder, faults = model.encoder, _changed(inputs, model.encoder)
     if model.imputer is not None and len(inputs) >= _ENOUGH:
         X = inputs.encoded.compact[:: len(inputs) // _MOST + 1]
         for feature, values, bands in zip(encoder.features, X.T, model.imputer.values, strict=True):
-            if feature.part == "value" and feature.column not in (*free, *faults):
-                faults[feature.column] = _moved(values[~np.isnan(values)], feature, bands)
+            if feature.part == "value" and feature.column not in (time, unit, *faults):
+                varied = feature.kind == "number" and len(np.unique(bands)) > len(bands) / 2
+                if time is None or (varied and np.all(values == values[0])):
+                    faults[feature.column] = _moved(values[~np.isnan(values)], feature, bands)
     return [f"column {listing([name])}: {fault}" for name, fault in faults.items() if fault]
 
 

@@ -18,8 +18,9 @@ _REACHES = (2, 2), (5, 5), (16, 16), (8, 400)  # neighbours tried, for the near 
 
 
 class _Lines(NamedTuple):
-    """For each row: 0, or the odds against its lying between two neighbours; and those two."""
+    """Whether each row is `on` a line between two `ends`; and 0, or the odds against that."""
 
+    on: Mask
     odds: Floats
     ends: Ints
 
@@ -70,6 +71,12 @@ def corners(X: Floats, reference: Floats) -> Ints:
     return np.sort(kept)
 
 
+def between(X: Floats, real: Floats) -> Mask:
+    """Which rows lie, within rounding, on a line between two of the `real` ones."""
+    both = np.vstack([X, real])
+    return _lines(both, _errors(both), (32, 400), len(X), len(X)).on
+
+
 def has_loose_ends(X: Floats, kept: Ints) -> bool:
     """Whether the real rows at the ends of many lines are gone, as after a split of the table.
 
@@ -101,12 +108,13 @@ def _lines(
 
     X = np.nan_to_num(X).clip(-1e100, 1e100)
     spread, count = X.std(axis=0), len(X[:first])
-    fine, found = spread > _FINE * errors, _Lines(np.zeros(count), np.zeros((count, 2), np.intp))
-    if fine.sum() < 2 or len(X) - start < 3:
+    fine = spread > _FINE * errors
+    found = _Lines(np.zeros(count, bool), np.zeros(count), np.zeros((count, 2), np.intp))
+    if not spread.any() or len(X) - start < 3 or (fine.sum() < 2 and not start):
         return found
     # Neighbours may have been sought with the columns in their own units, or in equal ones.
     X, near = X - X.mean(axis=0), []
-    for space in X / spread.max(), X[:, fine] / spread[fine]:
+    for space in X / spread.max(), X / np.where(fine, spread, np.inf if fine.any() else 1):
         search = NearestNeighbors(n_neighbors=min(reach[1] + 1, len(X) - start)).fit(space[start:])
         each = start + search.kneighbors(space[:first], return_distance=False)
         near.append(each if start else each[:, 1:])
@@ -118,6 +126,7 @@ def _lines(
         a, b = Z[ends.T] - Z[rows]
         along = np.sum(a * (a - b), axis=1) / np.maximum(np.sum((a - b) ** 2, axis=1), 1e-300)
         on = (np.sum(a * b, axis=1) < 0) & np.all(np.abs(a + along[:, None] * (b - a)) <= 1, axis=1)
+        found.on[rows] = on | np.any(np.abs(Z[close[rows]] - Z[rows, None]).max(-1) <= 1, axis=1)
         on &= np.sum(np.abs(a - b)[:, fine] > 3, axis=1) >= 2  # along one column, all rows line up
         for step, other in zip((a, b), ends.T, strict=True):
             on &= np.any(np.abs(step) > 3, axis=1) | (other < rows)  # of two near twins, one stays
@@ -127,7 +136,7 @@ def _lines(
 
 
 def _nearest_line(A: Floats, B: Floats) -> tuple[Ints, Ints]:
-    """For each row, the steps in A and in B, on either side of 0, whose line comes nearest to it."""
+    """For each row, the steps in A and in B, on either side of 0, whose line comes nearest."""
     aa, bb, ab = (A * A).sum(-1)[:, :, None], (B * B).sum(-1)[:, None], A @ B.swapaxes(1, 2)
     with np.errstate(all="ignore"):
         squares = np.where(ab < 0, (aa * bb - ab**2) / (aa + bb - 2 * ab), np.inf)

@@ -13,7 +13,7 @@ from scipy import optimize, stats
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
-from minrisk.splits.interpolated import corners, has_lines, has_loose_ends
+from minrisk.splits.interpolated import between, corners, has_lines, has_loose_ends
 from minrisk.splits.keys import row_hashes
 from minrisk.splits.survey import Survey
 from minrisk.tables import Column, Table
@@ -46,7 +46,7 @@ class _Class:
     keys: Array
     numbers: Floats
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         return type(self)(self.places[rows], self.keys[rows], self.numbers[rows])
 
     @cached_property
@@ -64,9 +64,11 @@ def find_made_up(
     read = partial(_read, columns, codes, facts.labelled)
     classes = _by_class(read(sample).joined())
     if (sampled := len(sample) / facts.labelled.sum()) < 1:
-        if not any(_suspects(classes, sampled)[1:]):
+        if not (_last_runs(classes) or any(_suspects(classes, sampled)[1:])):
             return None
         classes = _by_class(survey.stream.gather(read, "looking for made-up rows").joined())
+    if found := _appended(classes, len(facts)):
+        return found
     plain, copied, lined = _suspects(classes, 1.0)
     copied = [] if facts.design.groups else copied  # the user has said why rows are alike
     rows, real = np.zeros(len(facts), bool), np.zeros(max(classes) + 1)
@@ -79,6 +81,48 @@ def find_made_up(
         only_copied = k in copied and k not in interpolated
         real[k] = len(kept.keys) / (_share_drawn(own) if only_copied else 1)
     return MadeUp(rows, tuple(copied), interpolated, real) if rows.any() else None
+
+
+def _last_runs(classes: dict[int, _Class]) -> dict[int, int]:
+    """The lengths of long runs of a rare class that end a table whose other rows are well mixed."""
+    places = np.concatenate([own.places for own in classes.values()])
+    codes = np.repeat(list(classes), [len(own.places) for own in classes.values()])[
+        np.argsort(places)
+    ]
+    runs: dict[int, int] = {}
+    while (k := int(codes[-1])) not in runs:
+        length = int(np.argmax(codes[::-1] != k))
+        earlier = np.flatnonzero(codes[: len(codes) - length] == k)
+        if len(earlier) < 6 or length < max(50, len(earlier) / 10):
+            break
+        if (len(earlier) / (len(codes) - length)) ** length > 1e-9:
+            break
+        runs[k], codes = length, codes[:-length]
+    each = (stats.kstest((np.flatnonzero(codes == k) + 0.5) / len(codes), "uniform") for k in runs)
+    counts = np.bincount(codes)
+    rare = all(counts[k] < 0.85 * counts.max() for k in runs)
+    return runs if rare and all(test.pvalue > 1e-3 for test in each) else {}
+
+
+def _appended(classes: dict[int, _Class], count: int) -> MadeUp | None:
+    """Such runs, if their rows are copies of the earlier ones or lie between them.
+
+    Samplers add their rows at the end. That tells them however coarse the columns are.
+    """
+    rows, copied = np.zeros(count, bool), {}
+    for k, length in _last_runs(classes).items():
+        real, run = (classes[k].take(part) for part in (slice(-length), slice(-length, None)))
+        copies = np.isin(run.keys, real.keys)
+        made = copies[:200] | between(run.numbers[:200], real.numbers)
+        # They are drawn from all of the real rows, so no column has moved far.
+        ours, theirs = (np.nan_to_num(each.numbers).clip(-1e100, 1e100) for each in (run, real))
+        gaps = np.abs(ours.mean(axis=0) - theirs.mean(axis=0))
+        moved = (gaps > 0.7 * theirs.std(axis=0)) & (np.ptp(np.vstack([ours, theirs]), axis=0) > 0)
+        if made.mean() > 0.8 and not moved.any():
+            rows[run.places[np.argmax(made) :]] = True  # the last real rows may be of this class
+            copied[k] = copies.mean() > 0.9
+    each = (tuple(k for k in copied if copied[k] == flag) for flag in (True, False))
+    return MadeUp(rows, next(each), next(each), np.zeros(0)) if copied else None
 
 
 def _suspects(

@@ -16,7 +16,7 @@ def is_delta(path: Path) -> bool:
 
 def read_delta(folder: Path) -> pl.DataFrame:
     try:
-        from deltalake.exceptions import DeltaError  # type: ignore[import-not-found]
+        from deltalake.exceptions import DeltaError
     except ImportError as error:
         raise InputError("it is a Delta Lake table, which needs `pip install deltalake`") from error
     try:

@@ -34,9 +34,10 @@ class BaseRate:
         """From `{"bad": 0.03}`, `"bad=0.03"`, `"bad=3%,late=10%"` or `"as-is"`."""
         if given == "as-is":
             return cls()
+        said = listing([given])
         try:
             if isinstance(given, str):
-                pairs = [each.rpartition("=")[::2] for each in given.split(",")]
+                pairs = [each.rsplit("=", 1) for each in given.split(",")]
                 given = {k: float(v.rstrip("% ")) / 100 ** v.count("%") for k, v in pairs}
             shares = list(given.values())
             valid = all(isinstance(share, Real) and 0 < float(share) < 1 for share in shares)
@@ -45,7 +46,7 @@ class BaseRate:
         if not (valid and shares and sum(shares) < 1 + 1e-9):
             raise InputError(
                 "the base rate must be as-is, or classes with shares between 0 and 1 that add up "
-                f"to 1 at most, such as bad=0.03; not {listing([given])}"
+                f"to 1 at most, such as bad=0.03; not {said}"
             )
         return cls(tuple(given), tuple(map(float, shares)))
 

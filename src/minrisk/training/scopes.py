@@ -70,8 +70,8 @@ def _levels(values: Floats) -> tuple[float, ...]:
     values = values[np.isfinite(values)]
     quantiles = np.quantile(values, _SHARES, method="inverted_cdf")
     low, high = outward(values)
-    two_digits = Context(prec=2, rounding=ROUND_CEILING)
-    limits = (float(two_digits.create_decimal(f"{q:.12g}")) for q in quantiles)
+    rounded = Context(prec=3, rounding=ROUND_CEILING)
+    limits = (float(rounded.create_decimal(f"{q:.12g}")) for q in quantiles)
     return max(low, 0.0) if values.min() >= 0 else low, *limits, high
 
 

@@ -1,6 +1,7 @@
 """Counting one batch towards an alarm: which of its rows count, and what they show."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -21,10 +22,11 @@ from minrisk.splits.row_index import RowIndex
 from minrisk.splits.units import Units
 from minrisk.tables import Column, Table, canonical
 from minrisk.training.data import LabelledData
-from minrisk.training.scopes import RowScope
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
+
+Covers = Callable[[LabelledData], Mask]
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Monitor:
 
     rows: NewRows
     spec: CertificateSpec
-    scopes: dict[str, RowScope]  # by the name of their check
+    covered: dict[str, Covers]  # for each further check on the cost
 
     def count(self, before: MonitorState, batch: Batch) -> tuple[MonitorState, Totals]:
         """Where it is in doubt which rows are new, the bets gain the least of any reading."""
@@ -146,8 +148,8 @@ class Monitor:
     ) -> dict[str | None, Floats]:
         """What each check reads from these rows: NaN for one that it doesn't cover."""
         values: dict[str | None, Floats] = {None: costs}
-        for name, scope in self.scopes.items():
-            values[name] = np.where(scope.holds(data.cost_columns), costs, np.nan)
+        for name, covers in self.covered.items():
+            values[name] = np.where(covers(data), costs, np.nan)
         if state.others.keys() - values.keys():
             checks = calibration_checks(self.rows.decider, data)
             values |= {name: check.values for name, check in checks.items()}
