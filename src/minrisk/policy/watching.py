@@ -5,16 +5,14 @@ import json
 import logging
 import os
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
-from minrisk import words
-from minrisk.arrays import Mask
 from minrisk.atomic import locked
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import batches
-from minrisk.certify.alarm.counting import Covers, Monitor, MonitorState, Totals
+from minrisk.certify.alarm.checks import Checks
+from minrisk.certify.alarm.counting import Monitor, MonitorState, Totals
 from minrisk.certify.alarm.verdict import Verdict
 from minrisk.certify.issuing import CertificateSpec
 from minrisk.certify.new_rows import NewRows
@@ -25,8 +23,7 @@ from minrisk.splits.design import SamplingDesign
 from minrisk.splits.row_index import RowIndex
 from minrisk.tables import Column, ReadOptions
 from minrisk.tables.read import FROM_THE_FILE
-from minrisk.training.data import LabelledData
-from minrisk.training.scopes import RowScope
+from minrisk.words import percent
 
 log = logging.getLogger("minrisk")
 
@@ -83,7 +80,9 @@ def watch(
         counted = replace(counted, high=cost.cap)  # a backtest's is of the model before its refit
     limit, basis = _limit(policy, spec, counted.cap, at_most)
     bets = Bets.against(limit, counted.low, counted.high)
-    others, covered = _checks(policy, spec) if at_most is None else ({}, {})
+    checks = Checks({}, {})
+    if at_most is None and policy.certificate:
+        checks = Checks.of(policy.certificate, spec, policy.decider)
     model = _digest(policy.fitted_rows, policy.notes, asdict(policy.leaderboard))
     terms = _digest(
         str(spec.loss),
@@ -93,10 +92,10 @@ def watch(
         bets.high,
         spec.confidence,
         independent,
-        list(others),
+        list(checks.bets),
     )
     with locked(state):
-        start = MonitorState(bets, _index(policy, spec, design), others=others)
+        start = MonitorState(bets, _index(policy, spec, design), others=checks.bets)
         now = saved = _resumed(state, WatchFile(model, terms, start))
         rows = NewRows(
             policy.decider, design, policy.design.unit, fitted and fitted.all_used(), all_new
@@ -106,21 +105,17 @@ def watch(
         try:
             for batch in batches(data, reading, set(now.stamps)):
                 name = batch.name
-                after, added = Monitor(rows, spec, covered).count(now.state, batch)
+                after, added = Monitor(rows, spec, checks).count(now.state, batch)
                 stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
                 now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
-                each = after.evidence
-                if now.alarm_rows is None and sum(each.values()) * (1 - spec.confidence) >= 1:
-                    strongest = max(each, key=each.__getitem__)
-                    alone = each[None] * (1 - spec.confidence) >= 1
-                    now = replace(
-                        now, alarm_rows=after.totals.rows, cause=None if alone else strongest
-                    )
+                if now.alarm_rows is None and after.evidence * (1 - spec.confidence) >= 1:
+                    cause = after.cause(1 / (1 - spec.confidence))
+                    now = replace(now, alarm_rows=after.totals.rows, cause=cause)
         except InputError as error:
-            cause = f"{name!r}: {error}" if name else str(error)
+            why = f"{name!r}: {error}" if name else str(error)
             if now.alarm_rows is None:
-                raise InputError(cause) from error
-            log.warning("stopped at a bad batch: %s", cause)  # which must not hide an alarm
+                raise InputError(why) from error
+            log.warning("stopped at a bad batch: %s", why)  # which must not hide an alarm
         finally:
             if now is not saved:
                 files.save(state, now)
@@ -128,8 +123,8 @@ def watch(
         alarm=now.alarm_rows is not None,
         alarm_rows=now.alarm_rows,
         cause=now.cause,
-        evidence=sum(now.state.evidence.values()),
-        checks=tuple(others),
+        evidence=now.state.evidence,
+        checks=tuple(checks.bets),
         false_alarm_rate=round(1 - spec.confidence, 15),
         limit=limit,
         basis=basis,
@@ -140,32 +135,6 @@ def watch(
         new_estimate=new.mean,
         assumptions=_assumptions(policy, design, basis, all_new),
     )
-
-
-def _checks(policy: Policy, spec: CertificateSpec) -> tuple[dict[str, Bets], dict[str, Covers]]:
-    """The bets on the certificate's other bounds, by what passing one means, and their rows."""
-    certificate, limits = policy.certificate, {}
-    covered: dict[str, Covers] = {}
-    assert certificate is not None
-    for scope in certificate.scopes:
-        rows = RowScope(scope.limits)
-        name = f"for {rows}, the mean cost has exceeded its bound of {words.at_most(scope.upper)}"
-        limits[name] = scope.upper, *spec.loss.limits_within(scope.limits)
-        covered[name] = partial(_in_scope, rows)
-    if policy.decider.pooled and (known := certificate.known) and known is not certificate.cost:
-        name = f"for a known {listing([certificate.unit])}, the mean cost has exceeded its bound"
-        counted = spec.range(policy.decider.main, known.rows)
-        limits[name] = known.weakness, counted.low, counted.high if known.cap is None else known.cap
-        covered[name] = lambda data: policy.decider.knows(data.table)
-    for bound in sorted(certificate.bounds, key=lambda bound: bound.weakness):  # the highest stays
-        if ends := bound.details.get("calibration"):
-            limits[bound.quantity] = bound.weakness, ends[0], ends[1]
-    bets = {name: Bets.against(*own) for name, own in limits.items() if own[1] < own[0] < own[2]}
-    return bets, covered
-
-
-def _in_scope(scope: RowScope, data: LabelledData) -> Mask:
-    return scope.holds(data.cost_columns)
 
 
 def _index(policy: Policy, spec: CertificateSpec, design: SamplingDesign) -> RowIndex:
@@ -239,7 +208,7 @@ def _assumptions(
         "whether or when it gets a label."
     ]
     if basis == "certificate":
-        share = words.percent(1 - policy.confidence)
+        share = percent(1 - policy.confidence)
         lines.append(
             f"The bound itself is too low for at most {share} of tables, "
             "and an alarm may then be true though nothing has changed."

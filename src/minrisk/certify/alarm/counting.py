@@ -1,7 +1,6 @@
 """Counting one batch towards an alarm: which of its rows count, and what they show."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -10,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Floats, Mask
 from minrisk.bounds import Bets
 from minrisk.certify.alarm.batches import Batch
-from minrisk.certify.calibration import calibration_checks
+from minrisk.certify.alarm.checks import Checks
 from minrisk.certify.issuing import CertificateSpec
 from minrisk.certify.new_rows import NewRows
 from minrisk.errors import InputError
@@ -25,8 +24,6 @@ from minrisk.training.data import LabelledData
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
-
-Covers = Callable[[LabelledData], Mask]
 
 
 @dataclass(frozen=True)
@@ -62,12 +59,16 @@ class MonitorState:
     others: dict[str, Bets] = field(default_factory=dict)
 
     @property
-    def evidence(self) -> dict[str | None, float]:
-        """Each check's part of the evidence. The cost, under None, has half of the stake."""
-        if not self.others:
-            return {None: self.bets.evidence}
-        others = {name: bets.evidence / len(self.others) / 2 for name, bets in self.others.items()}
-        return {None: self.bets.evidence / 2, **others}  # type: ignore[dict-item]
+    def evidence(self) -> float:
+        """The wealth of all the bets. Half of the stake is on the cost of all rows."""
+        others = [bets.evidence for bets in self.others.values()] or [self.bets.evidence]
+        return self.bets.evidence / 2 + sum(others) / len(others) / 2
+
+    def cause(self, needed: float) -> str | None:
+        """The check with the most evidence; None if the cost of all rows has what is `needed`."""
+        if not self.others or self.bets.evidence >= needed:
+            return None
+        return max(self.others, key=lambda name: self.others[name].evidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class Monitor:
 
     rows: NewRows
     spec: CertificateSpec
-    covered: dict[str, Covers]  # for each further check on the cost
+    checks: Checks
 
     def count(self, before: MonitorState, batch: Batch) -> tuple[MonitorState, Totals]:
         """Where it is in doubt which rows are new, the bets gain the least of any reading."""
@@ -113,7 +114,8 @@ class Monitor:
             return state, Totals()
         loss = target.settle(self.spec.loss, outcomes[labelled])
         data = LabelledData.read(table.take(whole), target, loss, None)
-        values = self._values(before, data, data.cost(loss, decider.act(data, loss)))
+        costs = data.cost(loss, decider.act(data, loss))
+        values = self.checks.values(decider, data, costs)
         heaviest = decider.models[-1].heaviest
         if found.grouped != design.grouped or not (design.grouped or design.weight):
             heaviest = float(units.take(whole).totals().max())
@@ -135,25 +137,15 @@ class Monitor:
                 _prefix(batch),
             )
         weights = units.weights[rows := readings[0] & whole & likely]
-        costs = values[None][rows[whole]].clip(state.bets.low, state.bets.high)
-        added = Totals(int(rows.sum()), float(weights.sum()), float(np.sort(weights * costs).sum()))
+        capped = costs[rows[whole]].clip(state.bets.low, state.bets.high)
+        added = Totals(
+            int(rows.sum()), float(weights.sum()), float(np.sort(weights * capped).sum())
+        )
         spent = [each[whole] for each in _group_keys(before, table, found)]
         groups = np.unique(np.concatenate([before.groups, *spent]))
         others = {name: after(bets, values[name]) for name, bets in before.others.items()}
-        state = replace(state, bets=after(before.bets, values[None]), others=others)
+        state = replace(state, bets=after(before.bets, costs), others=others)
         return replace(state, totals=before.totals.plus(added), groups=groups), added
-
-    def _values(
-        self, state: MonitorState, data: LabelledData, costs: Floats
-    ) -> dict[str | None, Floats]:
-        """What each check reads from these rows: NaN for one that it doesn't cover."""
-        values: dict[str | None, Floats] = {None: costs}
-        for name, covers in self.covered.items():
-            values[name] = np.where(covers(data), costs, np.nan)
-        if state.others.keys() - values.keys():
-            checks = calibration_checks(self.rows.decider, data)
-            values |= {name: check.values for name, check in checks.items()}
-        return values
 
     def _unspent(self, table: Table, new: Mask) -> list[Mask]:
         """The readings of which `new` rows were not in the fit's table, the likelier first."""
