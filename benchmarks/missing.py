@@ -2,9 +2,9 @@
 
     python benchmarks/missing.py FOLDER
 
-Each of five runs fits on 70% of at most 12,000 rows, and blanks other columns in the rest. A miss of
-the rarer class costs 5, and a false alarm 1. The exit status is 1 if the mean expected loss is over
-10% off the real cost, or that cost is over 5% above the other model's.
+Each of five runs fits on 70% of at most 12,000 rows, and blanks other columns in the rest. A miss
+of the rarer class costs 5, and a false alarm 1. The exit status is 1 if the mean expected loss is
+over 10% off the real cost, or that cost is over 5% above the other model's.
 """
 
 import logging
