@@ -83,3 +83,11 @@ def test_new_costs_on_a_heavy_amount_are_called_so(quick, loans):
     table = loans(1000).with_columns(amount=pareto(1.2, 1000))
     costs = {"approve": {"good": 0, "bad": "amount"}, "decline": {"good": "amount/5", "bad": 0}}
     assert quick(table, "risk", independent=True).certify(table, costs).heavy_tail
+
+
+def test_the_few_rows_that_lose_to_a_rival_make_no_heavy_tail(quick):
+    x, z = np.random.default_rng(0).normal(size=(2, 2000))
+    policy = quick(pl.DataFrame({"x": x, "y": 12 * x + z * np.exp(0.2 * z)}), "y")
+    seen = policy.decider.main.loss_range
+    assert all(tail.index <= seen.tail.index for tail in seen.excess.values())
+    assert policy.certificate.saving.proven

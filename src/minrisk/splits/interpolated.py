@@ -92,7 +92,13 @@ def has_loose_ends(X: Floats, kept: Ints) -> bool:
 def _errors(X: Floats) -> Floats:
     """How far each column may be off through rounding: its last digit, or float32's."""
     some = np.nan_to_num(X[:: len(X) // 2000 + 1])
-    errors = 2e-7 * np.abs(some).max(axis=0) + 1e-300
+    with np.errstate(all="ignore"):
+        nine_digits = 10.0 ** (8 - np.floor(np.log10(np.abs(some)))) * some
+        long = (np.abs(nine_digits - np.round(nine_digits)) > 0.01) & (some.astype("f") != some)
+    scale = np.where(
+        long.mean(axis=0) > 0.5, some.clip(-1e100, 1e100).std(axis=0) / 2, np.abs(some).max(axis=0)
+    )
+    errors = 2e-7 * scale + 1e-300
     for step in 10.0 ** np.arange(-8, 1):
         with np.errstate(all="ignore"):
             whole = np.all(np.abs(some / step - np.round(some / step)) < 1e-6, axis=0)

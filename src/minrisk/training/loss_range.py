@@ -49,9 +49,13 @@ class LossRange:
             theirs["baseline"] = data.cost(problem.loss, actions)
         every = np.concatenate([ours, *theirs.values()])
         units = problem.units.take(problem.scored)
-        excess = {key: Tail.of(ours - costs, units) for key, costs in theirs.items()}
+        tail, excess = Tail.of(ours, units), {}
+        for key, costs in theirs.items():
+            # Few rows may lose to a rival, which overstates a tail that is within the costs' own.
+            own = Tail.of(ours - costs, units)
+            excess[key] = replace(own, index=min(own.index, tail.index))
         ends = min(float(every.min()), 0.0), float(ours.max()), float(every.max())
-        return cls(*ends, problem.constant, Tail.of(ours, units), excess)
+        return cls(*ends, problem.constant, tail, excess)
 
     @classmethod
     def _over_classes(cls, problem: Problem, data: LabelledData, shipped: CVResult) -> Self:
