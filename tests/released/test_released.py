@@ -80,13 +80,17 @@ def simulated(n=1400, seed=0):
             "risk": np.where(2 * signal > rng.logistic(size=n), "bad", "good"),
             "sales": np.exp(signal / 2 + noise / 8),
             "orders": rng.poisson(np.exp(1 + signal / 2 + noise / 3)),
+            "shop": [f"s{k}" for k in np.arange(n) % 40],
+            "takings": 3 * rng.normal(size=40)[np.arange(n) % 40] + x + noise,
+            "demand": rng.poisson(40, n) * (rng.random(n) < 0.3),
         }
     ).with_columns(pl.selectors.float().round(3))
 
 
 def models(table):
     def fit(target, loss=None, rows=table[:160], **options):
-        others = {"risk", "sales", "orders"} - {target}
+        others = {"risk", "sales", "orders", "takings", "demand"} - {target}
+        others |= set() if target == "takings" else {"shop"}
         return mr.fit(rows, target, loss, ignore=sorted(others), effort="low", **options)
 
     costs = mr.CostMatrix({"approve": {"good": 0, "bad": 5}, "decline": {"good": 1, "bad": 0}})
@@ -97,6 +101,10 @@ def models(table):
         yield name, fit("risk", costs, model=name, candidates=["constant"])
     source = fit("risk", rows=simulated(200, seed=1), candidates=["bayesian-logistic"])
     yield "transfer", fit("risk", model="transfer", candidates=["constant"], transfer_from=source)
+    yield "scopes", fit("risk", by_row, table[:400], candidates=["logistic"])
+    yield "base-rate", fit("risk", costs, candidates=["logistic"], base_rate={"bad": 0.2})
+    yield "units", fit("takings", rows=table[:480], candidates=["bayesian-linear"])
+    yield "lumpy", fit("demand", "under=9,over=1", table[:400], candidates=["bayesian-linear"])
     yield "numbers", fit("sales", "under=4,over=1")
     yield "counts", fit("orders", "absolute")
     line = {"candidates": ["bayesian-linear"], "model": "bayesian-linear"}
