@@ -50,7 +50,15 @@ def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     return found.reshape(array.shape)
 
 
-def truth_positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
+def matching_positions(values: ArrayLike, labels: Collection[object]) -> Ints:
+    """As `positions`, but true and false also match in any spelling."""
+    places = positions(values, labels)
+    if np.any(places < 0):
+        places = np.where(places < 0, _truth_positions(values, labels), places)
+    return places
+
+
+def _truth_positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     """Where each true or false value stands among `labels` that have one of each, or -1."""
     keys = [label_key(label) for label in labels]
     if sorted((own := truths(keys)).values()) != ["0", "1"]:

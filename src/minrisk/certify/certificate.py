@@ -239,10 +239,6 @@ class Certificate:
     def headline(self) -> str:
         return wording.headline(self)
 
-    @property
-    def saving_sentence(self) -> str:
-        return " ".join(self.saving_sentences())
-
     def saving_sentences(self) -> list[str]:
         return wording.savings(self)
 

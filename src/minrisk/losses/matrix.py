@@ -15,7 +15,7 @@ from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Categorical, Distribution
 from minrisk.distributions.base import pick
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, label_key, positions, truth_positions
+from minrisk.labels import label_array, label_key, matching_positions, positions
 from minrisk.losses import expression
 from minrisk.losses.base import Loss, Rows, cheapest
 
@@ -202,9 +202,7 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
 
 
 def _find(values: ArrayLike, labels: list[Any], what: str) -> Ints:
-    places = positions(values, labels)
-    if np.any(places < 0):
-        places = np.where(places < 0, truth_positions(values, labels), places)
+    places = matching_positions(values, labels)
     if np.any(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
         raise InputError(

@@ -9,7 +9,6 @@ from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import listing
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
-from minrisk.training.imputing import gaps_in
 from minrisk.training.model import Model
 from minrisk.training.scopes import under_names
 
@@ -24,8 +23,8 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
     """Gaps, values and sizes that the fitting rows lacked. A `time` is expected to run on."""
     encoded, table = inputs.encoded, inputs.table
     if model.imputer is None:
-        unknown = gaps_in(encoded) & ~np.array([f.has_missing for f in encoded.features], bool)
-        unknown &= np.isnan(encoded.compact)
+        learned = np.array([feature.has_missing for feature in encoded.features], bool)
+        unknown = np.isnan(encoded.compact) & ~learned
     else:
         unknown = model.imputer.unknown(encoded)
     flagged = unknown.any(axis=0)

@@ -109,7 +109,9 @@ def _appended(classes: dict[int, _Class], count: int) -> MadeUp | None:
 
     Samplers add their rows at the end. That tells them however coarse the columns are.
     """
-    rows, copied = np.zeros(count, bool), {}
+    rows = np.zeros(count, bool)
+    copied: list[int] = []
+    interpolated: list[int] = []
     for k, length in _last_runs(classes).items():
         real, run = (classes[k].take(part) for part in (slice(-length), slice(-length, None)))
         copies = np.isin(run.keys, real.keys)
@@ -120,9 +122,8 @@ def _appended(classes: dict[int, _Class], count: int) -> MadeUp | None:
         moved = (gaps > 0.7 * theirs.std(axis=0)) & (np.ptp(np.vstack([ours, theirs]), axis=0) > 0)
         if made.mean() > 0.8 and not moved.any():
             rows[run.places[np.argmax(made) :]] = True  # the last real rows may be of this class
-            copied[k] = copies.mean() > 0.9
-    each = (tuple(k for k in copied if copied[k] == flag) for flag in (True, False))
-    return MadeUp(rows, next(each), next(each), np.zeros(0)) if copied else None
+            (copied if copies.mean() > 0.9 else interpolated).append(k)
+    return MadeUp(rows, tuple(copied), tuple(interpolated), np.zeros(0)) if rows.any() else None
 
 
 def _suspects(

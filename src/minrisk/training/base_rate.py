@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, positions, truth_positions
+from minrisk.labels import label_array, matching_positions, positions
 from minrisk.losses import Loss
 from minrisk.training.target import Target
 
@@ -61,9 +61,7 @@ class BaseRate:
             raise InputError(
                 f"a base rate is for classes, and {listing([target.name])} is a number"
             )
-        named = label_array(self.classes)
-        places = positions(named, target.classes)
-        places = np.where(places < 0, truth_positions(named, target.classes), places)
+        places = matching_positions(label_array(self.classes), target.classes)
         if places.min() < 0:
             raise no_such("class", self.classes[places.argmin()], target.classes)
         if len(set(places)) < len(places):
