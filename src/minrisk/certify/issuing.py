@@ -58,6 +58,8 @@ class CertificateSpec:
         """Today's decisions, the constant actions and the rule on one column, where they exist."""
         classes, rule = self.target.classes, model.rule
         actions = self.loss.actions(classes).tolist() if classes else [self.seen(model).constant]
+        if model.residuals and self.loss.columns and not self.fitted_loss:
+            actions, rule = model.residuals.constants, None  # the best depend on unseen costs
         rivals = [[Rival("constant", action) for action in actions]]
         if rule is not None:
             rivals.append([Rival("rule", rule if self.fitted_loss else rule.under(self.loss))])

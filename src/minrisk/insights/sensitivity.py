@@ -8,8 +8,8 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.insights.decided_rows import DecidedRows
 from minrisk.labels import label_array, positions
-from minrisk.losses import UnderOver
 from minrisk.losses.base import cheapest
+from minrisk.losses.standard import critical_level, pinball
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +51,11 @@ class Sensitivity:
 
     @classmethod
     def of_numbers(cls, sample: DecidedRows) -> Self:
-        under, over = sample.loss.slopes or (1, 1)
+        under, over = sample.loss.row_slopes(sample.data.cost_columns) or (1.0, 1.0)
         factors, y = np.exp2(np.arange(-3, 4, dtype=np.float64)), sample.data.outcomes
-        losses = [UnderOver(under=under * factor, over=over) for factor in factors]
-        chosen = sample.each(lambda dist, _: dist.quantiles([loss.level for loss in losses]).T).T
-        return cls(
-            None,
-            factors,
-            np.array([[sample.mean(actions)] for actions in chosen]),
-            np.array([sample.mean(loss(a, y)) for loss, a in zip(losses, chosen, strict=True)]),
-            np.array([sample.mean(loss(sample.actions, y)) for loss in losses]),
-        )
+        unders = factors[:, None] * np.broadcast_to(under, len(y))
+        levels = critical_level(unders, over)
+        chosen = sample.each(lambda dist, rows: dist.ppf(levels[:, rows]).T).T
+        costs = (pinball(y - actions, unders, over) for actions in (chosen, sample.actions))
+        cost, kept = (np.array(list(map(sample.mean, each))) for each in costs)
+        return cls(None, factors, np.array([[sample.mean(a)] for a in chosen]), cost, kept)

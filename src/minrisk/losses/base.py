@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats, Ints
-from minrisk.distributions import Distribution
-from minrisk.errors import InputError
+from minrisk.distributions import Distribution, Empirical
+from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array
 
 Rows = Mapping[str, Any]
 """The columns that a loss reads, by name."""
+
+Slopes = tuple[Floats | float, Floats | float]
+"""The cost of a unit too few and of a unit too many: each a number, or one for each row."""
 
 
 class Decision(NamedTuple):
@@ -54,6 +57,10 @@ class Loss(ABC):
         pair = np.asarray(action), np.asarray(self.expected(action, dist, rows))
         return Decision(*(x.item() if x.ndim == 0 else x for x in pair))
 
+    def best_constant(self, y: Floats, weights: Floats, rows: Rows | None = None) -> float:
+        """The one number that costs least over these weighted rows."""
+        return float(self.best(Empirical(y, weights)))
+
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the loss reads from each row."""
@@ -61,8 +68,18 @@ class Loss(ABC):
 
     @property
     def slopes(self) -> tuple[float, float] | None:
-        """The cost of a unit too few and of a unit too many, if the loss is linear in the miss."""
+        """The cost of a unit too few and of a unit too many, if both are the same on all rows."""
         return None
+
+    def row_slopes(self, rows: Rows | None) -> Slopes | None:
+        """Each row's cost of a unit too few and too many, if the loss is linear in the miss."""
+        return self.slopes
+
+    def slopes_within(
+        self, ranges: Mapping[str, tuple[float, float]]
+    ) -> tuple[tuple[float, float], ...] | None:
+        """The least and the greatest of each slope while its columns stay in `ranges`."""
+        return self.slopes and tuple((slope, slope) for slope in self.slopes)
 
     @property
     def allows_any_number(self) -> bool:
@@ -86,6 +103,11 @@ class Loss(ABC):
     def undefined(self, rows: Rows | None) -> Any:
         """Which rows have a cost with no value, from a missing cell or a division by 0."""
         return False
+
+    @property
+    def why_undefined(self) -> str:
+        """What can leave a row without a cost, in words."""
+        return "a cell is missing or a divisor is 0"
 
     def worst(self, action: Array, rows: Rows | None = None) -> Floats:
         """The most that each action can cost, whatever the outcome."""
@@ -119,6 +141,17 @@ class Loss(ABC):
     def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
         """The cost of each of `actions(classes)` under each class: ([rows,] actions, classes)."""
         return self(self.actions(classes)[:, None], label_array(classes)[None, :], rows)
+
+
+def read_columns(names: Sequence[str], rows: Rows | None) -> dict[str, Floats]:
+    """Return the named columns as numbers. One that the rows lack is an error."""
+    known = [] if rows is None else list(getattr(rows, "columns", rows))
+    for name in names:
+        if not known:
+            raise InputError(f"the costs read the column {listing([name])}: pass its rows")
+        if name not in known:
+            raise no_such("column", name, known)
+    return {} if rows is None else {name: np.asarray(rows[name], dtype=float) for name in names}
 
 
 def cheapest(expected: Floats) -> Ints:

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Categorical, Distribution
 from minrisk.distributions.base import pick
-from minrisk.errors import InputError, listing, no_such
+from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, label_key, matching_positions, positions
 from minrisk.losses import expression
-from minrisk.losses.base import Loss, Rows, cheapest
+from minrisk.losses.base import Loss, Rows, cheapest, read_columns
 
 
 class CostMatrix(Loss):
@@ -137,14 +137,7 @@ class CostMatrix(Loss):
         return self._table(rows)[..., self.require(classes)]
 
     def _table(self, rows: Rows | None) -> Floats:
-        known = [] if rows is None else list(getattr(rows, "columns", rows))
-        columns = {}
-        for name in self.columns:
-            if rows is None or not known:
-                raise InputError(f"the costs read the column {listing([name])}: pass its rows")
-            if name not in known:
-                raise no_such("column", name, known)
-            columns[name] = np.asarray(rows[name], dtype=float)
+        columns = read_columns(self.columns, rows)
         values = [expression.evaluate(node, columns) for row in self._nodes for node in row]
         flat = np.stack(np.broadcast_arrays(*values), axis=-1)
         return flat.reshape(*flat.shape[:-1], len(self.choices), len(self.outcomes))

@@ -18,7 +18,7 @@ _NAMED: dict[str, Callable[[], Loss]] = {
     "squared": Squared,
     "absolute": Absolute,
 }
-_PART = r"(under|over)=([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_SLOPES = re.compile(r"\s*(under|over)\s*=(.*?),\s*(under|over)\s*=(.*)", re.IGNORECASE | re.DOTALL)
 
 
 def as_loss(loss: LossLike) -> Loss:
@@ -40,8 +40,8 @@ def _from_text(text: str) -> Loss:
     spec = "".join(text.lower().split()).replace("_", "-")
     if spec in _NAMED:
         return _NAMED[spec]()
-    if (match := re.fullmatch(f"{_PART},{_PART}", spec)) and match[1] != match[3]:
-        return UnderOver(**{match[1]: float(match[2]), match[3]: float(match[4])})
+    if (match := _SLOPES.fullmatch(text)) and match[1].lower() != match[3].lower():
+        return UnderOver(**{match[1].lower(): match[2], match[3].lower(): match[4]})
     if os.path.isfile(text) or re.search(r"\.(csv|tsv|txt|xlsx)$", spec):
         raise InputError(
             f"the loss {listing([text])} looks like a cost file; give it with --costs, or in "

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.errors import listing
 from minrisk.insights import Coverage
-from minrisk.losses import Loss
+from minrisk.losses import Loss, UnderOver
 from minrisk.losses.base import cheapest
 from minrisk.policy import Policy, Saving
 from minrisk.training.predictor import Rule
@@ -46,6 +46,11 @@ def decision_rule(policy: Policy) -> str:
             f"For each row, choose the amount that should be enough to cover {name} "
             f"{_share(slopes[0] / sum(slopes))} of the time."
         )
+    if loss.statistic == "quantile":
+        return (
+            f"For each row, choose the amount that should be enough to cover {name} a share "
+            f"under / (under + over) of the time, by the row's own {listing(loss.columns)}."
+        )
     if loss.statistic:
         best = "likeliest" if loss.statistic == "mode" else "predicted mean of"
         return f"For each row, choose the {best} {name}."
@@ -81,9 +86,9 @@ def _thresholds(policy: Policy, loss: Loss) -> str:
 
 def prices(loss: Loss | None) -> dict[str, str]:
     """A standard loss, spelt out."""
-    if loss and loss.slopes:
-        under, over = (f"{figure(cost, 6)} a unit" for cost in loss.slopes)
-        return {"too low": under, "too high": over}
+    if isinstance(loss, UnderOver):
+        costs = (c if isinstance(c, str) else figure(c, 6) for c in (loss.under, loss.over))
+        return dict(zip(("too low", "too high"), (f"{c} a unit" for c in costs), strict=True))
     return _PRICES.get(loss and loss.statistic, {})
 
 
@@ -184,7 +189,7 @@ def remarks(policy: Policy) -> list[str]:
 
 
 def shift_sentence(policy: Policy) -> str:
-    own = policy.target.has_classes or (policy.loss and policy.loss.slopes)
+    own = policy.target.has_classes or (policy.loss and policy.loss.statistic == "quantile")
     start = (
         "The dotted line marks your costs."
         if own

@@ -203,7 +203,7 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
     near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
     yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
-    if problem.loss.allows_any_number:
+    if problem.loss.allows_any_number and not problem.loss.columns:
         rule = Member(models.LinearRuleRegressor(problem.loss))
         yield Candidate("linear-rule", RULE, rule, some and lines)
     yield Candidate("least-squares", PROBABILISTIC, Member(models.LeastSquares()), width < n / 2)

@@ -9,7 +9,9 @@ from scipy import stats
 from minrisk.arrays import Floats, Ints
 from minrisk.distributions import Empirical
 from minrisk.losses import Loss
+from minrisk.losses.standard import critical_level
 from minrisk.tables import Encoder, Feature, Table
+from minrisk.training.data import LabelledData
 from minrisk.training.problem import Problem
 
 _GRID = (np.arange(200) + 0.5) / 200
@@ -49,11 +51,13 @@ class ColumnRule:
         parted = [_between(levels(j, some), ranks) for j in range(len(features))]
         tried = {j: levels(j, some) for j in np.argsort(parted)[::-1][:_TRIED].tolist()}
         tried[-1] = np.zeros(len(some), np.intp)
-        costs = {j: _cv_cost(problem.loss, own, y[some], w[some]) for j, own in tried.items()}
+        data = problem.data.take(some)
+        costs = {j: _cv_cost(problem.loss, own, data, w[some]) for j, own in tried.items()}
         if costs[j := min(costs, key=costs.__getitem__)] >= costs[-1]:
             return None
         own, encoder = levels(j, slice(None)), problem.encoder
-        actions, means, grid = _fit(problem.loss, own, _count(features[j], edges[j]), y, w)
+        count = _count(features[j], edges[j])
+        actions, means, grid = _fit(problem.loss, own, count, problem.data, w)
         scales = np.abs(grid - means[:, None]).mean(axis=1)
         shape = np.quantile((y - means[own]) / np.where(scales, scales, 1)[own], _GRID[::2])
         if problem.target.task == "regression":  # rounded, so that none is a row's own value
@@ -67,7 +71,7 @@ class ColumnRule:
         return self.encoder.features[0].name
 
     def under(self, loss: Loss) -> Self:
-        """The rule for a loss that it was not fitted with."""
+        """The rule for a loss that it was not fitted with, and that reads no column."""
         if loss.statistic == "mean":
             return replace(self, actions=self.means)
         outcomes = self.means[:, None] + self.scales[:, None] * self.shape
@@ -101,20 +105,31 @@ def _between(levels: Ints, z: Floats) -> float:
     return float(np.sum(np.bincount(levels, z)[rows > 0] ** 2 / rows[rows > 0] - 1))
 
 
-def _fit(loss: Loss, levels: Ints, count: int, y: Floats, w: Floats) -> tuple[Floats, ...]:
+def _quantiles(levels: Ints, y: Floats, w: Floats, shares: Floats) -> Floats:
+    """Each level's quantiles, at its own row of `shares`."""
+    order, mass = np.lexsort((y, levels)), np.bincount(levels, w, len(shares))
+    reached = (np.cumsum(mass) - mass)[:, None] + mass[:, None] * shares
+    return y[order][np.searchsorted(np.cumsum(w[order]), reached).clip(max=len(y) - 1)]
+
+
+def _fit(loss: Loss, levels: Ints, count: int, data: LabelledData, w: Floats) -> tuple[Floats, ...]:
     """Each level's best action, mean and quantiles."""
-    order, mass = np.lexsort((y, levels)), np.bincount(levels, w, count)
-    reached = (np.cumsum(mass) - mass)[:, None] + mass[:, None] * _GRID
-    grid = y[order][np.searchsorted(np.cumsum(w[order]), reached).clip(max=len(y) - 1)]
+    y, mass = data.outcomes, np.bincount(levels, w, count)
+    grid = _quantiles(levels, y, w, np.tile(_GRID, (count, 1)))
     means = np.bincount(levels, w * y, count) / np.where(mass, mass, 1)
     few = np.bincount(levels, minlength=count) < _FEWEST
     grid[few], means[few] = Empirical(y, w).ppf(_GRID), np.average(y, weights=w)
+    if loss.columns and (slopes := loss.row_slopes(data.cost_columns)):
+        under, over = (np.bincount(levels, w * s, count).astype(float) for s in slopes)
+        own = _quantiles(levels, y, w * sum(slopes), critical_level(under, over)[:, None])[:, 0]
+        own[few | (under + over == 0)] = loss.best_constant(y, w, data.cost_columns)
+        return own, means, grid
     return means if loss.statistic == "mean" else loss.best(Empirical(grid)), means, grid
 
 
-def _cv_cost(loss: Loss, levels: Ints, y: Floats, w: Floats) -> float:
+def _cv_cost(loss: Loss, levels: Ints, data: LabelledData, w: Floats) -> float:
     total, count = 0.0, int(levels.max()) + 1
-    for test in np.arange(len(y)) % 3 == np.arange(3)[:, None]:
-        actions = _fit(loss, levels[~test], count, y[~test], w[~test])[0]
-        total += float(w[test] @ loss(actions[levels[test]], y[test]))
+    for test in np.arange(len(w)) % 3 == np.arange(3)[:, None]:
+        actions = _fit(loss, levels[~test], count, data.take(~test), w[~test])[0]
+        total += float(w[test] @ data.take(test).cost(loss, actions[levels[test]]))
     return total

@@ -79,4 +79,4 @@ def uncosted(loss: Loss, columns: dict[str, Floats], rows: int) -> Mask:
 
 
 def why_uncosted(loss: Loss) -> str:
-    return f"the costs read {listing(loss.columns)}, and a cell is missing or a divisor is 0"
+    return f"the costs read {listing(loss.columns)}, and {loss.why_undefined}"

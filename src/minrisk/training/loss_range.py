@@ -10,6 +10,7 @@ from minrisk.distributions import Empirical
 from minrisk.errors import InputError
 from minrisk.labels import label_array, label_key, positions
 from minrisk.losses import Loss
+from minrisk.losses.standard import critical_level, pinball
 from minrisk.tables.features import outward
 from minrisk.training.column_rule import ColumnRule
 from minrisk.training.cross_validation import CVResult
@@ -139,23 +140,38 @@ class ResidualSummary:
         short, over = gaps.max(axis=1), -gaps.min(axis=1)
         return cls(mean, quantiles, outward(y), short, over, tail.largest, tail)
 
-    def loss_range(self, loss: Loss) -> LossRange:
-        squared = loss.statistic == "mean"
-        constant = self.mean if squared else float(loss.best(Empirical(self.quantiles)))
-        if squared:
+    @property
+    def constants(self) -> list[float]:
+        """Constants across the outcomes, of which one is near the best under any slopes."""
+        return np.unique(self.quantiles[::3]).tolist()
+
+    def loss_range(
+        self, loss: Loss, ranges: dict[str, tuple[float, float]], tails: dict[str, float]
+    ) -> LossRange:
+        """The range of a new loss. `ranges` and `tails` are of the columns that it may read."""
+        if loss.statistic == "mean":
             most, tail = self.miss**2, self.tail and self.tail.raised_to(2, 1)
-        elif loss.slopes:
-            # A quantile falls short by no more than a lower one, and overshoots by no more than
-            # a higher one.
-            under, over = loss.slopes
-            below = max(int(np.searchsorted(_LEVELS, under / (under + over), "right")) - 1, 0)
-            above = min(int(np.searchsorted(_LEVELS, under / (under + over))), len(_LEVELS) - 1)
-            most = max(under * self.short[below], over * self.over[above], 0.0)
-            tail = self.tail and self.tail.raised_to(1, most / (self.miss or 1))
-        else:
+            widest = max(float(loss(self.mean, self.span).max()), most)
+            return LossRange(0.0, most, widest, self.mean, tail)
+        constant = None if loss.columns else float(loss.best(Empirical(self.quantiles)))
+        slopes = loss.slopes_within(under_names(loss.columns, ranges))
+        if not slopes or not np.isfinite(slopes).all():
             return LossRange(0.0, np.inf, np.inf, constant)
-        widest = max(float(loss(constant, self.span).max()), most)
-        return LossRange(0.0, float(most), widest, constant, tail)
+        # A quantile falls short by no more than a lower one, and overshoots by no more than a
+        # higher one.
+        (least_under, under), (least_over, over) = slopes
+        low, high = critical_level(least_under, over), critical_level(under, least_over)
+        below = max(int(np.searchsorted(_LEVELS, low, "right")) - 1, 0)
+        above = min(int(np.searchsorted(_LEVELS, high)), len(_LEVELS) - 1)
+        most = float(max(under * self.short[below], over * self.over[above], 0.0))
+        if tail := self.tail and self.tail.raised_to(1, most / (self.miss or 1)):
+            # The tail index of a product is at most the sum of its factors'.
+            index = tail.index + max(under_names(loss.columns, tails).values(), default=0.0)
+            tail = replace(tail, index=index) if tail.above else tail
+        misses = np.subtract.outer(self.span, self.constants if constant is None else constant)
+        return LossRange(
+            0.0, most, max(float(pinball(misses, under, over).max()), most), constant, tail
+        )
 
 
 def range_over_classes(

@@ -104,7 +104,7 @@ class Model:
     def range_of(self, loss: Loss) -> LossRange:
         """The range of a loss that it was not fitted with."""
         if self.residuals is not None:
-            return self.residuals.loss_range(loss)
+            return self.residuals.loss_range(loss, self.encoder.ranges, self.amount_tails)
         return range_over_classes(
             loss, self.predictor.target.classes, self.encoder.ranges, self.amount_tails
         )

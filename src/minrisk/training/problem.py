@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Array, Floats, Ints
-from minrisk.distributions import Empirical
 from minrisk.losses import Loss
 from minrisk.selection import Fold
 from minrisk.splits.units import Units
@@ -106,4 +105,4 @@ class Problem:
         if self.target.has_classes:
             best = np.argmin(self.weights @ self.action_costs())
             return self.loss.actions(self.target.classes)[[best]]
-        return float(self.loss.best(Empirical(self.data.outcomes, self.weights)))
+        return self.loss.best_constant(self.data.outcomes, self.weights, self.data.cost_columns)

@@ -53,9 +53,7 @@ class RowScope:
 
 
 def amounts_of(problem: Problem) -> tuple[Amounts, dict[str, float]]:
-    """Of the columns that any costs for classes might read; and the index of each one's tail."""
-    if not problem.target.has_classes:
-        return {}, {}
+    """Of the columns that any costs might read; and the index of each one's tail."""
     table, encoder = problem.data.table, problem.encoder
     inputs = {
         c.name: quantities(table, c).values for c in encoder.columns if c.name in encoder.ranges
