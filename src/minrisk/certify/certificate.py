@@ -203,6 +203,10 @@ class Certificate:
         return next((s for s in reversed(self.scopes) if s.saving and s.saving.proven), None)
 
     @property
+    def limits(self) -> tuple[Any, ...]:
+        return ()
+
+    @property
     def groups(self) -> Groups | None:
         bound = self.bound("group cost", "new") or self.bound("group cost")
         if bound is None or bound.upper is None:

@@ -68,8 +68,7 @@ class CertificateSpec:
     def case(self, among: str, rows: Mask, facts: RowFacts, decider: Decider) -> Case:
         """The case of these rows. Its range and its rivals come from the fitting rows alone."""
         amounts = decider.main.amounts  # the same scopes in every case
-        if among == "new" and decider.pooled is not None:
-            decider = Decider(decider.pooled)
+        decider = decider.of_new_units if among == "new" else decider
         model = decider.main
         return Case(
             among,

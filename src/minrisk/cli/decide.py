@@ -8,9 +8,11 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    By,
     Costs,
     Data,
     Json,
+    Limits,
     Model,
     Reading,
     Sample,
@@ -38,6 +40,13 @@ def decide(
     fallback: Annotated[
         str | None, Parameter(help="The action for rows with a caution.", metavar="ACTION")
     ] = None,
+    limits: Annotated[
+        Limits,
+        Parameter(
+            help='A limit on these rows, such as "count(decision=review) <= 200". Repeatable.'
+        ),
+    ] = (),
+    by: Annotated[By, Parameter(help="Each limit holds within each value of this.")] = None,
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -50,7 +59,8 @@ def decide(
 
     check_output(output, model, data, costs)
     fitted = load_fitted(model, "decide")
-    for option, given in {"--costs": costs, "--loss": loss, "--fallback": fallback}.items():
+    options = {"--costs": costs, "--loss": loss, "--fallback": fallback, "--by": by}
+    for option, given in (options | {"--limit": limits or None}).items():
         if given is not None:
             as_policy(fitted, option)
     chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
@@ -62,8 +72,13 @@ def decide(
         progress_bar(shown=output is not None) as progress,
         reading.parts(data).running(scheduler, progress) as parts,
     ):
-        large = len(parts) > parts.sample_size(sample)
-        tables = seen.through(parts.map(work, "deciding") if large else iter([work(parts.whole())]))
+        large, allocation = len(parts) > parts.sample_size(sample), None
+        if limits or by is not None:  # each decision then depends on all the rows
+            whole, allocation = fitted.allocated(parts.whole(), chosen, fallback, limits, by)
+            tables, large = seen.through(iter([whole])), False
+        else:
+            blocks = parts.map(work, "deciding") if large else iter([work(parts.whole())])
+            tables = seen.through(blocks)
         if output is None and json:
             for _ in tables:
                 pass
@@ -77,6 +92,8 @@ def decide(
         if is_policy
         else {}
     )
+    if allocation:
+        summary["allocation"] = allocation.to_dict()
     if json:
         print_json({"rows": seen.rows, **summary, "output": output, "columns": seen.columns})
     elif is_policy:
@@ -85,6 +102,7 @@ def decide(
             f"Decided {counted(seen.decided, 'row')}{each and ': ' + each}. "
             f"The model expects a cost of {figure(seen.mean)} per row."
         )
+        note(*(allocation.sentences() if allocation else ()))
         if seen.cautions:
             fate = (
                 "--fallback ACTION gives them that" if fallback is None else "they got the fallback"
@@ -92,6 +110,9 @@ def decide(
             note(f"A caution marks {counted(seen.cautions, 'row')} as unusual; {fate}.")
     else:
         note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
+    if allocation and allocation.changed and fitted.certificate:
+        own = "its cost and its promises" if fitted.certificate.limits else "its cost"
+        note(f"The model's certificate of {own} is for the decisions without these limits.")
     if chosen is not None and fitted.target.settle(chosen) != fitted.loss and fitted.certificate:
         note("The model's certificate is for its own costs; `minrisk certify` gives one for these.")
 

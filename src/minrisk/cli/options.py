@@ -77,6 +77,20 @@ AtMost = Annotated[
     float | None,
     Parameter(help="Exit with status 1 unless this cost per row is certified.", metavar="COST"),
 ]
+Limits = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--limit",
+        help='A promise for future rows, such as "share(decision=review) <= 0.05". Repeatable.',
+        show_default=False,
+        metavar="LIMIT",
+        json_list=False,
+    ),
+]
+By = Annotated[
+    str | None,
+    Parameter(help="Bound the cost and the decisions for each value of this.", metavar="COL"),
+]
 Plot = Annotated[str | None, Parameter(help="Draw to a .png, .svg or .pdf file.", metavar="FILE")]
 Columns = Annotated[
     tuple[str, ...], Parameter(consume_multiple=True, show_default=False, metavar="COL")

@@ -39,8 +39,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, subject: str) -> None:
+        self.subject = subject
         self.tokens = [
             (str(match.lastgroup), _SPELLINGS.get(match[0].strip(), match[str(match.lastgroup)]))
             for match in _TOKEN.finditer(text)
@@ -50,7 +50,7 @@ class _Parser:
             self.fail(f"it has more than {_MOST_TOKENS} parts")
 
     def fail(self, why: str) -> NoReturn:
-        raise InputError(f"can't read the cost {listing([self.text])}: {why}")
+        raise InputError(f"can't read {self.subject}: {why}")
 
     def unexpected(self) -> NoReturn:
         found = (
@@ -100,8 +100,9 @@ class _Parser:
         return word
 
 
-def parse(text: str) -> Node:
-    parser = _Parser(text)
+def parse(text: str, subject: str | None = None) -> Node:
+    """`subject` is what an error calls the text; by default, a cost."""
+    parser = _Parser(text, subject or f"the cost {listing([text])}")
     node = parser.sum()
     return parser.unexpected() if parser.tokens else node
 

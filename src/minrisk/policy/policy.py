@@ -16,7 +16,9 @@ from minrisk.insights import Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
 from minrisk.policy.updating import learn_more
+from minrisk.rules.allocation import Allocation
 from minrisk.rules.deciding import Decider
+from minrisk.rules.limits import LimitsLike
 from minrisk.rules.suggesting import suggest
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.fitted_rows import FittedRows
@@ -101,13 +103,40 @@ class Policy:
         """The distribution of each row's outcome."""
         return self.decider.predict(read_table(data), notes=True)
 
-    def decide(self, data: Any, loss: LossLike | None = None, *, fallback: Any = None) -> Any:
+    def decide(
+        self,
+        data: Any,
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        limits: LimitsLike = (),
+        by: str | None = None,
+    ) -> Any:
         """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it.
 
         `caution` says why a row is unlike those that the certificate covers. Such rows get the
-        `fallback` action, if one is given.
+        `fallback` action, if one is given. `limits`, such as `"count(decision=review) <= 200"`,
+        hold on this batch, or within each value of the column `by`.
         """
-        return self.decided(read_table(data), loss, fallback).native()
+        table, allocation = self.allocated(read_table(data), loss, fallback, limits, by)
+        for sentence in allocation.sentences() if allocation else ():
+            log.info("%s", sentence)
+        return table.native()
+
+    def allocate(
+        self,
+        data: Any,
+        limits: LimitsLike,
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        by: str | None = None,
+    ) -> Allocation:
+        """What `decide` gives under `limits`, as `table`, with what each of them costs."""
+        table, allocation = self.allocated(read_table(data), loss, fallback, limits, by)
+        if allocation is None:
+            raise InputError("there are no limits to allocate under; use `decide`")
+        return replace(allocation, table=table.native())
 
     def decide_into(
         self,
@@ -126,10 +155,16 @@ class Policy:
 
     def decided(self, table: Table, loss: LossLike | None = None, fallback: Any = None) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
+        return self.allocated(table, loss, fallback, (), None)[0]
+
+    def allocated(
+        self, table: Table, loss: LossLike | None, fallback: Any, limits: LimitsLike, by: str | None
+    ) -> tuple[Table, Allocation | None]:
+        """`decided` under any limits, with what they did."""
         chosen, lead = self.settled(loss), self.certificate and self.certificate.scope
         scope = RowScope(lead.limits) if lead and chosen == self.loss else None
         time = None if self.design.time is None else self.design.time.name
-        return self.decider.decided(table, chosen, scope, time, fallback)
+        return self.decider.decided(table, chosen, scope, time, fallback, limits, by)
 
     def certify(
         self,

@@ -1,20 +1,26 @@
 """Deciding rows: which model each goes to, and the columns that `decide` adds."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Array, Floats, Ints, Mask
-from minrisk.distributions import Categorical, Distribution, mix
-from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, positions
+from minrisk.distributions import Distribution, mix
+from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.passes import one_thread
 from minrisk.rules import cautions
+from minrisk.rules.allocation import Allocation
+from minrisk.rules.batch import allocate, check_for_batch
+from minrisk.rules.believed import Believed, as_action
 from minrisk.rules.input_shift import shifted_columns
+from minrisk.rules.limits import Limits, LimitsLike, taken
+from minrisk.rules.menu import Batch
+from minrisk.rules.prospects import Options, Prices, Prospects
+from minrisk.rules.space import DecisionSpace
 from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
@@ -23,7 +29,6 @@ from minrisk.training.imputing import DRAWS, Imputed
 from minrisk.training.model import Model
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.scopes import RowScope
-from minrisk.training.target import Target
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -38,16 +43,25 @@ class Decider:
     """The `main` model and, where that reads a `unit` column, a `pooled` one for unseen values.
 
     The pooled model never reads that column and was validated on other units than it learned
-    from, so its distributions are as wide as a new unit's outcomes are.
+    from, so its distributions are as wide as a new unit's outcomes are. `prices` turn the decisions
+    from the cheapest, to keep promises.
     """
 
     main: Model
     pooled: Model | None = None
     unit: str | None = None
+    prices: Prices | None = None
 
     @property
     def models(self) -> list[Model]:
         return list(filter(None, (self.main, self.pooled)))
+
+    @property
+    def of_new_units(self) -> "Decider":
+        return Decider(self.pooled, prices=self.prices) if self.pooled else self
+
+    def space(self, loss: Loss) -> DecisionSpace:
+        return DecisionSpace.of(self.main, loss)
 
     def knows(self, table: Table) -> Mask:
         """Which rows the main model decides."""
@@ -77,14 +91,53 @@ class Decider:
         blocks = list(_blocks(self._read(data.table, notes=False)))
         with one_thread():
             parts = [
-                p.act(inputs, loss, data.take(rows).cost_columns) for p, inputs, rows in blocks
+                self._believed(block, loss, data.cost_columns).actions
+                if self.prices
+                else block[0].act(block[1], loss, taken(data.cost_columns, block[2]))
+                for block in blocks
             ]
         return _in_order(parts, blocks) if parts else np.zeros(0)
 
+    def options(self, data: LabelledData, loss: Loss, limits: Limits) -> Options:
+        """What each decision is expected to cost on each row, and to add to the `limits`."""
+        blocks, parts = list(_blocks(self._read(data.table, notes=False))), []
+        with one_thread():
+            for predictor, inputs, rows in blocks:
+                own = taken(data.cost_columns, rows)
+                parts.append(
+                    Prospects.of(predictor.predict(inputs), loss, own, limits, inputs.table)
+                )
+            options = Options.joined([part.options() for part in parts])
+        return options.take(np.argsort(np.concatenate([rows for *_, rows in blocks])))
+
+    def _believed(self, block: _Block, loss: Loss, columns: dict[str, Floats]) -> Believed:
+        (predictor, inputs, rows), space = block, self.space(loss)
+        own = taken(columns, rows)
+        if isinstance(predictor, Rule):
+            return Believed(predictor.act(inputs, loss, own), None, predictor.usual_loss)
+        limits = Limits(self.prices.limits if self.prices else (), space)
+        prospects = Prospects.of(predictor.predict(inputs), loss, own, limits, inputs.table)
+        return Believed(prospects.best(self.prices), prospects)
+
     def decided(
-        self, table: Table, loss: Loss, scope: RowScope | None, time: str | None, fallback: Any
-    ) -> Table:
-        """The table with each row's decision, its expected loss, its beliefs and any caution."""
+        self,
+        table: Table,
+        loss: Loss,
+        scope: RowScope | None,
+        time: str | None,
+        fallback: Any,
+        limits: LimitsLike = (),
+        by: str | None = None,
+    ) -> tuple[Table, Allocation | None]:
+        """The table with each row's decision, its expected loss, its beliefs and any caution.
+
+        With it comes what the `limits` on the batch did, if there are any.
+        """
+        if batch_limits := Limits.of(limits, self.space(loss), table):
+            check_for_batch(batch_limits)
+            check_gives_beliefs(self.main)
+        elif by is not None:
+            raise InputError("--by says within what each limit holds; give a --limit too")
         read, columns = self._read(table, True, time), cost_columns(table, loss)
         blocks, blank = list(_blocks(read)), uncosted(loss, columns, len(table))
         if blank.all():
@@ -92,23 +145,44 @@ class Decider:
         causes = list(self._cautions(read, columns, blank, scope, time))
         words, flagged = cautions.worded(causes, len(table))
         if fallback is not None:
-            fallback = _as_action(fallback, loss, self.main.predictor.target)
+            fallback = as_action(fallback, loss, self.main.predictor.target)
         elif blank.any():
             first, count = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
             log.warning("no decision for %s (first on %s): %s", count, first, why_uncosted(loss))
         if blank.any():
             columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
-        parts = []
+        fixed, allocation = flagged & (fallback is not None), None
         with one_thread():
-            for predictor, inputs, rows in blocks:
-                own = {name: values[rows] for name, values in columns.items()}
-                parts.append(_columns(predictor, inputs, loss, own, fallback, flagged[rows]))
+            each: Iterable[Believed] = (
+                self._believed(block, loss, columns).with_fallback(fallback, fixed[block[2]])
+                for block in blocks
+            )
+            if batch_limits:
+                order = np.concatenate([rows for *_, rows in blocks])
+                rows = table.take(order), (~blank | fixed)[order], fixed[order]
+                each, allocation = self._allocated(list(each), batch_limits, by, *rows)
+            parts = [own.columns(self.main.predictor.target, loss, fallback) for own in each]
         new = {name: _in_order([part[name] for part in parts], blocks) for name in parts[0]}
         if blank.any():
             new["expected_loss"][blank] = np.nan
             if fallback is None:
                 new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
-        return table.extended(new | {"caution": words}, self.main.encoder.spelled)
+        return table.extended(new | {"caution": words}, self.main.encoder.spelled), allocation
+
+    def _allocated(
+        self,
+        each: list[Believed],
+        limits: Limits,
+        by: str | None,
+        table: Table,
+        counted: Mask,
+        fixed: Mask,
+    ) -> tuple[list[Believed], Allocation]:
+        prospects = [own.prospects for own in each if own.prospects is not None]
+        codes = limits.space.coded(np.concatenate([own.actions for own in each]))
+        found = allocate(Batch(prospects, codes, table, limits, counted, self.prices), by, fixed)
+        actions = np.split(limits.space.decoded(found.codes), np.cumsum(list(map(len, prospects))))
+        return [replace(a, actions=b) for a, b in zip(each, actions, strict=False)], found
 
     def _cautions(
         self,
@@ -176,52 +250,9 @@ def _in_order(parts: list[Array], blocks: list[_Block]) -> Array:
     return values
 
 
-def _as_action(fallback: Any, loss: Loss, target: Target) -> Any:
-    if target.has_classes or loss.choices is not None:
-        actions = loss.actions(target.classes)
-        if (place := positions(label_array([fallback]), actions)[0]) < 0:
-            raise no_such("action", fallback, actions)
-        return actions[place]
-    try:
-        if np.isfinite(number := float(fallback)) and (number >= 0 or target.task != "count"):
-            return number
-    except (TypeError, ValueError):
-        pass
-    raise InputError(
-        f"the fallback must be a number, as the decisions are; not {listing([fallback])}"
-    )
-
-
-def _columns(
-    predictor: Stack | Imputed | Rule,
-    inputs: Inputs,
-    loss: Loss,
-    rows: dict[str, Floats],
-    fallback: Any,
-    flagged: Mask,
-) -> dict[str, Array]:
-    def whole(values: Array) -> Array:
-        counts = predictor.target.task == "count"
-        return np.minimum(values, 2.0**62).astype(np.int64) if counts else values
-
-    dist = None if isinstance(predictor, Rule) else predictor.predict(inputs)
-    actions = predictor.act(inputs, loss, rows) if dist is None else loss.best(dist, rows)
-    if fallback is not None:
-        actions = actions.copy()
-        actions[flagged] = fallback
-    if dist is None:
-        assert isinstance(predictor, Rule)
-        new = {"decision": actions, "expected_loss": np.full(len(inputs), predictor.usual_loss)}
-    else:
-        new = {"decision": actions, "expected_loss": np.array(loss.expected(actions, dist, rows))}
-        if isinstance(dist, Categorical):
-            names = (f"p_{label}" for label in predictor.target.classes)
-            new |= zip(names, dist.probabilities.T, strict=True)
-        else:
-            new["mean"] = dist.mean()
-            new |= zip(("q05", "q50", "q95"), whole(dist.quantiles([0.05, 0.5, 0.95])), strict=True)
-    if loss.statistic in ("quantile", "mode") and not (
-        isinstance(fallback, float) and fallback % 1
-    ):
-        new["decision"] = whole(new["decision"])
-    return new
+def check_gives_beliefs(model: Model) -> None:
+    if isinstance(model.predictor, Rule):
+        raise InputError(
+            "limits need each decision's expected loss, which a linear rule doesn't give; fit "
+            "another model"
+        )

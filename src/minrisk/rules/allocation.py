@@ -1,0 +1,85 @@
+"""What the limits on a batch did to its decisions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from minrisk.arrays import Array
+from minrisk.errors import listing
+from minrisk.words import counted, figure
+
+
+@dataclass(frozen=True)
+class LimitUse:
+    """How much of a `limit` is `used` in the batch, or in one `segment` of it.
+
+    `cost` is what the total expected loss would fall by without this limit, and `worth` what it
+    would fall by with one more unit: a row for a count or a share, and otherwise 1 of the amount.
+    """
+
+    limit: str
+    segment: str | None
+    used: float
+    cost: float
+    worth: float
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    """The limits `changed` so many decisions, and added `cost` to the total `expected_loss`.
+
+    No decisions that keep them can do better by more than `gap`. `table` has them, as `decide`
+    gives it.
+    """
+
+    codes: Array
+    limits: tuple[LimitUse, ...]
+    by: str | None
+    changed: int
+    expected_loss: float
+    cost: float
+    gap: float
+    table: Any = None
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {k: v for k, v in vars(self).items() if k not in ("codes", "table")}
+        return figures | {"limits": [vars(use) for use in self.limits]}
+
+    def sentences(self) -> list[str]:
+        if not self.changed:
+            said = ["The limits change no decision."]
+        else:
+            near = "No decisions that keep them cost less."
+            if self.gap > 1e-9 * abs(self.expected_loss):
+                share = figure(100 * self.gap / (abs(self.expected_loss) or self.gap), 2)
+                near = (
+                    f"That is within {figure(self.gap, 2)} ({share}%) of the relaxed optimum, in "
+                    "which a row may be split between decisions."
+                )
+            said = [
+                f"The limits change {counted(self.changed, 'decision')}, and take the expected "
+                f"cost of the batch from {figure(self.expected_loss - self.cost)} to "
+                f"{figure(self.expected_loss)}. {near}"
+            ]
+        return [*said, *map(self._sentence, dict.fromkeys(use.limit for use in self.limits))]
+
+    def _sentence(self, limit: str) -> str:
+        uses = [use for use in self.limits if use.limit == limit]
+        cost, dearest = sum(use.cost for use in uses), max(uses, key=lambda use: use.worth)
+        binding = sum(use.cost != 0 or use.worth > 0 for use in uses)
+        if self.by is None:
+            said, where = f"{limit}: it comes to {figure(dearest.used, 6)}", ""
+        else:
+            said = (
+                f"{limit}, for each {listing([self.by])}: it binds in {binding:,} of {len(uses):,}"
+            )
+            where = f" in {listing([dearest.segment])}, and no more elsewhere"
+        if not binding:
+            return f"{said}, and costs nothing."
+        unit = "row" if limit.startswith(("count", "share")) else "unit"
+        more = f"One more {unit}" if "<=" in limit.rpartition(")")[2] else f"One {unit} less"
+        return (
+            f"{said}, and costs {figure(cost)}. {more} would save {figure(dearest.worth)}{where}."
+        )
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
