@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from minrisk.errors import InputError
+    from minrisk.errors import InputError, NotCertified
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
     from minrisk.structure import cluster, reduce
@@ -18,6 +18,7 @@ __all__ = [
     "CostMatrix",
     "Custom",
     "InputError",
+    "NotCertified",
     "Policy",
     "ReadOptions",
     "Squared",

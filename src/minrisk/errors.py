@@ -8,6 +8,23 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause."""
 
 
+class NotCertified(InputError):
+    """Some promises can't be certified: the `limits` in the way, and the `nearest` that could be.
+
+    `rows_needed` forecasts how many rows to certify on would do; it is None if none would.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        limits: tuple[str, ...] = (),
+        nearest: tuple[str, ...] = (),
+        rows_needed: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.limits, self.nearest, self.rows_needed = limits, nearest, rows_needed
+
+
 def listing(values: Iterable[object], most: int = 6) -> str:
     """Quote values for a message: `'a', 'b' and 3 more`. Control characters come out escaped."""
     texts = [str(value) for value in values]

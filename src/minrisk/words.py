@@ -18,14 +18,14 @@ def figure(value: float, digits: int = 4, toward: Callable[[float], int] = round
     return text.rstrip("0").rstrip(".") if places else text
 
 
-def at_most(value: float) -> str:
+def at_most(value: float, digits: int = 4) -> str:
     """An upper bound, rounded up so that what is printed still holds."""
-    return figure(value, toward=math.ceil)
+    return figure(value, digits, math.ceil)
 
 
-def at_least(value: float) -> str:
+def at_least(value: float, digits: int = 4) -> str:
     """A lower bound, rounded down so that what is printed still holds."""
-    return figure(value, toward=math.floor)
+    return figure(value, digits, math.floor)
 
 
 def percent(share: float) -> str:

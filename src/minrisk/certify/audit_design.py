@@ -1,18 +1,21 @@
 """How an audit's rows hang together, and bounds on its rules that respect that."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Array, Floats, Mask
 from minrisk.bounds import best_rule
 from minrisk.bounds.rules import BestRule
+from minrisk.certify.segments import Segment, fewest, segment_bounds, segments_of, tallies
 from minrisk.certify.summaries import UnitTotals
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.marks import mark_columns
 from minrisk.splits.search import find_dependence, findings, readable
 from minrisk.splits.units import Units
-from minrisk.tables import Column, Encoder, infer_schema
+from minrisk.tables import Column, Encoder, Table, infer_schema
 from minrisk.tables.inputs import Inputs
 from minrisk.training.data import LabelledData
 from minrisk.training.target import Target
@@ -43,6 +46,28 @@ def audit_design(
     found = find_dependence(design, inputs, measures, identity, passed_over=taken)
     found = replace(found, role="declared")  # no model is at hand that could know a group
     return found, findings(design, found)
+
+
+def audit_segments(
+    table: Table,
+    by: str,
+    costs: Floats,
+    ends: tuple[float, float],
+    taken: Array,
+    actions: Sequence[Any],
+    units: Units,
+    alpha: float,
+) -> tuple[Segment, ...]:
+    """One rule's figures for each value of `by`, with each group as one observation."""
+
+    def summarise(values: Floats, low: float, high: float, covered: Mask) -> UnitTotals:
+        own = units.take(covered)
+        return UnitTotals.of(values[covered], low, high, own, float(units.totals().max()))
+
+    found = tallies(table, by, costs, ends, taken, actions, summarise)
+    return segments_of(
+        segment_bounds(found, actions, "all", alpha, fewest(units.count < len(costs)))
+    )
 
 
 def best_over_units(

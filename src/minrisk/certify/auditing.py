@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Array, Floats
-from minrisk.certify.audit_design import audit_design, best_over_units
+from minrisk.certify.audit_design import audit_design, audit_segments, best_over_units
+from minrisk.certify.segments import Gap, Segment, gaps_of
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
 from minrisk.losses import Loss, LossLike, ZeroOne, as_loss
@@ -79,6 +80,9 @@ class Audit:
     largest_group: int | None
     drift: str | None
     notes: tuple[str, ...]
+    by: str | None = None
+    segments: tuple[Segment, ...] = ()  # of the best rule; they hold together, apart
+    gaps: tuple[Gap, ...] = ()
 
     def proves(self, cost: float) -> bool:
         """Whether the best rule is certified to cost no more than this a row."""
@@ -94,6 +98,7 @@ def audit(
     confidence: float = 0.95,
     tried: int = 0,
     cap: float | None = None,
+    by: str | None = None,
     group: str | None = None,
     groups: str | None = None,
     time: str | None = None,
@@ -105,7 +110,8 @@ def audit(
     before any result on these rows was seen; one that was tuned on them needs fresh rows.
 
     Rows that share a value of `group` count as one observation. Repeated IDs, copies and drift
-    are looked for as `fit` does, with its switches `groups`, `time` and `independent`.
+    are looked for as `fit` does, with its switches `groups`, `time` and `independent`. With `by`,
+    the best rule's cost and its actions' shares are bounded for each value of that column.
     """
     chosen = ZeroOne() if loss is None else as_loss(loss)
     table = data if isinstance(data, Table) else read_table(data)
@@ -123,14 +129,14 @@ def audit(
     data = LabelledData.read(table.take(used), outcome, chosen, None)
 
     costs: dict[str, Floats] = {}
-    decided = []
+    decided, taken = [], {}
     for name, rule in _named(decisions).items():
         source, column = _column(table, name, rule)
         if column == target:
             raise InputError(f"{listing([target])} is the target, not a column of decisions")
         decided += [column] * (source is table)
         actions = _actions(source.take(used), column, data, chosen, numeric)
-        costs[name] = data.cost(chosen, actions)
+        costs[name], taken[name] = data.cost(chosen, actions), actions
     names, full = list(costs), np.column_stack(list(costs.values()))
     counted = full.clip(low, high)
     given = declared_design(table, group, groups, time, None, independent)
@@ -147,6 +153,18 @@ def audit(
     lead = None
     if (pair := found.lead) is not None:
         lead = Advantage(names[pair.runner_up], pair.estimate, pair.lower, pair.upper)
+    segments: tuple[Segment, ...] = ()
+    if by is not None:
+        best, alpha = order[0], (1 - found.confidence) / found.candidates
+        labels = not numeric or chosen.choices is not None
+        allowed = chosen.actions(list(dict.fromkeys(data.outcomes.tolist()))) if labels else None
+        own = (
+            counted[:, best],
+            (low, high),
+            taken[names[best]],
+            () if allowed is None else allowed.tolist(),
+        )
+        segments = audit_segments(data.table, by, *own, units, alpha)
     return Audit(
         best=rules[0].name,
         estimate=found.estimate,
@@ -169,6 +187,9 @@ def audit(
         largest_group=int(units.totals().max()) if design.grouped else None,
         drift=None if design.time is None else design.time.name,
         notes=tuple(notes),
+        by=by,
+        segments=segments,
+        gaps=gaps_of(segments),
     )
 
 

@@ -30,9 +30,15 @@ class Bound:
         """A number that is greater the less the bound claims."""
         return -(self.lower or 0.0) if self.upper is None else self.upper
 
+    @property
+    def is_saving(self) -> bool:
+        return "rival" in self.details
+
     def covering(self, other: Self) -> Self:
         """These figures, with a bound that holds if either one does."""
         weaker = max(self, other, key=lambda bound: bound.weakness)
         own = ("hoeffding_upper", "rows_needed")
         details = {k: (weaker if k in own else self).details[k] for k in self.details}
-        return replace(self, lower=weaker.lower, upper=weaker.upper, details=details)
+        ends = [bound.lower for bound in (self, other) if bound.lower is not None]
+        lower = min(ends) if ends[1:] else self.lower
+        return replace(self, lower=lower, upper=weaker.upper, details=details)

@@ -63,6 +63,10 @@ def calibration_checks(
 class Calibration(Claim):
     """An upper bound on the mean of each check, from a sample of the rows."""
 
+    @property
+    def error_share(self) -> float:
+        return 1.0  # no choice of decisions bears on the predictions
+
     def summarise(self, rows: Decisions) -> tuple[dict[str, Summary | None], int] | None:
         case, rows = self.case, rows.labelled
         rows = rows.take(uniform(rows.data.table.places, 0, 6) * case.count < _ROWS)

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from minrisk.certify.summaries import RowValues, Stratified, Summary, UnitTotals
 from minrisk.labels import label_array
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
+from minrisk.rules.limits import Limits
 from minrisk.splits.design import RowFacts
 from minrisk.splits.units import Units
 from minrisk.training.base_rate import BaseRate
@@ -52,6 +53,20 @@ class Decisions:
         return self.data.cost(self.loss, self.actions)
 
 
+@dataclass(frozen=True)
+class ErrorShares:
+    """The part of the chance of a miss that each kind of claim may spend.
+
+    The `cost` and the `limits` hold together, with any tests that chose the decisions. Those are
+    then `tested`, and every claim that depends on the choice has a smaller part.
+    """
+
+    cost: float = 1.0
+    limits: float = 1.0
+    other: float = 1.0
+    tested: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """The rows that some claims cover, and all that was fixed before those rows were looked at.
@@ -71,6 +86,9 @@ class Case:
     scopes: tuple[RowScope, ...]
     base_rate: BaseRate | None
     heaviest: float
+    limits: Limits | None = None
+    by: str | None = None
+    errors: ErrorShares = field(default_factory=ErrorShares)
 
     @cached_property
     def count(self) -> int:
@@ -112,7 +130,8 @@ class Case:
     def _strata(self) -> list[Classes]:
         """The outcomes in each stratum of the base rate, as far as the costs list them."""
         assert self.base_rate is not None
-        listed = label_array(next(iter((self.loss.to_dict() or {None: {}}).values())))
+        costs, classes = self.loss.to_dict(), self.decider.main.predictor.target.classes
+        listed = label_array(next(iter(costs.values())) if costs else classes)
         stratum = self.base_rate.stratum(listed)
         return [listed[stratum == k].tolist() or None for k in range(len(self.base_rate.strata))]
 
@@ -122,6 +141,14 @@ class Claim(ABC):
     """A statement about the means of some quantities over a case's rows."""
 
     case: Case
+    budget: ClassVar[str] = "other"
+
+    @property
+    def error_share(self) -> float:
+        """Its part of the chance of a miss."""
+        errors = self.case.errors
+        with_scopes = self.budget == "cost" and self.case.limits and self.case.scopes
+        return getattr(errors, self.budget) / (2 if with_scopes else 1)
 
     @abstractmethod
     def summarise(self, rows: Decisions) -> Any:

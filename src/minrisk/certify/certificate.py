@@ -1,10 +1,12 @@
 """A certificate: a list of bounds that share one confidence."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from typing import Any
 
 from minrisk.certify import wording
 from minrisk.certify.bound import Bound
+from minrisk.certify.influence import Influence
+from minrisk.certify.segments import Gap, Segment, gaps_of, segments_of
 from minrisk.errors import InputError
 from minrisk.training.scopes import RowScope
 
@@ -13,7 +15,7 @@ _FIGURES = (
     *("estimate", "upper", "hoeffding_upper", "rows", "method", "guarantee", "known", "new"),
     *("cap", "own_cap", "uncapped_estimate", "rows_over_cap", "floor", "size_limit"),
     *("worst_case_upper", "saving", "savings", "groups", "scopes", "scope", "heavy_tail"),
-    "share_over_cap",
+    *("share_over_cap", "limits", "segments", "gaps"),
 )
 
 
@@ -59,6 +61,22 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class Promise:
+    """A `limit` on future rows, its measure on the `rows` that it counts, and a `bound` on that.
+
+    It `holds` if the bound is `within` the limit and is a guarantee. An amount counts up to `cap`.
+    """
+
+    limit: str
+    estimate: float
+    bound: float
+    holds: bool
+    rows: int
+    cap: float | None
+    within: bool
+
+
+@dataclass(frozen=True)
 class Groups:
     """The same figures with every group counting once, whatever its rows."""
 
@@ -71,7 +89,7 @@ class Groups:
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return list(map(_plain, value))
-    return asdict(value) if isinstance(value, Bound | Saving | Scope | Groups) else value
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
 
 
 def _of_cost(name: str) -> Any:
@@ -100,6 +118,8 @@ class Certificate:
     assumptions: tuple[str, ...]
     class_shares: tuple[tuple[Any, float], ...] = ()  # the mix that the bounds are for
     base_rate: bool = False  # that mix is from a base rate, and not from the rows
+    by: str | None = None  # the column of the segments
+    influence: Influence | None = None  # of that column, if the decisions read it
 
     estimate = _of_cost("estimate")
     upper = _of_cost("upper")
@@ -163,7 +183,7 @@ class Certificate:
     @property
     def savings(self) -> tuple[Saving, ...]:
         """`saving`, then those over the other rivals."""
-        quantities = dict.fromkeys(b.quantity for b in self.bounds if b.lower is not None)
+        quantities = dict.fromkeys(b.quantity for b in self.bounds if b.is_saving)
         return tuple(filter(None, map(self._saving, quantities)))
 
     def _saving(self, quantity: str, scope: RowScope | None = None) -> Saving | None:
@@ -203,8 +223,26 @@ class Certificate:
         return next((s for s in reversed(self.scopes) if s.saving and s.saving.proven), None)
 
     @property
-    def limits(self) -> tuple[Any, ...]:
-        return ()
+    def limits(self) -> tuple[Promise, ...]:
+        """The limits on future rows. Those that hold do so together with `upper`."""
+        made = []
+        for text in dict.fromkeys(b.quantity for b in self.bounds if "limit" in b.details):
+            own = self.bound(text) or self.cost
+            sign = 1 if own.upper is not None else -1
+            within = own.rows > 0 and own.weakness <= sign * own.details["limit"]
+            figures = own.estimate, sign * own.weakness + 0.0, self.guarantee and within, own.rows
+            made.append(Promise(text, *figures, own.cap, within))
+        return tuple(made)
+
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        """One for each value of `by`, the largest first. All their bounds hold together."""
+        return segments_of(self.bounds)
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """Between the segments: in cost, then in each action's share."""
+        return gaps_of(self.segments)
 
     @property
     def groups(self) -> Groups | None:
@@ -246,8 +284,19 @@ class Certificate:
     def saving_sentences(self) -> list[str]:
         return wording.savings(self)
 
+    def limit_sentences(self) -> list[str]:
+        return [wording.promise(each, self.guarantee) for each in self.limits]
+
+    def segment_sentences(self) -> list[str]:
+        if self.by is None:
+            return []
+        confidence = self.confidence if self.guarantee else None
+        said = wording.segments(self.by, self.segments, confidence, self.cap)
+        return [*said, *wording.influence(self.by, self.influence)]
+
     def sentences(self) -> list[str]:
-        said = [self.headline, *wording.basis(self), *self.saving_sentences()]
+        said = [self.headline, *self.limit_sentences(), *wording.basis(self)]
+        said += [*self.saving_sentences(), *self.segment_sentences()]
         return [*said, *wording.mix(self), *self.assumptions]
 
     def __str__(self) -> str:

@@ -13,7 +13,9 @@ from minrisk.bounds import upper_bound
 from minrisk.certify.bound import Bound
 from minrisk.certify.calibration import Calibration
 from minrisk.certify.case import Case, Claim, Classes, Decisions, class_means, class_sums
+from minrisk.certify.promises import Promises
 from minrisk.certify.savings import Saving, ScopedSavings
+from minrisk.certify.segments import Segments
 from minrisk.certify.summaries import Summary, UnitTotals
 from minrisk.errors import InputError
 from minrisk.losses import Loss
@@ -29,6 +31,7 @@ def claims(case: Case) -> list[Claim]:
         made.append(CostPerGroup(case))
     if case.facts.unlabelled and not case.base_rate:  # such a row is in no class
         made.append(WorstCost(case))
+    made += [Promises(case)] * bool(case.limits) + [Segments(case)] * (case.by is not None)
     return [*made, Calibration(case)]
 
 
@@ -38,6 +41,8 @@ def _most(loss: Loss, ranges: dict[str, tuple[float, float]], classes: Classes) 
 
 class Cost(Claim):
     """The cost per row."""
+
+    budget = "cost"
 
     def summarise(self, rows: Decisions) -> tuple[Summary | None, Floats, Floats] | None:
         if not len(rows := rows.labelled):
@@ -77,6 +82,8 @@ class Cost(Claim):
 
 class CostPerGroup(Cost):
     """The mean of the groups' costs per row, in which every group counts once."""
+
+    budget = "other"
 
     def conclude(self, found: tuple[Summary, Floats, Floats], confidence: float) -> Iterator[Bound]:
         groups, case = found[0], self.case
@@ -119,6 +126,8 @@ class WorstCost(Claim):
 
 class ScopedCosts(Claim):
     """The cost per row in each scope, where it needs no cap."""
+
+    budget = "cost"
 
     def summarise(self, rows: Decisions) -> list[tuple[Summary | None, int]] | None:
         if not len(rows := rows.labelled):

@@ -10,13 +10,16 @@ from scipy import stats
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.bounds.checks import risk
 from minrisk.certify.bound import Bound
-from minrisk.certify.case import Case, Decisions, class_means, class_sums
+from minrisk.certify.case import Case, Decisions, ErrorShares, class_means, class_sums
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.claims import claims
+from minrisk.certify.influence import Influence
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, positions
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
+from minrisk.rules.grammar import Limit
+from minrisk.rules.limits import Limits
 from minrisk.splits.design import RowFacts
 from minrisk.tables import Table
 from minrisk.tables.sampling import uniform
@@ -44,6 +47,9 @@ class CertificateSpec:
     confidence: float
     caveats: tuple[str, ...] = ()
     base_rate: BaseRate | None = None
+    limits: tuple[Limit, ...] = ()
+    by: str | None = None
+    errors: ErrorShares | None = None  # unless the decisions were fixed before any row was seen
 
     def __post_init__(self) -> None:
         risk(self.confidence)
@@ -58,7 +64,7 @@ class CertificateSpec:
         """Today's decisions, the constant actions and the rule on one column, where they exist."""
         classes, rule = self.target.classes, model.rule
         actions = self.loss.actions(classes).tolist() if classes else [self.seen(model).constant]
-        if model.residuals and self.loss.columns and not self.fitted_loss:
+        if model.residuals and actions == [None]:
             actions, rule = model.residuals.constants, None  # the best depend on unseen costs
         rivals = [[Rival("constant", action) for action in actions]]
         if rule is not None:
@@ -82,6 +88,9 @@ class CertificateSpec:
             scopes_of(self.loss, amounts),
             self.base_rate,
             model.heaviest_within if among == "known" else model.heaviest,
+            Limits(self.limits, decider.space(self.loss)) if self.limits else None,
+            self.by,
+            self.errors or (ErrorShares(0.5, 0.5) if self.limits else ErrorShares()),
         )
 
 
@@ -133,13 +142,18 @@ class Certifier:
             spec.base_rate, data, weights * (counted[rows] != self.whole), *inside
         )
 
-    def certificate(self, found: tuple[list[Any], RowArrays | None, Any]) -> Certificate:
+    def certificate(
+        self, found: tuple[list[Any], RowArrays | None, Any], sample: Table
+    ) -> Certificate:
+        """From the merged summaries. `sample` is the table, or a uniform sample of it."""
         (summaries, glance, shares), spec, design = found, self.spec, self.facts.design
         each = [claim for case in self.cases for claim in claims(case)]
         # The cases share the chance of a miss, so that their bounds hold together.
-        level = 1 - (1 - spec.confidence) / len(self.cases) if self.cases[1:] else spec.confidence
-        pairs = zip(each, summaries, strict=True)
-        bounds = [b for claim, own in pairs if own is not None for b in claim.conclude(own, level)]
+        bounds: list[Bound] = []
+        for claim, own in zip(each, summaries, strict=True):
+            share = claim.error_share / len(self.cases)
+            level = spec.confidence if share == 1 else 1 - (1 - spec.confidence) * share
+            bounds += () if own is None else claim.conclude(own, level)
         if scopes := self.cases[0].scopes:
             covered = class_means(spec.base_rate, shares[1])
             bounds = [
@@ -148,7 +162,7 @@ class Certifier:
         selective = glance is not None and _labels_follow_actions(spec.baseline, **glance.joined())
         withheld = None
         if selective or not any(bound.quantity == "saving" for bound in bounds):
-            bounds = [bound for bound in bounds if bound.lower is None]
+            bounds = [bound for bound in bounds if not bound.is_saving]
             withheld = (
                 f"whether a row has an outcome depends on its {listing([spec.baseline])}, "
                 "so the labelled rows can't show what other actions would have cost"
@@ -166,6 +180,8 @@ class Certifier:
             assumptions=(*self._assumptions(), *spec.caveats),
             class_shares=self._class_shares(shares[0]) if shares else (),
             base_rate=bool(spec.base_rate),
+            by=spec.by,
+            influence=Influence.of(self.cases[-1], spec.target, sample),
         )
 
     def _class_shares(self, weights: dict[Any, float]) -> tuple[tuple[Any, float], ...]:
@@ -180,7 +196,7 @@ class Certifier:
         return tuple(sorted(pairs, key=lambda pair: (-pair[1], str(pair[0]))))
 
     def _assumptions(self) -> Iterator[str]:
-        facts, design = self.facts, self.facts.design
+        spec, facts, design = self.spec, self.facts, self.facts.design
         if design.time:
             yield (
                 f"The rows are ordered by {listing([design.time.name])}, and the future can differ "
@@ -198,6 +214,8 @@ class Certifier:
                     f"This assumes that new {noun}s resemble these, and that {noun}s are "
                     "independent of one another."
                 )
+        if spec.errors and not design.time:
+            yield "The decisions were chosen on these rows, and the bounds allow for that."
         if design.weight:
             yield f"Means are weighted by {listing([design.weight])}."
         if picked := int(np.sum(facts.marked & facts.labelled)):

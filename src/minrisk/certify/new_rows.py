@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from minrisk.arrays import Array, Mask
 from minrisk.certify.case import Case
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
+from minrisk.certify.promises import check_limits
+from minrisk.certify.segments import check_segments
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
@@ -84,6 +87,20 @@ class NewRows:
         self, stream: Stream, spec: CertificateSpec, loss: Loss | None, original_rows: int
     ) -> Certificate:
         """The certificate. `loss` is any that the user gave, which may cover further classes."""
+        survey, each = self.certifiers(stream, spec, loss, original_rows)
+        certificates = [c.certificate(stream.gather(c, "certifying"), survey.sample) for c in each]
+        return self.on_their_word(reduce(Certificate.covering, certificates))
+
+    def on_their_word(self, certificate: Certificate) -> Certificate:
+        if not self.trusting:
+            return certificate
+        word = "On your word (--all-new), the model never learned from the rows that were counted."
+        return with_remark(replace(certificate, all_new=True), word)
+
+    def certifiers(
+        self, stream: Stream, spec: CertificateSpec, loss: Loss | None, original_rows: int
+    ) -> tuple[Survey, list[Certifier]]:
+        """One for each reading of which rows are new, the likeliest first."""
         real, readings = self.survey(stream, spec.base_rate)
         survey, facts, used = real.survey, real.survey.facts, readings.each[0]
         if facts.marked[facts.labelled].all():
@@ -101,27 +118,26 @@ class NewRows:
         )
         if spec.base_rate is None and not (original and spec.fitted_loss):
             check_sampling(survey, spec.target, spec.loss)
-        certificates = []
+        if spec.by is not None:
+            check_segments(survey.sample, spec.by)
+        kept = self.decider.prices.limits if self.decider.prices else ()
+        given = tuple(limit for limit in spec.limits if limit not in kept)
+        check_limits(given, self.decider.space(spec.loss), survey.sample)
+        certifiers = []
         for reading in readings.each:
             cases, remarks = self._cases(survey, spec, reading, readings.has_original)
             if cases:
                 own = replace(spec, caveats=(*spec.caveats, *remarks))
-                certifier = Certifier(own, survey.facts, cases, bool(original))
-                certificates.append(certifier.certificate(stream.gather(certifier, "certifying")))
-        if not certificates:
+                certifiers.append(Certifier(own, survey.facts, cases, bool(original)))
+        if not certifiers:
             later = ", as it does where they drift" if self.design.time else ""
+            later = later or ", or set its limits by them" * (self.decider.prices is not None)
             raise InputError(
                 f"the model learned from all of these rows{later}; certify it on new ones"
             )
-        certificate = certificates[0]
-        for other in certificates[1:]:
-            certificate = certificate.covering(other)
         if left_out := int(np.sum(used & facts.labelled & ~facts.marked)):
             log.info("left out %s that the model learned from", counted(left_out, "row"))
-        if not self.trusting:
-            return certificate
-        word = "On your word (--all-new), the model never learned from the rows that were counted."
-        return with_remark(replace(certificate, all_new=True), word)
+        return survey, certifiers
 
     def _cases(
         self, survey: Survey, spec: CertificateSpec, used: Mask, has_original: bool

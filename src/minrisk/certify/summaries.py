@@ -1,6 +1,7 @@
 """Mergeable summaries of a claim's values, and the upper bounds that they give."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -49,6 +50,10 @@ class RowValues:
             return self.cells.upper_bound(confidence)
         margin = np.sqrt(-np.log(risk(confidence)) / (2 * len(self)))
         return float(min(self.mean + (self.cells.high - self.cells.low) * margin, self.cells.high))
+
+    def below(self, value: float, confidence: float) -> bool:
+        """Whether the upper bound is at most this."""
+        return self.upper(confidence) <= value
 
     def units_to_prove(self, below: float, confidence: float) -> int | None:
         """About how many rows like these would show the mean to be `below` this."""
@@ -99,19 +104,28 @@ class UnitTotals:
         return float(np.average(self.values, weights=self.weights))
 
     def upper(self, confidence: float, method: str = "gaffke") -> float:
-        sizes = np.minimum(self.weights / self.heaviest, 1)
-        beyond = max(self.mean - float(np.average(self.values, weights=sizes)), 0.0)
+        sizes, beyond = self._limited()
         return min(self._upper(sizes, confidence, method) + beyond, self.high)
+
+    def below(self, value: float, confidence: float) -> bool:
+        """Whether the upper bound is at most this, with no search for that bound."""
+        sizes, beyond = self._limited()
+        return value >= self.high or self._excess(value - beyond, sizes, confidence, "gaffke") < 0
+
+    def _limited(self) -> tuple[Floats, float]:
+        """The sizes, and what cutting them down takes from the mean."""
+        sizes = np.minimum(self.weights / self.heaviest, 1)
+        return sizes, max(self.mean - float(np.average(self.values, weights=sizes)), 0.0)
+
+    def _excess(self, m: float, sizes: Floats, confidence: float, method: str) -> float:
+        ends = min(self.low - m, 0), max(self.high - m, 0)
+        return upper_bound(sizes * (self.values - m), *ends, confidence, method)
 
     def _upper(self, sizes: Floats, confidence: float, method: str) -> float:
         values, low, high = self.values, self.low, self.high
         if np.all(sizes == 1):
             return upper_bound(values, low, high, confidence, method)
-
-        def excess(m: float) -> float:
-            terms = sizes * (values - m)
-            return upper_bound(terms, min(low - m, 0), max(high - m, 0), confidence, method)
-
+        excess = partial(self._excess, sizes=sizes, confidence=confidence, method=method)
         mean, step = float(np.average(values, weights=sizes)), 1e-9 * (high - low)
         if not excess(mean) > 0 > excess(high):
             return high
@@ -174,28 +188,32 @@ class Stratified:
             self.shares[k] * np.array([each.sums.sum() / each.weights.sum() for each in pair])
             for k, pair in self.parts.items()
         )  # type: ignore[misc]
-        return float(values / covered)
+        return float(values / covered) if covered else np.nan
 
     def upper(self, confidence: float, method: str = "gaffke") -> float:
-        level = 1 - risk(confidence) / len(self.shares)
-
-        def excess(m: float) -> float:
-            ends = np.array([(self.low - m, high - m) for high in self.highs])
-            if self.partial:  # a row that is not covered counts as 0
-                ends = np.column_stack([ends[:, 0].clip(max=0), ends[:, 1].clip(min=0)])
-            uppers = ends[:, 1].copy()
-            for k, (values, covered) in self.parts.items():
-                sums, (low, high) = values.sums - m * covered.sums, ends[k]
-                if low < high:
-                    uppers[k] = replace(values, sums=sums, low=low, high=high).upper(level, method)
-            return float(self.shares @ uppers)
-
+        excess = partial(self._excess, confidence=confidence, method=method)
         if not self.partial:
             return excess(0.0)
         if not excess(self.mean) > 0 > excess(self.high):
             return self.high
         step = 1e-6 * (self.high - self.low)
         return min(optimize.brentq(excess, self.mean, self.high, xtol=step) + 2 * step, self.high)
+
+    def below(self, value: float, confidence: float) -> bool:
+        """Whether the upper bound is at most this, with no search for that bound."""
+        return value >= self.high or self._excess(value, confidence, "gaffke") < 0
+
+    def _excess(self, m: float, confidence: float, method: str) -> float:
+        level = 1 - risk(confidence) / len(self.shares)
+        ends = np.array([(self.low - m, high - m) for high in self.highs])
+        if self.partial:  # a row that is not covered counts as 0
+            ends = np.column_stack([ends[:, 0].clip(max=0), ends[:, 1].clip(min=0)])
+        uppers = ends[:, 1].copy()
+        for k, (values, covered) in self.parts.items():
+            sums, (low, high) = values.sums - m * covered.sums, ends[k]
+            if low < high:
+                uppers[k] = replace(values, sums=sums, low=low, high=high).upper(level, method)
+        return float(self.shares @ uppers)
 
     def units_to_prove(self, below: float, confidence: float) -> int | None:
         """As if the margin fell with the square root of the units."""

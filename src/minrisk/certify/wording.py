@@ -1,9 +1,11 @@
 """A certificate's bounds in plain words."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from minrisk.certify.bound import Bound
+from minrisk.certify.segments import Segment, gaps_of
 from minrisk.errors import listing
 from minrisk.training.scopes import RowScope
 from minrisk.words import at_least, at_most, counted, figure, percent
@@ -58,6 +60,65 @@ def _scope(scope: Any) -> str:
 
 def _share(share: float) -> str:
     return f"{figure(100 * share, 3)}%"
+
+
+def promise(own: Any, sure: bool) -> str:
+    upper = "<=" in own.limit.rpartition(")")[2]
+    if not own.rows:
+        return f"Not shown: {own.limit}. It counts none of these rows."
+    seen = f"It was {figure(own.estimate)} on the {counted(own.rows, 'row')} that it counts"
+    if own.cap is not None:
+        seen += f"; no row's amount counts as {'over' if upper else 'under'} {figure(own.cap)}"
+    if not sure:
+        return f"{'Kept' if own.within else 'Not shown'} in the backtest: {own.limit}. {seen}."
+    if own.holds:
+        return f"It also holds that {own.limit}. {seen}."
+    reach = f"as high as {at_most(own.bound)}" if upper else f"as low as {at_least(own.bound)}"
+    return f"Not shown by these rows: {own.limit}. {seen}, and could be {reach}."
+
+
+def interval(own: Any, unit: str = "") -> str:
+    """An estimate and its ends, rounded outward. With a `unit` they are shares, out of 100."""
+    if not unit:
+        return f"{figure(own.estimate, 3)} ({at_least(own.lower, 3)} to {at_most(own.upper, 3)})"
+    low, high = math.floor(1000 * own.lower) / 10, math.ceil(1000 * own.upper) / 10
+    return f"{100 * own.estimate:.1f}{unit} ({low:g} to {high:g})"
+
+
+def segments(
+    by: str, each: tuple[Segment, ...], confidence: float | None, cap: float | None
+) -> Iterator[str]:
+    """With no `confidence`, the intervals are no guarantee."""
+
+    hold = "would hold together if nothing changed"
+    hold = hold if confidence is None else f"hold together with {percent(confidence)} confidence"
+    capped = "" if cap is None else f", with each row's cost capped at {figure(cap)}"
+    yield f"By {listing([by])}, the ranges in brackets {hold}{capped}."
+    for own in (own for own in each if not own.too_small):
+        shares = (f"; {listing([a])} {interval(share, '%')}" for a, share in own.shares.items())
+        rows = counted(own.rows, "row")
+        yield f"{listing([own.name])}, {rows}: cost {interval(own)} per row{''.join(shares)}."
+    if small := [own.name for own in each if own.too_small]:
+        yield f"Too small for a bound: {listing(small, 12)}."
+    gaps = gaps_of(each)
+    for gap in gaps[:2] if len(gaps) == 3 else gaps:  # two actions have the same gap
+        what = "cost" if gap.action is None else f"the share of {listing([gap.action])}"
+        size = interval(gap, "" if gap.action is None else " points")
+        yield (
+            f"The widest gap in {what} is {size}{'' if gap.lower else ', and may be chance'}. Here "
+            f"{listing([gap.lowest])} was lowest and {listing([gap.highest])} highest."
+        )
+
+
+def influence(by: str, own: Any) -> Iterator[str]:
+    if own is None:
+        yield f"The decisions don't read {listing([by])}, though other columns may stand in for it."
+        return
+    size = f", by {figure(own.shift, 3)} on average" if own.shift else ""
+    yield (
+        f"The decisions read {listing([by])}: another value there would change {own.changed:,} of "
+        f"{counted(own.rows, 'decision')} ({_share(own.changed / own.rows)}){size}."
+    )
 
 
 def mix(certificate: Certificate) -> Iterator[str]:
@@ -146,7 +207,7 @@ def _heavy_tail(certificate: Certificate) -> str:
 
 
 def savings(certificate: Certificate) -> list[str]:
-    bounds = (b for b in certificate.bounds if b.lower is not None and b.scope is None)
+    bounds = (b for b in certificate.bounds if b.is_saving and b.scope is None)
     each = [_saving(certificate, bound) for bound in bounds]
     return each or [f"No saving is given: {certificate.saving_withheld}."]
 

@@ -9,8 +9,8 @@ from importlib import import_module
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from minrisk import __version__
-from minrisk.cli.output import logged_as_notes, note
-from minrisk.errors import InputError, listing
+from minrisk.cli.output import logged_as_notes, note, print_json
+from minrisk.errors import InputError, NotCertified, listing
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -59,6 +59,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MissingArgumentError as error:
         hint = " Put it before any option that takes several names, such as --ignore."
         note(f"error: {error}" + hint * bool(re.search(r"parameter [A-Z]+ ", str(error))))
+    except NotCertified as error:
+        note(f"not certified: {error}.")
+        if "--json" in (sys.argv if arguments is None else arguments):
+            print_json({"certified": False, "text": str(error)} | vars(error))
+        return 1
     except (InputError, CycloptsError) as error:
         note("error: " + " ".join(str(error).splitlines()))
     except OSError as error:

@@ -7,6 +7,7 @@ from minrisk import words
 from minrisk.cli.options import (
     AS_FOUND,
     AtMost,
+    By,
     Cap,
     Confidence,
     Costs,
@@ -53,6 +54,7 @@ def audit(
     cap: Cap = None,
     confidence: Confidence = 0.95,
     at_most: AtMost = None,
+    by: By = None,
     group: GroupBy = None,
     groups: Groups = None,
     time: Time = None,
@@ -74,6 +76,7 @@ def audit(
         confidence=confidence,
         tried=tried,
         cap=cap,
+        by=by,
         group=group,
         groups=groups,
         time=time,
@@ -101,6 +104,13 @@ def audit(
         print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, *terms]})
         return int(not met)
     _describe(found)
+    if found.by is not None:
+        from minrisk.certify.wording import segments
+
+        say()
+        say(f"The decisions in {found.best!r}:")
+        level = None if found.drift else found.confidence
+        say(*segments(found.by, found.segments, level, found.cap), indent="  ")
     if at_most is not None:
         say(_verdict(found, at_most))
     say()

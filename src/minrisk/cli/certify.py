@@ -10,12 +10,14 @@ from minrisk.cli.options import (
     AtMost,
     Baseline,
     BaseRate,
+    By,
     Cap,
     Costs,
     Data,
     Groups,
     Independent,
     Json,
+    Limits,
     Model,
     Reading,
     RowId,
@@ -26,8 +28,8 @@ from minrisk.cli.options import (
     check_output,
     chosen_loss,
 )
-from minrisk.cli.output import print_json, progress_bar, say
-from minrisk.cli.summary import certificate_json, print_certificate
+from minrisk.cli.output import note, print_json, progress_bar, say
+from minrisk.cli.summary import certificate_json, note_saved, print_certificate
 from minrisk.errors import InputError
 from minrisk.words import figure
 
@@ -46,6 +48,14 @@ def certify(
     ] = None,
     baseline: Baseline = None,
     base_rate: BaseRate = (),
+    limits: Annotated[
+        Limits, Parameter(help="A limit on future rows to check, or with -o to keep. Repeatable.")
+    ] = (),
+    output: Annotated[
+        str | None,
+        Parameter(alias="-o", help="Save a model that keeps these limits.", metavar="NEW"),
+    ] = None,
+    by: By = None,
     all_new: AllNew = False,
     id: RowId = None,
     groups: Groups = None,
@@ -72,7 +82,8 @@ def certify(
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
     from minrisk.files import load_fitted
-    from minrisk.policy.policy import as_policy
+    from minrisk.policy.policy import Policy, as_policy
+    from minrisk.rules.limits import parse_limits
 
     if at_most is not None and math.isnan(at_most):
         raise InputError("--at-most must be a number")
@@ -83,6 +94,10 @@ def certify(
 
         if baseline is not None:
             raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        if limits or output is not None or by is not None:
+            raise InputError(
+                "--watch follows the model's own bounds; leave out --limit, -o and --by"
+            )
         if base_rate:
             raise InputError("--watch takes the rows as they come; leave out --base-rate")
         if sample is not None or scheduler is not None:
@@ -110,10 +125,13 @@ def certify(
         return int(verdict.alarm)
     if state is not None:
         raise InputError("--state is for --watch")
+    check_output(output, data, costs)
     with progress_bar() as progress:
-        certificate = policy.certify(
+        made = (policy.certify if output is None else policy.with_limits)(
             reading.parts(data),
-            chosen,
+            loss=chosen,
+            limits=limits,
+            by=by,
             confidence=confidence,
             cap=cap,
             baseline=baseline,
@@ -127,9 +145,17 @@ def certify(
             scheduler=scheduler,
             progress=progress,
         )
+    certificate = made.certificate if isinstance(made, Policy) else made
+    assert certificate is not None
     met = None if at_most is None else certificate.proves(at_most)
+    asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
+    kept = [each.holds for each in certificate.limits if each.limit in asked]
+    verdicts = [*kept, *[met] * (met is not None)]
+    if isinstance(made, Policy) and output is not None:
+        made.save(output)
     if json:
-        print_json(certificate_json(certificate) | {"at_most": at_most, "certified": met})
+        certified = all(verdicts) if verdicts else None
+        print_json(certificate_json(certificate) | {"at_most": at_most, "certified": certified})
     else:
         print_certificate(certificate)
         if at_most is not None:
@@ -137,4 +163,10 @@ def certify(
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
             say(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
-    return int(met is False)
+    if output is not None:
+        note_saved(output)
+    elif not all(each.within for each in certificate.limits if each.limit in asked):
+        note(
+            "That is of the model as it is. With -o NEW, its decisions are set to keep the limits."
+        )
+    return int(not all(verdicts))

@@ -8,12 +8,14 @@ from minrisk.cli.options import (
     AS_THEY_COME,
     Baseline,
     BaseRate,
+    By,
     Cap,
     Columns,
     Confidence,
     Costs,
     Data,
     Json,
+    Limits,
     Reading,
     Report,
     RowId,
@@ -27,7 +29,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, progress_bar
-from minrisk.cli.summary import print_policy
+from minrisk.cli.summary import note_saved, print_policy
 
 _MODELS = Parameter(group=Group("Models", sort_key=1))
 
@@ -63,6 +65,8 @@ def fit(
     baseline: Baseline = None,
     cap: Cap = None,
     base_rate: BaseRate = (),
+    limits: Limits = (),
+    by: By = None,
     seed: Seed = 0,
     json: Json = False,
     model: Annotated[
@@ -110,6 +114,8 @@ def fit(
             baseline=baseline,
             cap=cap,
             base_rate=",".join(base_rate) or None,
+            limits=limits,
+            by=by,
             seed=seed,
             model=model,
             candidates=candidates or None,
@@ -125,9 +131,7 @@ def fit(
     if output is not None:
         policy.save(output, fingerprints=fingerprints)
     print_policy(policy, json)
-    note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
-    if output is not None and private_path(output).is_file():
-        note(f"Keep {private_path(output)} for `minrisk certify`. It is as private as the rows.")
+    note_saved(output)
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_page(policy, report)
         note(f"Wrote {report}")

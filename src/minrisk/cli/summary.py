@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import listing
 from minrisk.words import counted
 
@@ -17,6 +17,14 @@ def certificate_json(certificate: "Certificate") -> dict[str, Any]:
 def print_certificate(certificate: "Certificate") -> None:
     say("Certificate" if certificate.guarantee else "Backtest")
     say(*certificate.sentences(), indent="  ")
+
+
+def note_saved(output: str | None) -> None:
+    from minrisk.files import private_path
+
+    note("The model was not saved; -o MODEL saves it." if output is None else f"Saved {output}")
+    if output is not None and private_path(output).is_file():
+        note(f"Keep {private_path(output)} for `minrisk certify`. It is as private as the rows.")
 
 
 def print_policy(policy: "Policy", json: bool) -> None:

@@ -55,6 +55,9 @@ def schema(name: str) -> storage.Record | None:
 
 
 def _migrations(version: int) -> storage.Migrations:
+    """Version 3 only added types, and fields that have defaults."""
+    if version > 1:
+        return {}
     from minrisk.files.version1 import MIGRATIONS
 
     return MIGRATIONS
@@ -152,6 +155,7 @@ def _try_out(model: Any) -> None:
                 model.target.settle(model.loss),
             )
             model.decider.knows(row)
+            model.decider.promised_columns(loss)
             for each in model.decider.models:
                 columns = dict.fromkeys(loss.columns, np.ones(2))
                 each.predictor.act(inputs := Inputs.of(row, each.encoder), loss, columns)

@@ -10,11 +10,12 @@ import numpy as np
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
 from minrisk.losses import Loss
+from minrisk.rules.deciding import Decider
 from minrisk.splits.units import Units
 from minrisk.tables.inputs import Inputs
 from minrisk.training.cross_validation import CVResult
 from minrisk.training.data import LabelledData
-from minrisk.training.predictor import Rule, Stack
+from minrisk.training.predictor import Rule
 from minrisk.training.problem import Problem
 
 
@@ -31,8 +32,9 @@ class DecidedRows:
 
     @classmethod
     def held_back(
-        cls, problem: Problem, predictor: Stack | Rule, data: LabelledData, units: Units
+        cls, problem: Problem, decider: Decider, data: LabelledData, units: Units
     ) -> Self:
+        predictor = decider.main.predictor
         kept, loss = _some(len(data), problem), problem.loss
         data, inputs = data.take(kept), Inputs.of(data.table.take(kept), problem.encoder)
         units = units.take(kept)
@@ -40,11 +42,12 @@ class DecidedRows:
         if isinstance(predictor, Rule):
             return cls(loss, data, inputs, units, predictor.act(inputs, loss, {}), [])
         dist = predictor.predict(inputs)
-        return cls(loss, data, inputs, units, loss.best(dist, data.cost_columns), [dist])
+        actions = decider.act(data, loss) if decider.prices else loss.best(dist, data.cost_columns)
+        return cls(loss, data, inputs, units, actions, [dist])
 
     @classmethod
-    def out_of_fold(cls, problem: Problem, shipped: CVResult) -> Self:
-        kept = _some(len(problem.scored), problem)
+    def out_of_fold(cls, problem: Problem, shipped: CVResult, most: int | None = None) -> Self:
+        kept = _some(len(problem.scored), problem, most)
         rows, dists, start = problem.scored[kept], [], 0
         for dist in shipped.dists or []:
             own = kept[(kept >= start) & (kept < start + len(dist))] - start
@@ -71,9 +74,8 @@ class DecidedRows:
         return float(np.average(values, weights=self.units.weights))
 
 
-def _some(rows: int, problem: Problem) -> Ints:
-    """All the rows, or as many at random as are quick to work through."""
-    most = 20_000 if problem.target.has_classes else 3000
-    if problem.loss.takes is None or problem.target.censored:  # these take quadrature
-        most = 500
+def _some(rows: int, problem: Problem, most: int | None = None) -> Ints:
+    """All the rows, or `most` at random; by default, as many as are quick to work through."""
+    slow = problem.loss.takes is None or problem.target.censored  # these take quadrature
+    most = most or (500 if slow else 20_000 if problem.target.has_classes else 3000)
     return np.sort(np.random.default_rng([problem.seed, 2]).permutation(rows)[:most])

@@ -9,12 +9,19 @@ import numpy as np
 
 from minrisk.arrays import Mask
 from minrisk.certify.issuing import CertificateSpec, Certifier
-from minrisk.errors import InputError, listing
+from minrisk.certify.promises import check_limits
+from minrisk.certify.promising import Tradeoff
+from minrisk.certify.segments import check_segments
+from minrisk.errors import InputError, NotCertified, listing
 from minrisk.insights import DecidedRows, Insights, gather
 from minrisk.passes import Progress
 from minrisk.policy.planning import Plan
 from minrisk.policy.policy import Policy
-from minrisk.rules.deciding import Decider
+from minrisk.policy.promising import in_a_fit
+from minrisk.rules.deciding import Decider, check_gives_beliefs
+from minrisk.rules.grammar import Limit
+from minrisk.rules.limits import quoted
+from minrisk.rules.space import DecisionSpace
 from minrisk.splits.copies import LEAST_COPIES
 from minrisk.splits.design import RowFacts
 from minrisk.splits.fitted_rows import FittedRows
@@ -46,23 +53,34 @@ class Builder:
     source: Policy | None
     find_id: bool
     progress: Progress | None
+    limits: tuple[Limit, ...] = ()
+    by: str | None = None
 
     def policy(self) -> Policy:
         plan, split, planner = self.plan, self.plan.split, self.plan.planner
         facts, sources = split.facts, self._sources()
-        tested, tested_decider = shipped, decider = self._train(plan.problem, split)
-        certifier = None if plan.why_no_certificate else self._certifier(tested, tested_decider)
+        self._check()
+        tested, decider, last = self._train(plan.problem, split)
+        certifier = None if plan.why_no_certificate else self._certifier(tested, decider)
+        shipped = tested
+        tradeoffs: tuple[Tradeoff, ...] = ()
+        if certifier and self.limits:
+            check_gives_beliefs(tested.model)
+            promised = in_a_fit(certifier, decider, last, planner.survey)
+            certifier, decider, tradeoffs = promised.certifier, promised.decider, promised.tradeoffs
+        tested_decider = decider
         if certifier and facts.design.time:
             # No guarantee is at stake, and the latest rows are the most useful.
             split = Split.none(facts)
-            shipped, decider = self._train(planner.problem(split.fitting), split)
+            shipped, decider, _ = self._train(planner.problem(split.fitting), split)
+            decider = replace(decider, prices=tested_decider.prices)
 
         index = self._index(shipped.problem)
         works = certifier, shipped.scorer, partial(_keys, index, facts.labelled)
         found, costs, keys = planner.survey.stream.gather(partial(_each, works), "scoring")
-        certificate = certifier.certificate(found) if certifier else None
+        certificate = certifier.certificate(found, planner.survey.sample) if certifier else None
         counted = np.zeros(len(facts), bool)
-        for case in certifier.cases if certifier and not facts.design.time else ():
+        for case in certifier.cases if certifier and not (facts.design.time or self.limits) else ():
             if case.among != "new" or decider.pooled is None:
                 counted |= case.rows
         index = index.holding(keys.joined(), facts.present, facts.present & ~counted)
@@ -87,24 +105,44 @@ class Builder:
             cap=self.cap,
             confidence=float(planner.holdout.confidence),
             caveats=(*self.caveats, *shipped.caveats),
-            insights=self._insights(tested, certifier, fair or planner.roles.baseline is None),
+            insights=self._insights(
+                tested, tested_decider, certifier, fair or planner.roles.baseline is None
+            ),
             private=_fitted_rows(index, split, decider, sources),
             base_rate=planner.base_rate,
+            by=self.by,
+            tradeoffs=tradeoffs,
         )
 
-    def _train(self, problem: Problem, split: Split) -> tuple[Training, Decider]:
-        """The main model's training, and that model with any pooled one."""
+    def _check(self) -> None:
+        """Name a fault in the limits or the segments now, and not after a long fit."""
+        plan, problem = self.plan, self.plan.problem
+        table = plan.planner.survey.sample
+        if self.by is not None:
+            check_segments(table, self.by)
+        check_limits(self.limits, DecisionSpace.of(problem.target, problem.loss), table)
+        if plan.why_no_certificate and self.limits:
+            raise NotCertified(
+                f"can't certify {quoted(self.limits)}: {plan.why_no_certificate}".removesuffix(
+                    ", so all rows were used to fit"
+                ),
+                tuple(map(str, self.limits)),
+            )
+
+    def _train(self, problem: Problem, split: Split) -> tuple[Training, Decider, Training]:
+        """The main model's training, that model with any pooled one, and the last training."""
         planner, facts = self.plan.planner, split.facts
         main = self._one(problem, facts, split.fitting)
         if facts.design.role != "input":
-            return main, Decider(main.model)
+            return main, Decider(main.model), main
         facts, rows = (
             replace(facts, design=replace(facts.design, role="hidden")),
             split.pooled_fitting,
         )
         table = planner.survey.rows(rows, planner.size)
         problem = prepare(table, facts, planner.roles, problem.target, problem.loss, problem.seed)
-        return main, Decider(main.model, self._one(problem, facts, rows).model, facts.design.unit)
+        pooled = self._one(problem, facts, rows)
+        return main, Decider(main.model, pooled.model, facts.design.unit), pooled
 
     def _one(self, problem: Problem, facts: RowFacts, rows: Mask) -> Training:
         if self.source is not None:
@@ -134,6 +172,8 @@ class Builder:
             confidence,
             caveats,
             planner.base_rate,
+            self.limits,
+            self.by,
         )
         if not split.new.any():
             among = "new" if design.groups and not design.time else "all"
@@ -164,20 +204,22 @@ class Builder:
         )
 
     def _insights(
-        self, training: Training, certifier: Certifier | None, fair: bool
+        self, training: Training, decider: Decider, certifier: Certifier | None, fair: bool
     ) -> Insights | None:
-        problem, predictor = training.problem, training.model.predictor
+        problem = training.problem
         cases = certifier.cases if certifier else []
-        case = next((c for c in reversed(cases) if c.decider.main is training.model), None)
+        case = next((c for c in reversed(cases) if c.decider.main is decider.main), None)
         if case is None:
             rows = DecidedRows.out_of_fold(problem, training.shipped)
-            return gather(problem, training.model, rows, False, fair)
+            return None if self.limits else gather(problem, training.model, rows, False, fair)
         table = self.plan.planner.survey.rows(case.rows & case.facts.labelled)
         data = LabelledData.read(
             table, problem.target, problem.loss, self.plan.planner.roles.baseline
         )
-        rows = DecidedRows.held_back(problem, predictor, data, case.facts.units(table.places))
-        return gather(problem, training.model, rows, True, fair)
+        rows = DecidedRows.held_back(problem, decider, data, case.facts.units(table.places))
+        found = gather(problem, training.model, rows, True, fair)
+        # Other costs would need other prices, so their effect can't be shown.
+        return replace(found, sensitivity=None) if found and self.limits else found
 
 
 def has_distant_copies(policy: Policy) -> bool:
@@ -204,8 +246,10 @@ def _fitted_rows(
     )
     if (keys := split.facts.unit_keys) is not None:
         learned = split.fitting | (split.pooled_fitting & (decider.pooled is not None))
+        learned |= decider.prices is not None and decider.pooled is None  # all chose the prices
         groups = np.setdiff1d(keys[learned & split.facts.labelled], np.zeros(1, np.uint64))
         held = np.intersect1d(keys[split.new], groups) if decider.pooled else groups[:0]
+        held = held[:0] if decider.prices else held
         made = replace(made, groups=groups, held_groups=held)
     return made
 

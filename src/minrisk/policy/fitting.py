@@ -16,6 +16,7 @@ from minrisk.passes import Progress, one_thread
 from minrisk.policy.building import Builder, has_distant_copies
 from minrisk.policy.planning import Holdout, Planner, rows_in_memory
 from minrisk.policy.policy import Policy, as_policy, load
+from minrisk.rules.limits import LimitsLike, parse_limits
 from minrisk.splits.search import declared_design, findings, says_none
 from minrisk.tables import open_table
 from minrisk.tables.sampling import sample_rows
@@ -44,6 +45,8 @@ def fit(
     baseline: str | None = None,
     cap: float | None = None,
     base_rate: BaseRateLike | None = None,
+    limits: LimitsLike = (),
+    by: str | None = None,
     model: str | None = None,
     candidates: Choices | None = None,
     select: str = "stack",
@@ -79,6 +82,9 @@ def fit(
             at its greatest out-of-fold value, or higher if its tail calls for that.
         base_rate: The classes' true shares, such as `{"bad": 0.03}`, if they were sampled at
             different rates; or "as-is" if the table has the true mix and no made-up rows.
+        limits: Promises about future rows, such as `"share(decision=review) <= 0.05"`. The policy
+            is the cheapest that can be certified to keep them; if none can, `NotCertified`.
+        by: A column of segments, in each of which to bound the cost and the actions' shares.
         model: Ship this one candidate, and not the stack.
         candidates: Names of built-in models, "default" for all that suit the table, and your own
             scikit-learn estimators: a list, or a dict by name.
@@ -103,6 +109,7 @@ def fit(
     split = Holdout(holdout, confidence, seed)
     choice = ModelChoice(None if model == "stack" else model, candidates, select, average, effort)
     chosen = None if loss is None else as_loss(loss)
+    promises = parse_limits(limits)
     rate = None if base_rate is None else BaseRate.of(base_rate)
     source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
     source = None if source is None else as_policy(source, "--transfer-from")
@@ -132,6 +139,7 @@ def fit(
         if design != given:
             plan = plan.planner.under(design).plan()
         builder = Builder(plan.sized(), choice, cap, tuple(caveats), source, not no_id, progress)
+        builder = replace(builder, limits=promises, by=by)
         policy = builder.policy()
         if policy.fitted_rows > size and has_distant_copies(policy):
             design = replace(design, copies=plan.problem.identity)

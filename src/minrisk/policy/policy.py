@@ -2,35 +2,38 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from minrisk.certify.certificate import Certificate
-from minrisk.certify.issuing import CertificateSpec, with_remark
+from minrisk.certify.issuing import CertificateSpec
 from minrisk.certify.new_rows import NewRows
+from minrisk.certify.promising import Tradeoff
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
 from minrisk.insights import Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
+from minrisk.policy.recertifying import CertifyOptions, against_stored, set_limits
 from minrisk.policy.updating import learn_more
 from minrisk.rules.allocation import Allocation
 from minrisk.rules.deciding import Decider
-from minrisk.rules.limits import LimitsLike
+from minrisk.rules.grammar import Limit
+from minrisk.rules.limits import LimitsLike, parse_limits, quoted
 from minrisk.rules.suggesting import suggest
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.fitted_rows import FittedRows
-from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
-from minrisk.tables.streaming import stream
+from minrisk.tables.streaming import Stream, stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.leaderboard import Leaderboard
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.scopes import RowScope
 from minrisk.training.target import Target
-from minrisk.words import at_most, counted, figure
+from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
 
@@ -60,6 +63,8 @@ class Policy:
     updated: tuple[str, ...] = ()  # the members that the last update changed
     private: FittedRows | Callable[[], FittedRows | None] | None = None  # or how to read them
     base_rate: BaseRate | None = None
+    by: str | None = None
+    tradeoffs: tuple[Tradeoff, ...] = ()  # for the report
 
     @property
     def task(self) -> str:
@@ -76,6 +81,10 @@ class Policy:
     @property
     def transfers(self) -> bool:
         return self.decider.main.transfers
+
+    @property
+    def promises(self) -> tuple[Limit, ...]:
+        return self.decider.prices.limits if self.decider.prices else ()
 
     @cached_property
     def seen(self) -> FittedRows | None:
@@ -175,6 +184,8 @@ class Policy:
         cap: float | None = None,
         baseline: str | None = None,
         base_rate: BaseRateLike | None = None,
+        limits: LimitsLike = (),
+        by: str | None = None,
         all_new: bool = False,
         id: str | None = None,
         groups: str | None = None,
@@ -189,44 +200,56 @@ class Policy:
         The confidence, the base rate, the baseline (if the table has it) and, for the same loss,
         your cap are those of the fit unless given. `all_new` is your word that it learned from none
         of these rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in
-        `fit`. Another base rate changes the bounds, and not the decisions.
+        `fit`. Another base rate changes the bounds, and not the decisions. So do `limits`, which
+        are checked beside the policy's own; `with_limits` changes the decisions to keep them.
         """
-        with open_table(data).running(scheduler, progress) as parts:
-            rows = stream(parts, parts.sample_size(sample))
-            top, seen = rows.first, self.seen_or(all_new)
-            top.require_apart([*self.decider.models[-1].encoder.inputs, self.target.name])
-            if baseline is None and self.baseline and top.match(self.baseline):
-                baseline = self.baseline
-            if seen is not None and id is not None:
-                seen = seen.with_id(None if says_none(top, id) else id)
-            spec = self.spec(loss, baseline, cap, confidence)
-            if base_rate is not None:
-                spec = replace(spec, base_rate=BaseRate.of(base_rate).settled(self.target))
-            design = self.design.amended(
-                declared_design(top, None, groups, time, None, independent)
-            )
-            if (self.design.grouped and not design.grouped) or (
-                self.design.time and not design.time
-            ):
-                word = "The fit saw groups or time; on your word, these rows have none."
-                spec = replace(spec, caveats=(*spec.caveats, word))
-            new = NewRows(self.decider, design, self.design.unit, seen, all_new).certify(
-                rows, spec, None if loss is None else as_loss(loss), self.rows
-            )
-        old = self.certificate
+        given = confidence, cap, baseline, base_rate, by, all_new, id, groups, time, independent
+        options = CertifyOptions(*given, sample, scheduler, progress)
+        with self._opened(data, loss, (*self.promises, *parse_limits(limits)), options) as own:
+            new, rows, spec = own
+            found = new.certify(rows, spec, None if loss is None else as_loss(loss), self.rows)
         same = spec.fitted_loss and spec.cap == self.cap and spec.base_rate == self.base_rate
-        for cost in (b for b in new.bounds if b.quantity == "cost" and b.scope is None):
-            stored = (old.bound("cost", cost.among) or old.cost) if old and same else None
-            if stored is not None and cost.estimate > stored.weakness:
-                rows_of = "rows" if cost.among == "all" else f"rows of a {cost.among} unit"
-                new = with_remark(
-                    new,
-                    f"The mean cost on these {rows_of}, {figure(cost.estimate)}, exceeds the bound "
-                    f"of {at_most(stored.weakness)} stored with the model. A small batch can do "
-                    "that by chance, and `certify --watch` tests whether it is more. If so, that "
-                    "bound no longer applies.",
-                )
-        return new
+        return against_stored(found, self.certificate) if same else found
+
+    def with_limits(
+        self, data: Any, limits: LimitsLike = (), loss: LossLike | None = None, **options: Any
+    ) -> "Policy":
+        """A new policy with the same model, which these new rows certify to keep other `limits`.
+
+        With none, it has the same ones, under any new `loss`. Other options are those of `certify`.
+        """
+        if not (promises := parse_limits(limits) or self.promises):
+            raise InputError("this model has no limits to set again; give some with --limit")
+        plain = replace(self, decider=replace(self.decider, prices=None), private=self.seen)
+        with plain._opened(data, loss, promises, CertifyOptions(**options)) as (new, rows, spec):
+            made, certificate, seen = set_limits(new, rows, spec, loss and as_loss(loss), self.rows)
+        spec, kept = made.certifier.spec, ("loss", "cap", "confidence", "baseline", "by")
+        note = f"the limits {quoted(promises)} were set on {counted(certificate.rows, 'new row')}"
+        return replace(
+            self,
+            **{name: getattr(spec, name) for name in kept},
+            decider=made.decider,
+            certificate=certificate,
+            why_no_certificate=None,
+            notes=(*self.notes, note),
+            insights=None,
+            private=seen,
+            tradeoffs=made.tradeoffs,
+        )
+
+    @contextmanager
+    def _opened(
+        self, data: Any, loss: LossLike | None, limits: tuple[Limit, ...], options: CertifyOptions
+    ) -> Iterator[tuple[NewRows, Stream, CertificateSpec]]:
+        """A table to certify on, and what its certificate is to be about."""
+        with open_table(data).running(options.scheduler, options.progress) as parts:
+            rows = stream(parts, parts.sample_size(options.sample))
+            seen = self.seen_or(options.all_new)
+            spec = self.spec(loss, self.baseline, options.cap, options.confidence)
+            spec = replace(spec, limits=parse_limits(limits), by=self.by)
+            new = NewRows(self.decider, self.design, self.design.unit, seen, options.all_new)
+            new, spec = options.applied(rows.first, new, spec)
+            yield new, rows, spec
 
     def update(
         self,
@@ -257,6 +280,7 @@ class Policy:
             why_no_certificate="the model has changed in an update; certify it on new rows",
             notes=(*self.notes, note),
             insights=None,
+            tradeoffs=(),
             updated=changed,
             private=seen,
         )
@@ -303,6 +327,11 @@ class Policy:
         chosen = self.target.settle(self.loss if loss is None else as_loss(loss))
         if isinstance(self.predictor, Rule) and self.loss is not None and chosen != self.loss:
             raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
+        if self.promises and self.loss is not None and chosen != self.loss:
+            raise InputError(
+                "this model keeps its limits under its own costs only; for others, set the limits "
+                "again with `certify --costs FILE -o NEW` (in Python, with_limits)"
+            )
         return chosen
 
     def save(

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from minrisk.certify.new_rows import NewRows
 from minrisk.errors import InputError, listing
 from minrisk.rules.deciding import Decider
@@ -65,13 +63,8 @@ def learn_more(
     if known := facts.labelled.sum() - count:
         log.info("left out %s that the model knew already", counted(known, "row"))
     if seen and index:
-        seen = replace(
-            seen, indexes=(*seen.indexes, index.holding(keys.joined(), facts.present, rows))
-        )
-        if seen.groups is not None and facts.unit_keys is not None:
-            seen = replace(
-                seen, groups=np.union1d(seen.groups, facts.unit_keys[rows & (facts.unit_keys > 0)])
-            )
+        units = None if facts.unit_keys is None else facts.unit_keys[rows]
+        seen = seen.after(index.holding(keys.joined(), facts.present, rows), units)
     model = replace(model, predictor=replace(stack, members=stack.members | changed))
     return replace(decider, main=model), seen, count, tuple(changed)
 

@@ -1,6 +1,7 @@
 """Plots and pages, from finished results."""
 
 from minrisk.report.document import framed_page, page, write_page
+from minrisk.report.limits import plot_limit, plot_segments
 from minrisk.report.plots import (
     plot_calibration,
     plot_cost_shift,
@@ -21,7 +22,9 @@ __all__ = [
     "plot_decision_shift",
     "plot_importance",
     "plot_leaderboard",
+    "plot_limit",
     "plot_outcomes",
     "plot_saving",
+    "plot_segments",
     "write_page",
 ]

@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from minrisk.errors import listing
 from minrisk.insights import Coverage, Crosstab, Insights
 from minrisk.policy import Policy
-from minrisk.report import plots
+from minrisk.report import limits, plots
 from minrisk.report.drawing import label
 from minrisk.words import counted
 
@@ -51,6 +52,22 @@ def charts(policy: Policy) -> dict[str, Chart]:
             0.9 + 0.27 * min(len(policy.leaderboard) + 1, plots.MOST_BARS),
         )
     }
+    for k, curve in enumerate(policy.tradeoffs):
+        made[f"limit {k}"] = chart(
+            partial(limits.plot_limit, limit=k),
+            str(curve.limit),
+            "Each point of the line is another choice of decisions, with any other limits held. "
+            "The one chosen keeps a margin from the limit, for the luck of the sample.",
+        )
+    if shown := limits.bounded_segments(policy):
+        actions = list(shown[0].shares)
+        for k, action in enumerate([None, *(actions[:1] if len(actions) == 2 else actions)]):
+            made[f"segment {k}"] = chart(
+                partial(limits.plot_segments, action=action),
+                "Cost" if action is None else f"How often the decision is {listing([action])}",
+                "Each dot is a segment's mean, and its line is the range that is certified.",
+                1.0 + 0.42 * len(shown),
+            )
     if (found := policy.insights) is None:
         return made
     made["outcomes"] = chart(plots.plot_outcomes, "Decisions against outcomes", *_outcomes(found))

@@ -30,6 +30,7 @@ def page(policy: Policy) -> str:
     templates.filters |= {"figure": figure, "counted": counted}
     certificate = policy.certificate
     said = certificate.saving_sentences() if certificate else []
+    said += certificate.limit_sentences() + certificate.segment_sentences() if certificate else []
     sentences = certificate.sentences() if certificate else []
     return templates.get_template("page.html").render(
         policy=policy,

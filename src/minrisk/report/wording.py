@@ -39,6 +39,11 @@ def decision_rule(policy: Policy) -> str:
     loss, name = policy.loss, listing([policy.target.name])
     if isinstance(policy.predictor, Rule):
         return "Each row's decision comes from a linear rule, fitted to keep these costs low."
+    if (own := policy.decider.prices) and any(own.prices):
+        return (
+            "For each row, take the decision that is expected to cost least, counting a price for "
+            "what it adds to each limit."
+        )
     if loss is None or not (loss.statistic or loss.to_dict()):
         return "For each row, choose the amount with the least expected cost."
     if slopes := loss.slopes:
@@ -147,6 +152,8 @@ def _saving_tile(saving: Saving, sure: bool) -> Tile:
 def source(policy: Policy) -> str:
     """Which rows the charts rest on."""
     if (found := policy.insights) is None:
+        if policy.updated or policy.tradeoffs:
+            return "The decisions have changed since the fit, so its charts no longer apply."
         return "There are too few rows for charts that would show no single row."
     rows = counted(found.rows, "row")
     whence = (

@@ -61,7 +61,11 @@ class Decider:
         return Decider(self.pooled, prices=self.prices) if self.pooled else self
 
     def space(self, loss: Loss) -> DecisionSpace:
-        return DecisionSpace.of(self.main, loss)
+        return DecisionSpace.of(self.main.predictor.target, loss, self.main.residuals)
+
+    def promised_columns(self, loss: Loss) -> list[str]:
+        """The columns that its promises read from a row to be decided."""
+        return Limits(self.prices.limits, self.space(loss)).columns if self.prices else []
 
     def knows(self, table: Table) -> Mask:
         """Which rows the main model decides."""

@@ -141,6 +141,19 @@ class Limits:
             among = among & np.isfinite(value)
         return np.where(among, value, 0.0), among.astype(float)
 
+    def observed(
+        self, table: Table, actions: Array, outcomes: Array
+    ) -> list[tuple[Floats, Floats]]:
+        """`counted` for each limit, on rows where these actions met these outcomes."""
+        seen = self.read(table), self.space.coded(actions), self.space.coded_outcomes(outcomes)
+        return [self.counted(limit, *seen) for limit in self]
+
+    def may_count(self, limit: Limit, classes: Array) -> bool:
+        """Whether a row of one of these classes could be among those that the limit counts."""
+        own = (c for c in limit.parts[2] if isinstance(c, Match) and self.is_target(c.name))
+        outcomes = self.space.coded_outcomes(classes)
+        return bool(np.any(_Values(self, {}, outcomes, outcomes).holds(tuple(own))))
+
     def jumps(self, columns: Mapping[Any, Array]) -> list[Floats]:
         """The numeric decisions at which some clause turns, whatever the outcome."""
         found = []

@@ -1,5 +1,8 @@
 """The rows that share a value of a column."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from minrisk.arrays import Ints
@@ -18,3 +21,12 @@ def segment_codes(table: Table, by: str) -> tuple[list[str], Ints]:
     return [
         spelling(text) if keys[k] else MISSING for k, text in zip(used, texts, strict=True)
     ], codes
+
+
+def with_other_values(table: Table, rows: Ints, by: str, most: int) -> Iterator[Table]:
+    """Copies of some `rows`, in which all have one of the `most` commonest values of `by`."""
+    (_, codes), name = segment_codes(table, by), table.find(by)
+    block = table.take(rows).block(0, len(rows))
+    for code in np.argsort(-np.bincount(codes), kind="stable")[:most]:
+        same = table.series(name).gather(np.full(len(rows), np.argmax(codes == code)))
+        yield Table.of(replace(block.source, frame=block.source.frame.with_columns(same)))

@@ -8,7 +8,8 @@ import numpy as np
 from minrisk.arrays import Array, Floats
 from minrisk.labels import label_array, matching_positions, positions
 from minrisk.losses import Loss
-from minrisk.training.model import Model
+from minrisk.training.loss_range import ResidualSummary
+from minrisk.training.target import Target
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,13 @@ class DecisionSpace:
     floor: float = -np.inf
 
     @classmethod
-    def of(cls, model: Model, loss: Loss) -> Self:
-        target = model.predictor.target
+    def of(cls, target: Target, loss: Loss, residuals: ResidualSummary | None = None) -> Self:
         if target.has_classes or loss.choices is not None:
             return cls(target.name, target.classes, tuple(loss.actions(target.classes).tolist()))
         counts = target.task == "count"
-        seen = np.zeros(1) if model.residuals is None else model.residuals.quantiles
-        positive = counts or seen[0] >= -np.ptp(seen) / 997  # they are rounded to that step
+        positive = counts or target.censored or (residuals and residuals.positive)
         whole = counts and loss.statistic in ("quantile", "mode")
-        return cls(target.name, (), (), whole, 0.0 if positive or target.censored else -np.inf)
+        return cls(target.name, (), (), whole, 0.0 if positive else -np.inf)
 
     def allowed(self, numbers: Floats, best: Floats) -> Floats:
         """Each row's `numbers` as decisions. A row's `best` may itself lie below the floor."""

@@ -38,6 +38,13 @@ class FittedRows:
         """With the held-back rows, which set the bound, as spent as the fitted ones."""
         return replace(self, indexes=tuple(index.all_used() for index in self.indexes))
 
+    def after(self, index: RowIndex, groups: Keys | None) -> Self:
+        """With a further table, whose used rows have these `groups`."""
+        known = self.groups
+        if known is not None and groups is not None:
+            known = np.union1d(known, groups[groups > 0])
+        return replace(self, indexes=(*self.indexes, index), groups=known)
+
     def with_id(self, column: str | None) -> Self:
         """With the IDs in this column of a new table, on the user's word; None for no IDs."""
         if column is not None and self.indexes[0].ids is None:

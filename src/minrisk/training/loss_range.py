@@ -141,6 +141,11 @@ class ResidualSummary:
         return cls(mean, quantiles, outward(y), short, over, tail.largest, tail)
 
     @property
+    def positive(self) -> bool:
+        """Whether outcomes below 0 were all but unknown. The quantiles are rounded to this step."""
+        return bool(self.quantiles[0] >= -np.ptp(self.quantiles) / 997)
+
+    @property
     def constants(self) -> list[float]:
         """Constants across the outcomes, of which one is near the best under any slopes."""
         return np.unique(self.quantiles[::3]).tolist()

@@ -9,7 +9,7 @@ from minrisk.arrays import Floats
 from minrisk.splits.units import Units
 
 # Past an index of 1 there is no mean, and near it most of the mean lies above any cost yet seen.
-_HEAVY = 0.9
+HEAVY = 0.9
 _FEWEST = 16  # costs in the tail, to estimate its index from
 _USUAL_ROWS = 1 / 3  # held back, for each that is fitted
 _UNSEEN_ROWS = 3  # at the cap, for which a bound at 95% allows
@@ -58,7 +58,7 @@ class Tail:
     @property
     def heavy(self) -> bool:
         """Whether no cap would make the capped mean stand for the mean."""
-        return self.index >= _HEAVY
+        return self.index >= HEAVY
 
     def raised_to(self, power: float, factor: float) -> Self:
         """The tail of factor * cost ** power."""

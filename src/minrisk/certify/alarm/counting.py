@@ -114,8 +114,8 @@ class Monitor:
             return state, Totals()
         loss = target.settle(self.spec.loss, outcomes[labelled])
         data = LabelledData.read(table.take(whole), target, loss, None)
-        costs = data.cost(loss, decider.act(data, loss))
-        values = self.checks.values(decider, data, costs)
+        costs = data.cost(loss, actions := decider.act(data, loss))
+        values = self.checks.values(decider, data, actions, costs)
         heaviest = decider.models[-1].heaviest
         if found.grouped != design.grouped or not (design.grouped or design.weight):
             heaviest = float(units.take(whole).totals().max())

@@ -1,0 +1,183 @@
+"""A path of prices from safe to cheap, laid out before the rows that test it are looked at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from minrisk.arrays import Array, Floats
+from minrisk.certify.promises import ValueRange
+from minrisk.rules.grammar import Limit
+from minrisk.rules.limits import Columns, Limits
+from minrisk.rules.prospects import Options, Prices, mix
+from minrisk.rules.relaxation import Programme
+from minrisk.splits.units import Units
+from minrisk.training.data import LabelledData
+
+# How far inside its limit each level is set, in standard errors of the test.
+_MARGINS = (-64, -16, -8, -4, -2, -1, 0, 1, 2, 3, 4, 6, 8, 16, 32)
+_BETWEEN = np.arange(12) / 12
+_STEP = 0.12  # standard errors between the points that are tested
+_SURE = 4.0  # standard errors of room, with which a test all but surely passes
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Rows with their options under some limits, and what came of them."""
+
+    options: Options
+    limits: Limits
+    data: LabelledData
+    units: Units
+
+    @cached_property
+    def _seen(self) -> tuple[Columns, Array]:
+        return self.limits.read(self.data.table), self.limits.space.coded_outcomes(
+            self.data.outcomes
+        )
+
+    def observed(self, decisions: Array) -> list[tuple[Floats, Floats]]:
+        """Each limit's sum and count on each row, under these coded decisions."""
+        columns, outcomes = self._seen
+        return [self.limits.counted(limit, columns, decisions, outcomes) for limit in self.limits]
+
+
+class Forecast(NamedTuple):
+    """What a test of each limit should find, taken as an upper limit. Arrays end in the limits.
+
+    `error` is the mean's standard error, and `unseen` the most that one further row would add.
+    `bias` is the part of the mean that the model itself doesn't expect.
+    """
+
+    mean: Floats
+    error: Floats
+    unseen: Floats
+    bias: Floats
+
+    def unit(self, rows: float = 1.0) -> Floats:
+        return np.maximum(self.error / rows**0.5 + self.unseen / rows / 2, 1e-300)
+
+    def room(self, values: Floats, confidence: float, rows: float = 1.0) -> Floats:
+        """The standard errors by which each test should pass, on this multiple of its rows."""
+        margin = special.ndtri(confidence) * self.error / rows**0.5 + 2 * self.unseen / rows
+        return np.clip((values - self.mean - margin) / self.unit(rows), -1e6, 1e6)
+
+
+@dataclass(frozen=True, eq=False)
+class PricePath:
+    """The `points` to test in turn, and the `chances` that each is the last to pass.
+
+    `forecast` is of every point that was considered. `slack` says that no limit should bind.
+    """
+
+    points: list[Prices]
+    chances: Floats
+    forecast: Forecast
+    slack: bool
+
+
+@dataclass(frozen=True, eq=False)
+class PathPlanner:
+    """Lays out paths from the labelled rows in `evidence`, for a test on `ratio` times as many."""
+
+    evidence: Evidence
+    ranges: list[ValueRange]
+    ratio: float
+
+    @cached_property
+    def _programme(self) -> Programme:
+        options, w = self.evidence.options, self.evidence.units.weights[:, None]
+        return Programme(options.losses * w, options.uses * w)
+
+    @cached_property
+    def _signs(self) -> Floats:
+        return np.array([limit.sign for limit in self.evidence.limits])
+
+    def at(self, limits: Sequence[Limit], levels: Floats) -> Prices | None:
+        """The prices at which the model expects these `levels`, as upper limits; None if none do.
+
+        A level of infinity is no limit.
+        """
+        binding, own = np.isfinite(levels), self._signs * np.nan_to_num(levels, posinf=0)
+        prices = np.zeros(len(levels))
+        if binding.any():
+            found = self._programme.prices(mix(limits, own)[binding], prices[binding], 1e-6)
+            if found is None:
+                return None
+            prices[binding] = found.prices * (1 + 1e-6)  # rows at a tie go to the safe side
+        return Prices(tuple(limits), tuple(prices.tolist()), tuple(own.tolist()))
+
+    def forecast(self, point: Prices) -> Forecast:
+        options, units, found = self.evidence.options, self.evidence.units, []
+        decisions, place = options.choose(point.weights)
+        expected = options.uses[:, np.arange(len(place)), place] @ units.weights
+        each = zip(self.evidence.observed(decisions), self.ranges, self._signs, strict=True)
+        for k, ((value, among), ends, sign) in enumerate(each):
+            sums, counts = units.totals(sign * value), units.totals(among)
+            if not (counts.any() and expected[len(self.ranges) + k]):
+                found.append((ends.high, 0.0, ends.high - ends.low, 0.0))
+                continue
+            seen, said = (
+                sums.sum() / counts.sum(),
+                sign * expected[k] / expected[len(self.ranges) + k],
+            )
+            error = np.hypot.reduce(sums - seen * counts) / counts.sum()
+            unseen = max(ends.high - said, 0) * np.sum((counts / counts.sum()) ** 2)
+            bias = np.sign(seen - said) * max(abs(seen - said) - error - unseen, 0)
+            found.append((said + bias, error / self.ratio**0.5, unseen / self.ratio, bias))
+        return Forecast(*np.transpose(found))
+
+    def path(self, limits: Sequence[Limit], values: Floats, confidence: float) -> PricePath:
+        """For tests of these `values`, as upper limits. One of infinity is not tested."""
+        points = list(_between(self._knots(limits, values)))[::-1]
+        forecast = Forecast(*np.stack([self.forecast(point) for point in points], axis=1))
+        room = forecast.room(values, confidence).min(axis=1)
+        # The first test must have power, or the path ends there.
+        kept = [int(np.argmax(room >= min(room.max(), _SURE) - 0.1))]
+        spread = 1.2 * np.sqrt(1 + self.ratio)  # of the test's result about its forecast
+        for k in range(kept[0] + 1, len(points)):
+            step = max(_STEP, abs(room[k]) / 4 * (abs(room[k]) > 3 * spread))
+            if abs(room[k] - room[kept[-1]]) >= step or k == len(points) - 1:
+                kept.append(k)
+        passing = np.minimum.accumulate(special.ndtr(room[kept] / spread))
+        chances = passing - np.append(passing[1:], 0) + 1e-300
+        chances = 0.9 * chances / chances.sum() + 0.1 / len(kept)
+        return PricePath([points[k] for k in kept], chances, forecast, bool(passing[-1] > 0.99))
+
+    def _knots(self, limits: Sequence[Limit], values: Floats) -> list[Prices]:
+        """Prices from none up to the safest that the model can meet."""
+        lows = np.array([ends.low for ends in self.ranges])
+        knots = [free := self.at(limits, np.full(len(values), np.inf))]
+        assert free is not None
+        near = self.forecast(free)
+
+        def inside(margin: float) -> Prices | None:
+            return self.at(limits, np.maximum(values - near.bias - margin * near.unit(), lows))
+
+        near = self.forecast(next(filter(None, map(inside, (2, 0, -2, -8))), free))
+        for low, high in pairwise((-65, *_MARGINS)):
+            if point := inside(high):
+                knots.append(point)
+                continue
+            for _ in range(4):  # what room there is may be all that the test has
+                point = inside(middle := (low + high) / 2)
+                knots += [point] * (point is not None)
+                low, high = (middle, high) if point else (low, middle)  # type: ignore[assignment]
+            break
+        priced = [knot for knot in knots if knot and any(knot.prices)]
+        first = [Prices(free.limits, free.prices, priced[0].levels if priced else free.levels)]
+        return list(dict.fromkeys([*first, *priced]))
+
+
+def _between(knots: list[Prices]) -> Iterator[Prices]:
+    """The knots with points between them. Prices may differ by orders of magnitude."""
+    for start, end in pairwise(knots):
+        (p, q), (a, b) = np.array([start.prices, end.prices]), np.array([start.levels, end.levels])
+        for t in _BETWEEN:
+            prices = np.where(p * q > 0, p ** (1 - t) * q**t, p + t * (q - p))
+            yield Prices(start.limits, tuple(prices.tolist()), tuple((a + t * (b - a)).tolist()))
+    yield knots[-1]

@@ -1,0 +1,108 @@
+"""A fitted policy on new labelled rows: its options there, and setting its limits afresh."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Mask
+from minrisk.certify.certificate import Certificate
+from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
+from minrisk.certify.new_rows import NewRows
+from minrisk.passes import Progress
+from minrisk.policy.promising import Promised, on_new_rows
+from minrisk.rules.deciding import check_gives_beliefs
+from minrisk.splits.fitted_rows import FittedRows
+from minrisk.splits.row_index import RowIndex
+from minrisk.splits.search import declared_design, says_none
+from minrisk.tables import Table
+from minrisk.tables.streaming import RowArrays, Stream
+from minrisk.training.base_rate import BaseRate, BaseRateLike
+from minrisk.words import at_most, figure
+
+
+@dataclass(frozen=True, eq=False)
+class CertifyOptions:
+    """The arguments of `Policy.certify`."""
+
+    confidence: float | None = None
+    cap: float | None = None
+    baseline: str | None = None
+    base_rate: BaseRateLike | None = None
+    by: str | None = None
+    all_new: bool = False
+    id: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    independent: bool = False
+    sample: int | None = None
+    scheduler: Any = None
+    progress: Progress | None = None
+
+    def applied(
+        self, top: Table, new: NewRows, spec: CertificateSpec
+    ) -> tuple[NewRows, CertificateSpec]:
+        """The fit's choices, with these in their place. `top` is the table's first part."""
+        top.require_apart([*new.decider.models[-1].encoder.inputs, spec.target.name])
+
+        def column(given: str | None, fitted: str | None) -> str | None:
+            return fitted if given is None and fitted and top.match(fitted) else given
+
+        spec = replace(
+            spec, baseline=column(self.baseline, spec.baseline), by=column(self.by, spec.by)
+        )
+        if new.fitted is not None and self.id is not None:
+            new = replace(
+                new, fitted=new.fitted.with_id(None if says_none(top, self.id) else self.id)
+            )
+        if self.base_rate is not None:
+            spec = replace(spec, base_rate=BaseRate.of(self.base_rate).settled(spec.target))
+        word = declared_design(top, None, self.groups, self.time, None, self.independent)
+        design = new.design.amended(word)
+        if (new.design.grouped and not design.grouped) or (new.design.time and not design.time):
+            said = "The fit saw groups or time; on your word, these rows have none."
+            spec = replace(spec, caveats=(*spec.caveats, said))
+        return replace(new, design=design), spec
+
+
+def against_stored(new: Certificate, old: Certificate | None) -> Certificate:
+    """The new certificate, with a remark wherever its mean cost passes the old one's bound."""
+    for cost in (b for b in new.bounds if b.quantity == "cost" and b.scope is None):
+        stored = (old.bound("cost", cost.among) or old.cost) if old else None
+        if stored is not None and cost.estimate > stored.weakness:
+            rows = "rows" if cost.among == "all" else f"rows of a {cost.among} unit"
+            new = with_remark(
+                new,
+                f"The mean cost on these {rows}, {figure(cost.estimate)}, exceeds the bound of "
+                f"{at_most(stored.weakness)} stored with the model. A small batch can do that by "
+                "chance, and `certify --watch` tests whether it is more. If so, that bound no "
+                "longer applies.",
+            )
+    return new
+
+
+def set_limits(
+    new: NewRows, rows: Stream, spec: CertificateSpec, loss: Any, original_rows: int
+) -> tuple[Promised, Certificate, FittedRows | None]:
+    """Prices that keep the spec's limits, their certificate, and the rows that are now spent."""
+    check_gives_beliefs(new.decider.main)
+    survey, each = new.certifiers(rows, spec, loss, original_rows)
+    # Where it is in doubt which rows are new, only those that surely are may choose.
+    certifier = min(each, key=lambda own: sum(case.count for case in own.cases))
+    made = on_new_rows(certifier, new.decider, survey)
+    index = new.fitted.indexes[0].blank(survey.rows(survey.facts.labelled)) if new.fitted else None
+    work = partial(_each, made.certifier, index, survey.facts.labelled)
+    found, keys = rows.gather(work, "certifying")
+    certificate = new.on_their_word(made.certifier.certificate(found, survey.sample))
+    if new.fitted is None or index is None:
+        return made, certificate, None
+    spent = np.logical_or.reduce([case.rows for case in certifier.cases])
+    index = index.holding(keys.joined(), survey.facts.present, spent)
+    groups = None if new.decider.pooled else survey.facts.unit_keys
+    seen = new.fitted.after(index, None if groups is None else groups[spent])
+    return made, certificate, replace(seen, held_groups=seen.held_groups[:0])
+
+
+def _each(certifier: Certifier, index: RowIndex | None, labelled: Mask, table: Table) -> Any:
+    return certifier(table), index and RowArrays.of(index.read(table, labelled[table.places]))
