@@ -50,8 +50,8 @@ def speed():
             found = policy.allocate(table[:rows], limits)
             limited.append(time.perf_counter() - start - plain[-1])
         print(
-            f"{rows:,} rows, {len(limits)} limits: {min(limited):.2f} s, against {min(plain):.2f} s "
-            f"with none; {found.gap / found.expected_loss:.1e} above the relaxed optimum;",
+            f"{rows:,} rows, {len(limits)} limits: {min(limited):.2f} s, against "
+            f"{min(plain):.2f} s with none; {found.gap / found.expected_loss:.1e} of gap;",
             f"{sum(use.worth > 0 for use in found.limits)} bind",
         )
 
@@ -117,7 +117,8 @@ def peer(folder):
                 gaps = results[:, k, 0] - results[:, 0, 0]
                 print(
                     f"  {who:16} cost {results[:, k, 0].mean():.4f}, {gaps.mean():+.4f} ± "
-                    f"{gaps.std(ddof=1) / splits**0.5:.4f}; certified {results[:, k, 1].mean():.0%}",
+                    f"{gaps.std(ddof=1) / splits**0.5:.4f};",
+                    f"certified {results[:, k, 1].mean():.0%}",
                     flush=True,
                 )
 

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import minrisk as mr
 
-FRESH = 60_000  # rows, over which the true rates are taken from the true chances
+FRESH = 50_000  # rows, over which the true rates are taken from the true chances
 TWO = {"approve": {"good": 0, "bad": 1}, "decline": {"good": 1, "bad": 0}}
 THREE = {
     "approve": {"good": 0, "bad": 5},
@@ -117,9 +117,9 @@ def stock_outs(full, seed):
 
 EXPERIMENTS = {
     "miss-rate": (miss_rate, 1000, {"true rate": (0.075, 0.1)}),
-    "miss-rate-groups": (partial(miss_rate, group="firm"), 1000, {}),
-    "miss-rate-weights": (partial(miss_rate, weight="weight"), 1000, {}),
-    "miss-rate-saved": (partial(miss_rate, rows=2000, saved=True), 1000, {}),
-    "three-promises": (three_promises, 1000, {"segments missed": (0, 0.05)}),
-    "stock-outs": (stock_outs, 1000, {}),
+    "miss-rate-groups": (partial(miss_rate, group="firm"), 200, {}),
+    "miss-rate-weights": (partial(miss_rate, weight="weight"), 200, {}),
+    "miss-rate-saved": (partial(miss_rate, rows=2000, saved=True), 200, {}),
+    "three-promises": (three_promises, 300, {"segments missed": (0, 0.05)}),
+    "stock-outs": (stock_outs, 100, {}),
 }

@@ -19,7 +19,7 @@ from minrisk.splits.units import Units
 from minrisk.training.data import LabelledData
 
 # How far inside its limit each level is set, in standard errors of the test.
-_MARGINS = (-64, -16, -8, -4, -2, -1, 0, 1, 2, 3, 4, 6, 8, 16, 32)
+_MARGINS = (-24, -8, -3, -0.5, 1, 2.5, 4, 8, 24)
 _BETWEEN = np.arange(12) / 12
 _STEP = 0.12  # standard errors between the points that are tested
 _SURE = 4.0  # standard errors of room, with which a test all but surely passes
@@ -97,15 +97,15 @@ class PathPlanner:
     def _signs(self) -> Floats:
         return np.array([limit.sign for limit in self.evidence.limits])
 
-    def at(self, limits: Sequence[Limit], levels: Floats) -> Prices | None:
+    def at(self, limits: Sequence[Limit], levels: Floats, near: float = 1e-5) -> Prices | None:
         """The prices at which the model expects these `levels`, as upper limits; None if none do.
 
-        A level of infinity is no limit.
+        A level of infinity is no limit. `near` is the share of the cost at stake left unresolved.
         """
         binding, own = np.isfinite(levels), self._signs * np.nan_to_num(levels, posinf=0)
         prices = np.zeros(len(levels))
         if binding.any():
-            found = self._programme.prices(mix(limits, own)[binding], prices[binding], 1e-6)
+            found = self._programme.prices(mix(limits, own)[binding], prices[binding], near)
             if found is None:
                 return None
             prices[binding] = found.prices * (1 + 1e-6)  # rows at a tie go to the safe side
@@ -158,15 +158,15 @@ class PathPlanner:
         def inside(margin: float) -> Prices | None:
             return self.at(limits, np.maximum(values - near.bias - margin * near.unit(), lows))
 
-        near = self.forecast(next(filter(None, map(inside, (2, 0, -2, -8))), free))
-        for low, high in pairwise((-65, *_MARGINS)):
+        near = self.forecast(next(filter(None, map(inside, (2.5, -0.5, -8))), free))
+        for low, high in pairwise((-100, *_MARGINS)):
             if point := inside(high):
                 knots.append(point)
                 continue
             for _ in range(4):  # what room there is may be all that the test has
                 point = inside(middle := (low + high) / 2)
                 knots += [point] * (point is not None)
-                low, high = (middle, high) if point else (low, middle)  # type: ignore[assignment]
+                low, high = (middle, high) if point else (low, middle)
             break
         priced = [knot for knot in knots if knot and any(knot.prices)]
         first = [Prices(free.limits, free.prices, priced[0].levels if priced else free.levels)]

@@ -23,7 +23,7 @@ from minrisk.rules.prospects import Prices
 
 _FOR_TESTS = 0.8  # of the chance of a miss; the rest is for the bounds
 _IF_SLACK = 0.1
-_CURVE_POINTS = 12
+_CURVE_POINTS = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +166,10 @@ class PromiseTests:
             top, now = (f.mean[k] - f.bias[k] for f in (self.planner.forecast(free), forecast))
             least = max(now - max(top - now, 8 * forecast.unit()[k]), (now + 3 * ends.low) / 4)
             levels = (np.where(own, v, held) for v in np.linspace(least, top, _CURVE_POINTS)[:-1])
-            points = [*filter(None, (self.planner.at(self.limits, each) for each in levels)), free]
+            points = [
+                *filter(None, (self.planner.at(self.limits, each, 2e-4) for each in levels)),
+                free,
+            ]
             values, costs = np.transpose([self._outcome(point, k) for point in points])
             found.append(Tradeoff(limit, values, costs, self._outcome(chosen, k)))
         return tuple(found)

@@ -83,6 +83,8 @@ class Options:
         """Each row's decision at these prices, and the place of the nearest option."""
         charges = sum(w * use for w, use in zip(weights, self.uses, strict=True))
         priced, rows = self.losses + charges, np.arange(len(self.best))
+        if self.space.actions:
+            return (place := cheapest(priced)), place
         moved = np.ptp(charges, axis=1) > 1e-12 * np.abs(charges).max(axis=1)
         place = np.where(moved, cheapest(priced), self.best)
         decisions = self.decisions[rows, place]

@@ -130,9 +130,10 @@ def _solved(losses: Floats, uses: Floats, room: Floats) -> Relaxed | None:
     rows, options = losses.shape
     cells = np.arange(losses.size)
     ones = sparse.csr_array((np.ones(losses.size), cells, np.arange(rows + 1) * options))
+    ones = ones if rows > 20 else ones.toarray()  # SciPy stacks small dense ones far faster
     found = optimize.linprog(
         losses.ravel(),
-        sparse.csr_array(uses.reshape(len(room), -1)),
+        uses.reshape(len(room), -1),
         room,
         ones,
         np.ones(rows),
