@@ -17,10 +17,10 @@ from functools import partial
 
 import numpy as np
 from scipy import stats
-from simulated import designs, money, promises
+from simulated import designs, logs, money, promises
 
 # Each has its function, its number of tables, and the range that some of its figures must be in.
-EXPERIMENTS = designs.EXPERIMENTS | money.EXPERIMENTS | promises.EXPERIMENTS
+EXPERIMENTS = designs.EXPERIMENTS | money.EXPERIMENTS | promises.EXPERIMENTS | logs.EXPERIMENTS
 
 
 def main():
@@ -39,7 +39,10 @@ def main():
             found = list(pool.map(partial(run, options.full), seeds, chunksize=5))
             test = stats.binomtest(sum(bool(each.pop("missed")) for each in found), len(seeds))
             low, high = test.proportion_ci()
-            means = {key: np.nanmean([each[key] for each in found]) for key in found[0]}
+            means = {
+                key: np.nanmean([each.get(key, np.nan) for each in found])
+                for key in max(found, key=len)
+            }
             off = low > 0.05 or any(not a <= means[key] <= b for key, (a, b) in targets.items())
             print(
                 f"{name:20} {len(seeds):6} {test.statistic:7.1%}  {low:4.1%} to {high:4.1%} ",

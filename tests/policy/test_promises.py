@@ -104,7 +104,7 @@ def test_counts_stay_whole_under_a_promise():
 
 
 def test_a_refusal_names_the_limit_a_value_that_works_and_the_rows(loans, quick):
-    table, tight = loans(600), "share(risk=bad | decision=approve) <= 0.03"
+    table, tight = loans(600), "share(risk=bad | decision=approve) <= 0.06"
     easy = "share(decision=approve) <= 0.95"
     with pytest.raises(mr.NotCertified, match="rows to certify on would do") as refusal:
         quick(table, "risk", EVEN, limits=[easy, tight])
@@ -122,7 +122,11 @@ def test_a_refusal_names_the_limit_a_value_that_works_and_the_rows(loans, quick)
     ("limits", "error", "message"),
     [
         ([MISSES, "share(decision=approve) >= 0.9"], mr.NotCertified, "unlikely to help"),
-        (["share(decision=approve) <= 0"], mr.NotCertified, "nearest that could"),
+        (
+            ["share(decision=approve) <= 0", "share(decision=decline) <= 0"],
+            mr.InputError,
+            "no decision",
+        ),
         (
             ["share(decision=approve) >= .7", "share(decision=decline) >= .4"],
             mr.InputError,
@@ -138,6 +142,56 @@ def test_promises_that_can_not_be_made(loans, quick, limits, error, message):
     with pytest.raises(error, match=message) as found:
         quick(loans(800), "risk", EVEN, limits=limits)
     assert type(found.value) is error
+
+
+def test_a_share_of_none_is_kept_on_every_row(loans, sales, quick):
+    ban = "share(decision=approve | amount > 2500) <= 0"
+    policy, rows = quick(loans(800), "risk", THREE, limits=ban), loans(2000, 1)
+    assert [(own.holds, own.bound) for own in policy.certificate.limits] == [(True, 0)]
+    for options in {}, {"limits": "count(decision=approve) >= 1500"}, {"explore": 1.0}:
+        assert (
+            2400 < policy.decide(rows, **options).filter(decision="approve")["amount"].max() <= 2500
+        )
+    policy, rows = (
+        quick(sales(600), "y", "absolute", limits="share(decision > other) <= 0"),
+        sales(99),
+    )
+    capped = np.minimum(3 * rows["price"], rows["other"]).to_numpy()
+    assert policy.decide(rows)["decision"].to_numpy() == pytest.approx(capped, abs=0.4)
+    assert (
+        policy.decide(rows, limits="total(decision) >= -100")["decision"] <= rows["other"]
+    ).all()
+
+
+def test_a_batch_limit_on_promised_orders_trims_them_all(sales, quick):
+    table = sales(2000).with_columns(pl.col("y") + 20)
+    policy, rows = quick(table, "y", "absolute", limits="share(y > decision) <= 0.1"), table[:8]
+    own = policy.decide(rows)["decision"]
+    found = policy.allocate(rows, f"total(decision) <= {own.sum() - 4}")
+    assert (own - found.table["decision"]).to_numpy() == pytest.approx(0.5, abs=0.1)
+    assert found.priced
+
+
+def test_rows_with_no_outcome_count_in_a_promise_that_reads_none(loans, quick):
+    table = loans(4000).with_columns(risk=pl.when(pl.col("score") > 0).then("risk"))
+    policy = quick(table, "risk", EVEN, limits="share(decision=decline) <= 0.2")
+    assert 0.15 < (policy.decide(loans(20_000, 1))["decision"] == "decline").mean() <= 0.2
+
+
+def test_known_and_new_units_have_prices_and_segments_of_their_own(loans):
+    table, rng = loans(6000).drop("amount", "region"), np.random.default_rng(0)
+    shop = np.arange(6000) % 60
+    bad = rng.logistic(size=6000) < -1 - 2 * table["score"].to_numpy() + rng.normal(size=60)[shop]
+    table = table.with_columns(
+        shop=pl.Series([f"s{k}" for k in shop]), risk=np.where(bad, "bad", "good")
+    )
+    limits = ["share(decision=approve) <= 0.6", "share(decision=decline | shop=s1) <= 0.9"]
+    policy = mr.fit(table, "risk", EVEN, limits=limits, by="shop", candidates=["logistic"])
+    own = policy.certificate
+    assert [(each.holds, each.among) for each in own.limits] == [(True, "all"), (True, "known")]
+    assert policy.decider.prices.prices[0] < policy.decider.pooled_prices.prices[0]
+    assert sum(not segment.too_small for segment in own.segments) > 50
+    assert own.influence.changed > 100
 
 
 def test_no_rows_held_back_is_no_promise(loans, quick):

@@ -60,11 +60,11 @@ def audit_segments(
 ) -> tuple[Segment, ...]:
     """One rule's figures for each value of `by`, with each group as one observation."""
 
-    def summarise(values: Floats, low: float, high: float, covered: Mask) -> UnitTotals:
+    def summarise(values: Floats, low: float, high: float, covered: Mask, _: Any) -> UnitTotals:
         own = units.take(covered)
         return UnitTotals.of(values[covered], low, high, own, float(units.totals().max()))
 
-    found = tallies(table, by, costs, ends, taken, actions, summarise)
+    found = tallies(table, by, costs, ends, taken, actions, summarise, None)
     return segments_of(
         segment_bounds(found, actions, "all", alpha, fewest(units.count < len(costs)))
     )

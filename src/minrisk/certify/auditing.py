@@ -1,13 +1,15 @@
 """Pick the best of some given rules on a test set, and bound its cost on those same rows."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.arrays import Array, Floats
+from minrisk.bounds.checks import whole
 from minrisk.certify.audit_design import audit_design, audit_segments, best_over_units
+from minrisk.certify.audit_log import LogAudit
 from minrisk.certify.segments import Gap, Segment, gaps_of
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
@@ -16,8 +18,10 @@ from minrisk.splits.marks import marked
 from minrisk.splits.search import declared_design
 from minrisk.tables import Table, read_table
 from minrisk.training.data import LabelledData
+from minrisk.training.log import Log
 from minrisk.training.loss_range import check_cap
 from minrisk.training.target import Target
+from minrisk.words import counted as counted_rows
 
 Rule = str | Callable[[Any], Any]
 
@@ -99,6 +103,9 @@ def audit(
     tried: int = 0,
     cap: float | None = None,
     by: str | None = None,
+    action: str | None = None,
+    propensity: str | None = None,
+    randomised: bool = False,
     group: str | None = None,
     groups: str | None = None,
     time: str | None = None,
@@ -111,11 +118,16 @@ def audit(
 
     Rows that share a value of `group` count as one observation. Repeated IDs, copies and drift
     are looked for as `fit` does, with its switches `groups`, `time` and `independent`. With `by`,
-    the best rule's cost and its actions' shares are bounded for each value of that column.
+    the best rule's cost and its actions' shares are bounded for each value of that column. Where
+    the column `action` changed the outcomes, `propensity` or `randomised` gives its chances.
     """
     chosen = ZeroOne() if loss is None else as_loss(loss)
     table = data if isinstance(data, Table) else read_table(data)
     target = table.find(target)
+    log = Log.of(action, propensity, randomised)
+    if chosen.is_table and chosen.takes is None:  # the costs read the target
+        values = tuple(table.labels(target).values)
+        chosen = chosen.for_target(target, values if len(values) == 2 else ())
     numeric = _is_numeric(table, target, chosen, given=loss is not None)
     low, high = _range(chosen, cap)
     outcome = Target(target, "regression" if numeric else "classification")
@@ -142,20 +154,36 @@ def audit(
     given = declared_design(table, group, groups, time, None, independent)
     if target in given.groups:
         raise InputError(f"{listing([target])} can't be both the target and the group")
-    design, notes = audit_design(given, data, outcome, decided, counted)
+    design, notes = audit_design(
+        given, data, outcome, decided + (log.columns if log else []), counted
+    )
     units = design.units(data.table)
-    found = best_over_units(counted, units, low, high, confidence, tried)
-
-    clipped = np.sum(counted != full, axis=0)
-    columns = found.estimates, found.uppers, found.hoeffding_uppers, clipped, full.mean(axis=0)
+    if log is None:
+        found, logged = best_over_units(counted, units, low, high, confidence, tried), None
+        clipped, unclipped = np.sum(counted != full, axis=0), full.mean(axis=0)
+    else:
+        logged = LogAudit.of(data, outcome, chosen, log, list(taken.values()), units, (low, high))
+        found, seen = logged.best(confidence, whole(tried, "tried", 0)), logged.costs
+        clipped = np.sum(
+            (np.array(logged.rules) == logged.log.taken) & (seen != seen.clip(low, high)), 1
+        )
+        wide = replace(logged, ends=(min(low, seen.min()), max(high, seen.max())))
+        unclipped = np.array([wide.summary(k).mean for k in range(len(names))])
+        notes.append(
+            "these are doubly robust figures, which rest on the chances that you gave; "
+            f"{counted_rows(len(data) - len(seen), 'row')} only centred the scores"
+        )
+    columns = found.estimates, found.uppers, found.hoeffding_uppers, clipped, unclipped
     order = np.argsort(found.estimates, kind="stable")
     rules = tuple(RuleCost(names[k], *(column[k].item() for column in columns)) for k in order)
     lead = None
     if (pair := found.lead) is not None:
         lead = Advantage(names[pair.runner_up], pair.estimate, pair.lower, pair.upper)
     segments: tuple[Segment, ...] = ()
-    if by is not None:
-        best, alpha = order[0], (1 - found.confidence) / found.candidates
+    best, alpha = order[0], (1 - found.confidence) / found.candidates
+    if by is not None and logged is not None:
+        segments = logged.segments(best, by, alpha)
+    elif by is not None:
         labels = not numeric or chosen.choices is not None
         allowed = chosen.actions(list(dict.fromkeys(data.outcomes.tolist()))) if labels else None
         own = (

@@ -10,15 +10,20 @@ import numpy as np
 
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.certify.bound import Bound
-from minrisk.certify.summaries import RowValues, Stratified, Summary, UnitTotals
+from minrisk.certify.scores import LoggedRows
+from minrisk.certify.summaries import RowValues, Stratified, UnitTotals
 from minrisk.labels import label_array
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
+from minrisk.rules.grammar import Limit, Match
 from minrisk.rules.limits import Limits
+from minrisk.rules.prospects import Options
 from minrisk.splits.design import RowFacts
 from minrisk.splits.units import Units
+from minrisk.tables.names import name_key
 from minrisk.training.base_rate import BaseRate
 from minrisk.training.data import LabelledData
+from minrisk.training.logging_policy import LoggingPolicy
 from minrisk.training.loss_range import CountedRange, LossRange, Rival
 from minrisk.training.scopes import RowScope
 from minrisk.words import counted, figure
@@ -29,12 +34,17 @@ Classes = list[Any] | None
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A case's rows in one part of a table, and the actions taken on them."""
+    """A case's rows in one part of a table, and the actions taken on them.
+
+    In a `log`, other actions may have been taken, and a value is seen only where they are the same.
+    """
 
     loss: Loss
     data: LabelledData
     actions: Array
     units: Units
+    log: LoggedRows | None = None
+    options: Options | None = None  # of a log's rows
 
     def __len__(self) -> int:
         return len(self.data)
@@ -42,7 +52,31 @@ class Decisions:
     def take(self, rows: Mask) -> "Decisions":
         if rows.all():
             return self
-        return Decisions(self.loss, self.data.take(rows), self.actions[rows], self.units.take(rows))
+        own = self.data.take(rows), self.actions[rows], self.units.take(rows)
+        return Decisions(
+            self.loss,
+            *own,
+            self.log and self.log.take(rows),
+            self.options and self.options.take(rows),
+        )
+
+    @cached_property
+    def codes(self) -> Array:
+        assert self.options is not None
+        return self.options.space.coded(self.actions)
+
+    def expected(self, measure: int | None = None) -> Floats | None:
+        """In a log, what the model expects of each decision: its cost, or one of the `uses`."""
+        if self.log is None or self.options is None:
+            return None
+        table = self.options.losses if measure is None else self.options.uses[measure]
+        return table[np.arange(len(self)), self.codes]
+
+    def estimated(self, values: Floats, measure: int | None = None) -> Floats:
+        """The values; in a log, their doubly robust scores."""
+        if self.log is None or (expected := self.expected(measure)) is None:
+            return values
+        return self.log.estimated(self.codes, values, expected)
 
     @cached_property
     def labelled(self) -> "Decisions":
@@ -89,6 +123,32 @@ class Case:
     limits: Limits | None = None
     by: str | None = None
     errors: ErrorShares = field(default_factory=ErrorShares)
+    logging: LoggingPolicy | None = None
+
+    def decisions(self, data: LabelledData) -> Decisions:
+        """Those on some of its rows."""
+        units = self.facts.units(data.table.places)
+        if self.logging is None or not len(data):
+            return Decisions(self.loss, data, self.decider.act(data, self.loss), units)
+        decider, log = self.decider, LoggedRows.read(data.table, self.logging)
+        options = decider.options(data, self.loss, self.limits or decider.promises(self.loss))
+        best = options.decisions[np.arange(len(data)), options.best]
+        actions = decider.act(data, self.loss) if self.limits else options.space.decoded(best)
+        return Decisions(self.loss, data, actions, units, log, options)
+
+    def covers(self, limit: Limit) -> bool:
+        """Whether the limit can count any of its rows, as one on a known unit can't of new ones."""
+        named = (c for c in limit.parts[2] if isinstance(c, Match) and c.equal)
+        return self.among != "new" or not any(self.is_unit(clause.name) for clause in named)
+
+    def is_unit(self, column: str | None) -> bool:
+        unit = self.facts.design.unit
+        return column is not None and unit is not None and name_key(column) == name_key(unit)
+
+    @cached_property
+    def counted(self) -> Mask:
+        """The rows that its claims read. One of a log with no outcome tells nothing."""
+        return self.rows if self.logging is None else self.rows & self.facts.labelled
 
     @cached_property
     def count(self) -> int:
@@ -111,8 +171,15 @@ class Case:
         high: float,
         covered: Mask | None = None,
         high_among: Callable[[Classes], float] = lambda classes: np.inf,
-    ) -> Summary | None:
-        """Of the values of the `covered` rows. `high_among` some classes may be below `high`."""
+        expected: Floats | None = None,
+    ) -> Any:
+        """Of the values of the `covered` rows. `high_among` some classes may be below `high`.
+
+        In a log, values that depend on the outcome come with those that the model `expected`.
+        """
+        if rows.log is not None and expected is not None:
+            own = rows.codes, values, expected, (low, high), rows.units, self.heaviest
+            return rows.log.scores(*own, covered)
         values, units = np.clip(values, low, high), rows.units
         if self.base_rate:
             highs = [max(min(high, high_among(classes)), low) for classes in self._strata]

@@ -3,11 +3,12 @@
 from dataclasses import asdict, dataclass, is_dataclass, replace
 from typing import Any
 
-from minrisk.certify import wording
+from minrisk.certify import log_wording, wording
 from minrisk.certify.bound import Bound
 from minrisk.certify.influence import Influence
 from minrisk.certify.segments import Gap, Segment, gaps_of, segments_of
 from minrisk.errors import InputError
+from minrisk.training.log import Log
 from minrisk.training.scopes import RowScope
 
 # What `to_dict` gives besides the fields.
@@ -15,7 +16,7 @@ _FIGURES = (
     *("estimate", "upper", "hoeffding_upper", "rows", "method", "guarantee", "known", "new"),
     *("cap", "own_cap", "uncapped_estimate", "rows_over_cap", "floor", "size_limit"),
     *("worst_case_upper", "saving", "savings", "groups", "scopes", "scope", "heavy_tail"),
-    *("share_over_cap", "limits", "segments", "gaps"),
+    *("share_over_cap", "limits", "segments", "gaps", "overlap"),
 )
 
 
@@ -23,9 +24,10 @@ _FIGURES = (
 class Saving:
     """How much less than a rival the decisions cost, row by row.
 
-    It is `against` the "baseline" `column`, a "constant" `action`, or the best "rule" on one
-    `column`. `lower` holds at the certificate's confidence, on its own. `rows_needed` forecasts how
-    many rows in all would prove a saving that is not yet proven; it is None if there is none.
+    It is `against` the "baseline" or the "log" in a `column`, a "constant" `action`, or the best
+    "rule" on one `column`. `lower` holds at the certificate's confidence, on its own.
+    `rows_needed` forecasts how many rows in all would prove one that is not yet proven. In a log
+    with no known chances, `hidden_cause` is the factor on an action's odds that could undo it.
     """
 
     column: str | None
@@ -37,10 +39,12 @@ class Saving:
     rows_needed: int | None
     cap: float | None
     against: str
+    hidden_cause: float | None = None
+    best: bool = True  # a constant action was the best of them, and not one named
 
     @property
     def rival(self) -> str:
-        return wording.rival(self.against, self.column, self.action)
+        return wording.rival(self.against, self.column, self.action, self.best)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,7 @@ class Promise:
     """A `limit` on future rows, its measure on the `rows` that it counts, and a `bound` on that.
 
     It `holds` if the bound is `within` the limit and is a guarantee. An amount counts up to `cap`.
+    It is `among` all rows, or those of known or of new units, and follows any `weight`.
     """
 
     limit: str
@@ -74,6 +79,23 @@ class Promise:
     rows: int
     cap: float | None
     within: bool
+    among: str
+    weight: str | None
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """An `action`'s share in a log and in the decisions, and that of the rows it was `tried` on.
+
+    On nine rows in ten, its estimated chance is from `low` to `high`.
+    """
+
+    action: Any
+    logged: float
+    chosen: float
+    tried: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -120,6 +142,8 @@ class Certificate:
     base_rate: bool = False  # that mix is from a base rate, and not from the rows
     by: str | None = None  # the column of the segments
     influence: Influence | None = None  # of that column, if the decisions read it
+    log: Log | None = None  # the rows' actions changed their outcomes
+    doubt: str | None = None  # why a log gives no guarantee
 
     estimate = _of_cost("estimate")
     upper = _of_cost("upper")
@@ -154,11 +178,11 @@ class Certificate:
 
     @property
     def method(self) -> str:
-        return "gaffke" if self.guarantee else "backtest"
+        return "gaffke" if self.guarantee else "backtest" if self.time else "estimate"
 
     @property
     def guarantee(self) -> bool:
-        return self.time is None
+        return self.time is None and self.doubt is None
 
     @property
     def worst_case_upper(self) -> float | None:
@@ -200,6 +224,8 @@ class Certificate:
             rows_needed=own["rows_needed"],
             cap=bound.cap,
             against=own["rival"],
+            hidden_cause=own.get("hidden_cause"),
+            best=self.log is None,
         )
 
     @property
@@ -223,15 +249,24 @@ class Certificate:
         return next((s for s in reversed(self.scopes) if s.saving and s.saving.proven), None)
 
     @property
+    def overlap(self) -> tuple[Overlap, ...]:
+        """For a log, how widely each action was tried."""
+        return tuple(Overlap(**each) for each in self.cost.details.get("overlap", ()))
+
+    @property
     def limits(self) -> tuple[Promise, ...]:
         """The limits on future rows. Those that hold do so together with `upper`."""
         made = []
         for text in dict.fromkeys(b.quantity for b in self.bounds if "limit" in b.details):
             own = self.bound(text) or self.cost
             sign = 1 if own.upper is not None else -1
-            within = own.rows > 0 and own.weakness <= sign * own.details["limit"]
+            within = (own.rows > 0 or own.details["sure"]) and own.weakness <= sign * own.details[
+                "limit"
+            ]
             figures = own.estimate, sign * own.weakness + 0.0, self.guarantee and within, own.rows
-            made.append(Promise(text, *figures, own.cap, within))
+            cases = [b.among for b in self.bounds if b.quantity == text]
+            among = "all" if cases[1:] else own.among
+            made.append(Promise(text, *figures, own.cap, within, among, own.details["weight"]))
         return tuple(made)
 
     @property
@@ -285,19 +320,19 @@ class Certificate:
         return wording.savings(self)
 
     def limit_sentences(self) -> list[str]:
-        return [wording.promise(each, self.guarantee) for each in self.limits]
+        return [wording.promise(self, each) for each in self.limits]
 
     def segment_sentences(self) -> list[str]:
         if self.by is None:
             return []
         confidence = self.confidence if self.guarantee else None
-        said = wording.segments(self.by, self.segments, confidence, self.cap)
+        said = wording.segments(self.by, self.segments, confidence, self.cap, self.floor)
         return [*said, *wording.influence(self.by, self.influence)]
 
     def sentences(self) -> list[str]:
         said = [self.headline, *self.limit_sentences(), *wording.basis(self)]
         said += [*self.saving_sentences(), *self.segment_sentences()]
-        return [*said, *wording.mix(self), *self.assumptions]
+        return [*said, *wording.mix(self), *log_wording.assumption(self), *self.assumptions]
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())

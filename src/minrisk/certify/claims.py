@@ -13,15 +13,25 @@ from minrisk.bounds import upper_bound
 from minrisk.certify.bound import Bound
 from minrisk.certify.calibration import Calibration
 from minrisk.certify.case import Case, Claim, Classes, Decisions, class_means, class_sums
+from minrisk.certify.logged import LoggedCost, LoggedSaving
 from minrisk.certify.promises import Promises
 from minrisk.certify.savings import Saving, ScopedSavings
 from minrisk.certify.segments import Segments
 from minrisk.certify.summaries import Summary, UnitTotals
 from minrisk.errors import InputError
 from minrisk.losses import Loss
+from minrisk.training.loss_range import Rival
 
 
 def claims(case: Case) -> list[Claim]:
+    # A new unit is in none of the segments that the units themselves make.
+    parted = case.by is not None and not (
+        case.is_unit(case.by) and case.facts.design.role != "declared" and case.among == "new"
+    )
+    asked = [Promises(case)] * bool(case.limits) + [Segments(case)] * parted
+    if case.logging is not None:
+        rivals = [Rival("log"), *(rival for each in case.rivals for rival in each)]
+        return [LoggedCost(case), *(LoggedSaving(case, rival) for rival in rivals), *asked]
     made: list[Claim] = [Cost(case), *(Saving(case, rivals) for rivals in case.rivals)]
     if case.range.capped:
         made.append(OverCap(case))
@@ -31,8 +41,7 @@ def claims(case: Case) -> list[Claim]:
         made.append(CostPerGroup(case))
     if case.facts.unlabelled and not case.base_rate:  # such a row is in no class
         made.append(WorstCost(case))
-    made += [Promises(case)] * bool(case.limits) + [Segments(case)] * (case.by is not None)
-    return [*made, Calibration(case)]
+    return [*made, *asked, Calibration(case)]
 
 
 def _most(loss: Loss, ranges: dict[str, tuple[float, float]], classes: Classes) -> float:

@@ -31,7 +31,7 @@ class Influence:
     def of(cls, case: Case, target: Target, sample: Table) -> Self | None:
         """None unless the model, the costs or a promise reads the case's column of segments."""
         decider, loss = case.decider, case.loss
-        read = [*decider.main.encoder.inputs, *loss.columns, *decider.promised_columns(loss)]
+        read = [*decider.main.encoder.inputs, *loss.columns, *decider.promises(loss).columns]
         if case.by is None or sample.find(case.by) not in map(sample.match, read):
             return None
         table, space = sample.take(case.rows[sample.places]), decider.space(loss)

@@ -10,10 +10,11 @@ from scipy import stats
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.bounds.checks import risk
 from minrisk.certify.bound import Bound
-from minrisk.certify.case import Case, Decisions, ErrorShares, class_means, class_sums
+from minrisk.certify.case import Case, ErrorShares, class_means, class_sums
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.claims import claims
 from minrisk.certify.influence import Influence
+from minrisk.certify.segments import absent_segments
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, positions
 from minrisk.losses import Loss
@@ -25,7 +26,8 @@ from minrisk.tables import Table
 from minrisk.tables.sampling import uniform
 from minrisk.tables.streaming import RowArrays
 from minrisk.training.base_rate import BaseRate
-from minrisk.training.data import LabelledData
+from minrisk.training.data import LabelledData, read_actions
+from minrisk.training.logging_policy import LoggingPolicy
 from minrisk.training.loss_range import CountedRange, LossRange, Rival
 from minrisk.training.model import Model
 from minrisk.training.scopes import scopes_of
@@ -49,10 +51,15 @@ class CertificateSpec:
     base_rate: BaseRate | None = None
     limits: tuple[Limit, ...] = ()
     by: str | None = None
-    errors: ErrorShares | None = None  # unless the decisions were fixed before any row was seen
+    logging: LoggingPolicy | None = None
 
     def __post_init__(self) -> None:
         risk(self.confidence)
+
+    @property
+    def actions_taken(self) -> str | None:
+        """The column of actions that may have decided which rows have an outcome."""
+        return self.logging.log.action if self.logging else self.baseline
 
     def seen(self, model: Model) -> LossRange:
         return model.loss_range if self.fitted_loss else model.range_of(self.loss)
@@ -63,7 +70,10 @@ class CertificateSpec:
     def rivals(self, model: Model) -> list[list[Rival]]:
         """Today's decisions, the constant actions and the rule on one column, where they exist."""
         classes, rule = self.target.classes, model.rule
-        actions = self.loss.actions(classes).tolist() if classes else [self.seen(model).constant]
+        if classes or self.loss.is_table:
+            actions, rule = self.loss.actions(classes).tolist(), None
+        else:
+            actions = [self.seen(model).constant]
         if model.residuals and actions == [None]:
             actions, rule = model.residuals.constants, None  # the best depend on unseen costs
         rivals = [[Rival("constant", action) for action in actions]]
@@ -85,12 +95,13 @@ class CertificateSpec:
             self.seen(model),
             self.range(model, int(np.count_nonzero(rows & facts.labelled))),
             self.rivals(model),
-            scopes_of(self.loss, amounts),
+            () if self.logging else scopes_of(self.loss, amounts),
             self.base_rate,
             model.heaviest_within if among == "known" else model.heaviest,
             Limits(self.limits, decider.space(self.loss)) if self.limits else None,
             self.by,
-            self.errors or (ErrorShares(0.5, 0.5) if self.limits else ErrorShares()),
+            ErrorShares(0.5, 0.5) if self.limits else ErrorShares(),
+            self.logging,
         )
 
 
@@ -110,18 +121,17 @@ class Certifier:
     def __call__(self, table: Table) -> tuple[list[Any], RowArrays | None, Any]:
         spec, summaries, glance = self.spec, [], None
         for case in self.cases:
-            own = table.take(case.rows[table.places])
-            data = LabelledData.read(own, spec.target, spec.loss, spec.baseline)
-            actions = case.decider.act(data, spec.loss)
-            rows = Decisions(spec.loss, data, actions, case.facts.units(own.places))
+            own = table.take(case.counted[table.places])
+            rows = case.decisions(LabelledData.read(own, spec.target, spec.loss, spec.baseline))
             summaries += [claim.summarise(rows) if len(own) else None for claim in claims(case)]
-        if spec.baseline is not None:
+        if (done := spec.actions_taken) is not None:
             drawn = uniform(table.places, 0, 4) < _GLANCE / len(self.facts)
             some = table.take(drawn & self.facts.present[table.places])
-            actions, given = spec.target.outcomes(some, spec.baseline)
+            actions, given = read_actions(some, done, spec.target, spec.loss)
             labelled = self.facts.labelled[some.places]
             glance = RowArrays.of({"actions": actions[given], "labelled": labelled[given]})
-        return summaries, glance, self._shares(table) if spec.target.has_classes else None
+        mixed = spec.target.has_classes and spec.logging is None
+        return summaries, glance, self._shares(table) if mixed else None
 
     def _shares(self, table: Table) -> tuple[dict[Any, float], Floats] | None:
         """The weight of each class, and the sums that give each scope's share."""
@@ -154,19 +164,25 @@ class Certifier:
             share = claim.error_share / len(self.cases)
             level = spec.confidence if share == 1 else 1 - (1 - spec.confidence) * share
             bounds += () if own is None else claim.conclude(own, level)
+        bounds += [] if spec.by is None else list(absent_segments(bounds, sample, spec.by))
         if scopes := self.cases[0].scopes:
             covered = class_means(spec.base_rate, shares[1])
             bounds = [
                 _with_share(b, covered[scopes.index(b.scope)]) if b.scope else b for b in bounds
             ]
-        selective = glance is not None and _labels_follow_actions(spec.baseline, **glance.joined())
+        selective = glance is not None and _labels_follow_actions(
+            spec.actions_taken, **glance.joined()
+        )
         withheld = None
         if selective or not any(bound.quantity == "saving" for bound in bounds):
             bounds = [bound for bound in bounds if not bound.is_saving]
             withheld = (
-                f"whether a row has an outcome depends on its {listing([spec.baseline])}, "
+                f"whether a row has an outcome depends on its {listing([spec.actions_taken])}, "
                 "so the labelled rows can't show what other actions would have cost"
             )
+        log, doubt = (spec.logging.log, withheld) if spec.logging else (None, None)
+        if log and log.observational and not doubt:
+            doubt = "the actions' chances are estimated, and a hidden cause could bias the figures"
         return Certificate(
             bounds=tuple(bounds),
             confidence=float(spec.confidence),
@@ -180,8 +196,10 @@ class Certifier:
             assumptions=(*self._assumptions(), *spec.caveats),
             class_shares=self._class_shares(shares[0]) if shares else (),
             base_rate=bool(spec.base_rate),
+            log=log,
+            doubt=doubt,
             by=spec.by,
-            influence=Influence.of(self.cases[-1], spec.target, sample),
+            influence=Influence.of(self.cases[0], spec.target, sample),
         )
 
     def _class_shares(self, weights: dict[Any, float]) -> tuple[tuple[Any, float], ...]:
@@ -196,7 +214,7 @@ class Certifier:
         return tuple(sorted(pairs, key=lambda pair: (-pair[1], str(pair[0]))))
 
     def _assumptions(self) -> Iterator[str]:
-        spec, facts, design = self.spec, self.facts, self.facts.design
+        facts, design = self.facts, self.facts.design
         if design.time:
             yield (
                 f"The rows are ordered by {listing([design.time.name])}, and the future can differ "
@@ -214,8 +232,11 @@ class Certifier:
                     f"This assumes that new {noun}s resemble these, and that {noun}s are "
                     "independent of one another."
                 )
-        if spec.errors and not design.time:
-            yield "The decisions were chosen on these rows, and the bounds allow for that."
+        if self.cases[0].errors.tested:
+            allowed = ", and the bounds allow for that" * (not design.time)
+            yield f"The decisions were chosen on these rows to keep the limits{allowed}."
+        if self.spec.by is not None and facts.unlabelled:
+            yield "The segments' figures are of the rows that have a target."
         if design.weight:
             yield f"Means are weighted by {listing([design.weight])}."
         if picked := int(np.sum(facts.marked & facts.labelled)):

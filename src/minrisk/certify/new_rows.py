@@ -25,6 +25,12 @@ from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.streaming import Stream
 from minrisk.training.base_rate import BaseRate
+from minrisk.training.log import NO_BASE_RATE, Log
+from minrisk.training.log_signs import check_not_a_log
+from minrisk.training.logging_policy import LoggingPolicy
+from minrisk.training.model import Model
+from minrisk.training.preparing import ColumnRoles, prepare
+from minrisk.training.problem import Problem
 from minrisk.training.rebalanced import RealRows, check_sampling, real_rows
 from minrisk.words import counted
 
@@ -33,12 +39,21 @@ log = logging.getLogger("minrisk")
 _SAMPLE = 30_000  # rows of a large table, to search
 
 
+def problem_of(survey: Survey, rows: Mask, model: Model, loss: Loss) -> Problem:
+    """The model's own inputs on a sample of these rows, to learn how they got their actions."""
+    table, target = survey.rows(rows & survey.facts.labelled, _SAMPLE), model.predictor.target
+    read = {table.match(name) for name in model.encoder.inputs}
+    roles = ColumnRoles(target.name, ignore=tuple(name for name in table.names if name not in read))
+    facts = replace(survey.facts, times=None, design=replace(survey.facts.design, role="declared"))
+    return prepare(table, facts, roles, target, loss, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class NewRows:
     """Tells the rows of a table that a model learned from. With no `fitted` rows, none is one.
 
     `unit` is the column of the fit's groups. `trusting` is the user's word that all rows are new,
-    which settles any doubt.
+    which settles any doubt. The table is a `log`, or its actions may have `no_effect`.
     """
 
     decider: Decider
@@ -46,6 +61,8 @@ class NewRows:
     unit: str | None
     fitted: FittedRows | None
     trusting: bool
+    log: Log | None = None
+    no_effect: bool = False
 
     def survey(self, stream: Stream, base_rate: BaseRate | None) -> tuple[RealRows, Readings]:
         survey, model = Survey.of(stream, self.design, self._read, _SAMPLE), self.decider.main
@@ -116,13 +133,21 @@ class NewRows:
         spec = replace(
             spec, loss=settled, base_rate=real.base_rate, caveats=spec.caveats + real.caveats
         )
-        if spec.base_rate is None and not (original and spec.fitted_loss):
+        if spec.base_rate and self.log:
+            raise InputError(NO_BASE_RATE)
+        if spec.base_rate is None and not self.log and not (original and spec.fitted_loss):
             check_sampling(survey, spec.target, spec.loss)
         if spec.by is not None:
             check_segments(survey.sample, spec.by)
         kept = self.decider.prices.limits if self.decider.prices else ()
         given = tuple(limit for limit in spec.limits if limit not in kept)
-        check_limits(given, self.decider.space(spec.loss), survey.sample)
+        check_limits(given, self.decider.space(spec.loss), survey.sample, bool(self.log))
+        if self.log or (spec.baseline and spec.loss.is_table and not self.no_effect):
+            problem = problem_of(survey, ~facts.marked, self.decider.models[-1], spec.loss)
+            if self.log is None:
+                check_not_a_log(problem, spec.baseline, only_baseline=True)
+            else:
+                spec = replace(spec, logging=LoggingPolicy.learned(problem, self.log)[0])
         certifiers = []
         for reading in readings.each:
             cases, remarks = self._cases(survey, spec, reading, readings.has_original)

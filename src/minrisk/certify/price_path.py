@@ -9,41 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Floats
+from minrisk.certify.evidence import PlanningRows
 from minrisk.certify.promises import ValueRange
 from minrisk.rules.grammar import Limit
-from minrisk.rules.limits import Columns, Limits
-from minrisk.rules.prospects import Options, Prices, mix
+from minrisk.rules.prospects import Prices, mix
 from minrisk.rules.relaxation import Programme
-from minrisk.splits.units import Units
-from minrisk.training.data import LabelledData
 
 # How far inside its limit each level is set, in standard errors of the test.
 _MARGINS = (-24, -8, -3, -0.5, 1, 2.5, 4, 8, 24)
 _BETWEEN = np.arange(12) / 12
 _STEP = 0.12  # standard errors between the points that are tested
 _SURE = 4.0  # standard errors of room, with which a test all but surely passes
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """Rows with their options under some limits, and what came of them."""
-
-    options: Options
-    limits: Limits
-    data: LabelledData
-    units: Units
-
-    @cached_property
-    def _seen(self) -> tuple[Columns, Array]:
-        return self.limits.read(self.data.table), self.limits.space.coded_outcomes(
-            self.data.outcomes
-        )
-
-    def observed(self, decisions: Array) -> list[tuple[Floats, Floats]]:
-        """Each limit's sum and count on each row, under these coded decisions."""
-        columns, outcomes = self._seen
-        return [self.limits.counted(limit, columns, decisions, outcomes) for limit in self.limits]
 
 
 class Forecast(NamedTuple):
@@ -63,7 +40,10 @@ class Forecast(NamedTuple):
 
     def room(self, values: Floats, confidence: float, rows: float = 1.0) -> Floats:
         """The standard errors by which each test should pass, on this multiple of its rows."""
-        margin = special.ndtri(confidence) * self.error / rows**0.5 + 2 * self.unseen / rows
+        margin = special.ndtri(confidence) * self.error / rows**0.5
+        # Close to Gaffke's margin, whether the spread or the allowance for unseen rows rules it.
+        unseen = self.unseen / rows
+        margin = np.hypot(margin, (np.log1p(-confidence) + 1.5) * unseen) + 1.5 * unseen
         return np.clip((values - self.mean - margin) / self.unit(rows), -1e6, 1e6)
 
 
@@ -82,20 +62,24 @@ class PricePath:
 
 @dataclass(frozen=True, eq=False)
 class PathPlanner:
-    """Lays out paths from the labelled rows in `evidence`, for a test on `ratio` times as many."""
+    """Lays out paths from some `rows`, for a test on `ratio` times as many.
 
-    evidence: Evidence
+    `heaviest` is the most weight that one unit counts for in that test.
+    """
+
+    rows: PlanningRows
     ranges: list[ValueRange]
     ratio: float
+    heaviest: float
 
     @cached_property
     def _programme(self) -> Programme:
-        options, w = self.evidence.options, self.evidence.units.weights[:, None]
+        options, w = self.rows.options, self.rows.units.weights[:, None]
         return Programme(options.losses * w, options.uses * w)
 
     @cached_property
     def _signs(self) -> Floats:
-        return np.array([limit.sign for limit in self.evidence.limits])
+        return np.array([limit.sign for limit in self.rows.limits])
 
     def at(self, limits: Sequence[Limit], levels: Floats, near: float = 1e-5) -> Prices | None:
         """The prices at which the model expects these `levels`, as upper limits; None if none do.
@@ -112,22 +96,24 @@ class PathPlanner:
         return Prices(tuple(limits), tuple(prices.tolist()), tuple(own.tolist()))
 
     def forecast(self, point: Prices) -> Forecast:
-        options, units, found = self.evidence.options, self.evidence.units, []
+        options, units, log, found = self.rows.options, self.rows.units, self.rows.log, []
         decisions, place = options.choose(point.weights)
-        expected = options.uses[:, np.arange(len(place)), place] @ units.weights
-        each = zip(self.evidence.observed(decisions), self.ranges, self._signs, strict=True)
-        for k, ((value, among), ends, sign) in enumerate(each):
+        uses = options.uses[:, np.arange(len(place)), place]
+        expected = (uses @ units.weights).reshape(2, -1)
+        for k, (value, among) in enumerate(self.rows.observed(decisions, uses)):
+            ends, sign, limits = self.ranges[k], self._signs[k], self.rows.limits
             sums, counts = units.totals(sign * value), units.totals(among)
-            if not (counts.any() and expected[len(self.ranges) + k]):
+            if not (counts.any() and expected[1, k]):
                 found.append((ends.high, 0.0, ends.high - ends.low, 0.0))
                 continue
-            seen, said = (
-                sums.sum() / counts.sum(),
-                sign * expected[k] / expected[len(self.ranges) + k],
-            )
-            error = np.hypot.reduce(sums - seen * counts) / counts.sum()
-            unseen = max(ends.high - said, 0) * np.sum((counts / counts.sum()) ** 2)
-            bias = np.sign(seen - said) * max(abs(seen - said) - error - unseen, 0)
+            total = counts.sum()
+            seen, said = sums.sum() / total, sign * expected[0, k] / expected[1, k]
+            error = np.hypot.reduce(sums - seen * counts) / total
+            usual = max(ends.high - said, 0) * np.sum((counts / total) ** 2)
+            bias = np.sign(seen - said) * max(abs(seen - said) - error - usual, 0)
+            # The test allows for a unit as heavy as any, and in a log for as rare an action.
+            unseen = max(usual, (ends.high - said) * self.heaviest / total)
+            unseen *= log.weights.max() if log and limits.reads_outcome(limits.each[k]) else 1
             found.append((said + bias, error / self.ratio**0.5, unseen / self.ratio, bias))
         return Forecast(*np.transpose(found))
 
@@ -146,7 +132,7 @@ class PathPlanner:
         passing = np.minimum.accumulate(special.ndtr(room[kept] / spread))
         chances = passing - np.append(passing[1:], 0) + 1e-300
         chances = 0.9 * chances / chances.sum() + 0.1 / len(kept)
-        return PricePath([points[k] for k in kept], chances, forecast, bool(passing[-1] > 0.99))
+        return PricePath([points[k] for k in kept], chances, forecast, bool(passing[-1] > 0.995))
 
     def _knots(self, limits: Sequence[Limit], values: Floats) -> list[Prices]:
         """Prices from none up to the safest that the model can meet."""

@@ -24,16 +24,21 @@ from minrisk.training.scopes import under_names
 from minrisk.training.tails import HEAVY
 
 
-def check_limits(limits: tuple[Limit, ...], space: DecisionSpace, table: Table) -> None:
+def check_limits(limits: tuple[Limit, ...], space: DecisionSpace, table: Table, log: bool) -> None:
     """Refuse any that is no promise about future rows like these."""
-    for line in Limits.of(limits, space, table).absent_values(table):
+    for line in (own := Limits.of(limits, space, table)).absent_values(table):
         raise InputError(line)
     for limit in limits:
+        if log and own.selects_by_outcome(limit):
+            raise InputError(
+                f"the limit {quoted([limit])} picks its rows by the outcome, which the actions "
+                "change; put the outcome before the bar"
+            )
         if not limit.is_ratio:
-            own = "share" if limit.kind == "count" else "mean"
+            kind = "share" if limit.kind == "count" else "mean"
             raise InputError(
                 f"the limit {quoted([limit])} is on one batch, so give it to `decide`; a promise "
-                f"about future rows is a {own}"
+                f"about future rows is a {kind}"
             )
 
 
@@ -99,9 +104,13 @@ class Measured:
             counts = classes is None or case.limits.may_count(limit, label_array(classes))
             return ends.high if counts else ends.low
 
-        beyond = among * (value - ends.high).clip(min=0)
-        sums = class_sums(case.base_rate, rows.data, rows.units.weights, among, value, beyond)
-        summary = case.summary(rows, value, ends.low, ends.high, among > 0, high_among)
+        beyond, scores, expected = among * (value - ends.high).clip(min=0), value, None
+        if rows.log is not None and case.limits.reads_outcome(limit):
+            scores = limit.sign * rows.estimated(limit.sign * value, k)
+            beyond, expected = rows.log.estimated(rows.codes, beyond, 0 * beyond), rows.expected(k)
+        sums = class_sums(case.base_rate, rows.data, rows.units.weights, among, scores, beyond)
+        expected = expected if expected is None else limit.sign * expected
+        summary = case.summary(rows, value, ends.low, ends.high, among > 0, high_among, expected)
         return cls(summary, sums, int(among.sum()))
 
     def merge(self, other: Self) -> Self:
@@ -143,10 +152,13 @@ class Promises(Claim):
     def conclude(self, found: list[Measured], confidence: float) -> Iterator[Bound]:
         case, level = self.case, 1 - (1 - confidence) / len(found)
         for limit, ends, own in zip(self.limits, ranges(case), found, strict=True):
+            if not case.covers(limit):
+                continue
             (mean, beyond), sign = own.means(case), limit.sign
             most = own.summary.upper(level) + beyond if own.rows and own.summary else ends.high
-            most = min(most, sign * limit.value) if case.errors.tested else most
+            sure = case.errors.tested or limit in case.decider.promises(case.loss).bans
+            most = min(most, sign * limit.value) if sure else most
             lower, upper = (None, most) if limit.at_most else (0.0 - most, None)
-            details = {"limit": limit.value}
+            details = {"limit": limit.value, "sure": sure, "weight": case.facts.design.weight}
             cap = sign * ends.high + 0.0 if ends.capped else None
             yield Bound(str(limit), case.among, sign * mean, lower, upper, own.rows, cap, details)

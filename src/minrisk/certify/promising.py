@@ -13,8 +13,9 @@ from itertools import combinations, takewhile
 import numpy as np
 
 from minrisk.arrays import Array, Floats
-from minrisk.certify.case import Case, Decisions, ErrorShares, class_means, class_sums
-from minrisk.certify.price_path import Evidence, PathPlanner, PricePath
+from minrisk.certify.case import Case, ErrorShares, class_means, class_sums
+from minrisk.certify.evidence import Evidence
+from minrisk.certify.price_path import PathPlanner, PricePath
 from minrisk.certify.promises import Measured
 from minrisk.errors import InputError, NotCertified
 from minrisk.rules.grammar import Limit
@@ -22,7 +23,7 @@ from minrisk.rules.limits import quoted
 from minrisk.rules.prospects import Prices
 
 _FOR_TESTS = 0.8  # of the chance of a miss; the rest is for the bounds
-_IF_SLACK = 0.1
+_IF_SLACK = 0.25
 _CURVE_POINTS = 9
 
 
@@ -50,12 +51,14 @@ class PromiseTests:
 
     @cached_property
     def limits(self) -> tuple[Limit, ...]:
-        return self.planner.evidence.limits.each
+        return self.planner.rows.limits.each
 
     @cached_property
     def values(self) -> Floats:
-        """The limits' values, as upper limits."""
-        return np.array([limit.sign * limit.value for limit in self.limits])
+        """The limits' values, as upper limits. One that needs no test has infinity."""
+        sure = self.planner.rows.limits.bans
+        tested = [k not in sure and any(case.covers(k) for case in self.cases) for k in self.limits]
+        return np.where(tested, [limit.sign * limit.value for limit in self.limits], np.inf)
 
     def chosen(self) -> tuple[Prices, ErrorShares]:
         """The last point to pass, and the chances of a miss that are left for its bounds."""
@@ -79,18 +82,19 @@ class PromiseTests:
         for case, evidence in zip(self.cases, self.held, strict=True):
             measured = self._measured(case, evidence, evidence.options.choose(point.weights)[0])
             for limit, value, own in zip(self.limits, values, measured, strict=True):
-                if np.isfinite(value) and not own.within(case, _at(limit, value), confidence):
+                tested = np.isfinite(value) and case.covers(limit)
+                if tested and not own.within(case, _at(limit, value), confidence):
                     return False
         return True
 
     def _measured(self, case: Case, evidence: Evidence, decisions: Array) -> list[Measured]:
-        rows = Decisions(case.loss, evidence.data, decisions, evidence.units)
+        rows = evidence.decisions(decisions, case.loss)
         each = enumerate(evidence.observed(decisions))
         return [Measured.of(case, k, rows, *terms) for k, terms in each]
 
     def _check_consistent(self) -> None:
         """Limits that no outcome bears on contradict each other, or not, whatever the model."""
-        limits, places = self.planner.evidence.limits, np.arange(len(self.limits))
+        limits, places = self.planner.rows.limits, np.arange(len(self.limits))
         sure = [k for k, limit in enumerate(limits) if not limits.reads_outcome(limit)]
 
         def possible(some: list[int] | tuple[int, ...]) -> bool:
@@ -110,20 +114,25 @@ class PromiseTests:
         values, loosened = np.full(len(self.limits), np.inf), {}
         for k in np.argsort(-room[room.min(axis=1).argmax()], kind="stable"):
             values[k] = self.values[k]
-            if not self._tested(values, 1)[1]:
+            if np.isfinite(values[k]) and not self._tested(values, 1)[1]:
                 values[k] = self._nearest(values, k, float(np.median(path.forecast.unit()[:, k])))
                 loosened[self.limits[k]] = values[k]
         said = f"can't certify {quoted(loosened or self.limits)} on these rows"
         said += ", along with the other limits" * (0 < len(loosened) < len(self.limits))
         nearest = [_at(limit, value) for limit, value in loosened.items() if np.isfinite(value)]
         if len(nearest) == len(loosened):
-            said += f". The nearest that could be certified is {quoted(nearest)}"
-        held, needed = min(len(each.data) for each in self.held), self._rows_needed(path)
+            said += f". The nearest found that could be certified is {quoted(nearest)}"
+        case, rows = min(
+            zip(self.cases, self.held, strict=True), key=lambda pair: len(pair[1].data)
+        )
+        held, needed = len(rows.data), self._rows_needed(path)
         if needed is None:
             said += ". More rows to certify on are unlikely to help: the model can't meet it"
         else:
             needed = int(Context(prec=2, rounding=ROUND_CEILING).create_decimal(needed * held))
-            said += f". About {needed:,} rows to certify on would do, where there are {held:,}"
+            like = ", in groups like these," * case.facts.design.grouped
+            here = "a test takes at most" if held < case.counted.sum() else "there are"
+            said += f". About {needed:,} rows to certify on{like} would do, where {here} {held:,}"
         return NotCertified(said, tuple(map(str, loosened)), tuple(map(str, nearest)), needed)
 
     def _nearest(self, values: Floats, k: int, unit: float) -> float:
@@ -161,6 +170,8 @@ class PromiseTests:
         held, forecast = signs * chosen.levels, self.planner.forecast(chosen)
         held = np.where(np.array(chosen.prices) > 0, held, self.values)
         for k, (limit, ends) in enumerate(zip(self.limits, self.planner.ranges, strict=True)):
+            if np.isinf(self.values[k]):
+                continue
             own = np.arange(len(signs)) == k
             free = self.planner.at(self.limits, np.where(own, np.inf, held)) or chosen
             top, now = (f.mean[k] - f.bias[k] for f in (self.planner.forecast(free), forecast))
@@ -179,9 +190,8 @@ class PromiseTests:
         case, evidence = self.cases[-1], self.held[-1]
         decisions = evidence.options.choose(point.weights)[0]
         value = self.limits[k].sign * self._measured(case, evidence, decisions)[k].means(case)[0]
-        actions = evidence.limits.space.decoded(decisions)
-        rows = Decisions(case.loss, evidence.data, actions, evidence.units).labelled
-        sums = class_sums(case.base_rate, rows.data, rows.units.weights, rows.costs)
+        rows = evidence.decisions(decisions, case.loss).labelled
+        sums = class_sums(case.base_rate, rows.data, rows.units.weights, rows.estimated(rows.costs))
         return value, class_means(case.base_rate, sums)[0]
 
 

@@ -22,8 +22,8 @@ from minrisk.tables.values import category_key
 MOST_SEGMENTS = 200
 _MOST_ACTIONS = 12  # beyond which their shares are left out
 
-Summariser = Callable[[Floats, float, float, Mask], Summary | None]
-"""From the rows' values, their range, and which of them are covered."""
+Summariser = Callable[[Floats, float, float, Mask, Floats | None], Summary | None]
+"""From the rows' values, their range, which of them are covered, and in a log those expected."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Gap:
     estimate: float
     lower: float
     upper: float
+    shown: tuple[str, ...]  # the pair whose intervals are `lower` apart, the higher first
 
 
 def check_segments(table: Table, by: str) -> None:
@@ -93,18 +94,22 @@ def tallies(
     taken: Array,
     actions: Sequence[Any],
     summarise: Summariser,
+    expected: Floats | None,
 ) -> dict[str, Tally]:
     """Each segment's costs, which count within `ends`, and which `actions` were `taken` there."""
     names, codes = segment_codes(table, by)
     _check_count(len(names), by)
-    quantities, places = [(costs, *ends)], positions(taken, actions) if actions else taken
-    quantities += [(1.0 * (places == k), 0.0, 1.0) for k in range(len(_bounded(actions)))]
+    quantities, places = [(costs, *ends, expected)], positions(taken, actions) if actions else taken
+    quantities += [(1.0 * (places == k), 0.0, 1.0, None) for k in range(len(_bounded(actions)))]
     found = {}
     for k, name in enumerate(names):
         own = codes == k
         sides: Any = [
-            (summarise(v, low, high, own), summarise(-v, -high, -low, own))
-            for v, low, high in quantities
+            (
+                summarise(v, low, high, own, m),
+                summarise(-v, -high, -low, own, m if m is None else -m),
+            )
+            for v, low, high, m in quantities
         ]
         found[category_key(name)] = Tally(name, int(own.sum()), sides)
     return found
@@ -149,16 +154,34 @@ class Segments(Claim):
         case, actions = self.case, self.case.decider.space(self.case.loss).actions
         ends, table = (case.range.low, case.range.high), rows.data.table
 
-        def summarise(values: Floats, low: float, high: float, covered: Mask) -> Summary | None:
-            return case.summary(rows, values, low, high, covered)
+        def summarise(values: Floats, low: float, high: float, own: Mask, m: Any) -> Summary | None:
+            return case.summary(rows, values, low, high, own, expected=m)
 
-        return tallies(table, case.by or "", rows.costs, ends, rows.actions, actions, summarise)
+        return tallies(
+            table,
+            case.by or "",
+            rows.costs,
+            ends,
+            rows.actions,
+            actions,
+            summarise,
+            rows.expected(),
+        )
 
     def conclude(self, found: dict[str, Tally], confidence: float) -> Iterator[Bound]:
         case, actions = self.case, self.case.decider.space(self.case.loss).actions
         _check_count(len(found), case.by or "")
         least = fewest(case.facts.design.grouped)
         return segment_bounds(found, actions, case.among, 1 - confidence, least)
+
+
+def absent_segments(bounds: list[Bound], sample: Table, by: str) -> Iterator[Bound]:
+    """Entries for the segments that the table has, and the rows to certify on don't."""
+    own = [bound for bound in bounds if "segment" in bound.details]
+    present = {category_key(bound.details["segment"]) for bound in own}
+    for name in segment_codes(sample, by)[0]:
+        if category_key(name) not in present:
+            yield _bound(Tally(name, 0, []), (own or bounds)[0].among, None, np.nan, None, None)
 
 
 def fewest(grouped: bool) -> int:
@@ -198,9 +221,10 @@ def gaps_of(segments: Iterable[Segment]) -> tuple[Gap, ...]:
     for action in [None, *large[0].shares] if large[1:] else ():
         own = {s.name: s if action is None else s.shares[action] for s in large}
         lowest, *_, highest = sorted(own, key=lambda name: own[name].estimate)
-        pairs = list(permutations(own.values(), 2))
-        lower = max(0.0, *(a.lower - b.upper for a, b in pairs))
-        upper = max(a.upper - b.lower for a, b in pairs)
+        lower, shown = max((own[a].lower - own[b].upper, (a, b)) for a, b in permutations(own, 2))
+        upper = max(a.upper - b.lower for a, b in permutations(own.values(), 2))
         estimate = own[highest].estimate - own[lowest].estimate
-        made.append(Gap(action, highest, lowest, estimate, lower, upper))
+        made.append(
+            Gap(action, highest, lowest, estimate, max(lower, 0.0), upper, shown * (lower > 0))
+        )
     return tuple(made)

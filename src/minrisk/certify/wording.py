@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from minrisk.certify import log_wording
 from minrisk.certify.bound import Bound
 from minrisk.certify.segments import Segment, gaps_of
 from minrisk.errors import listing
@@ -14,13 +15,15 @@ Certificate = Any  # which imports this module
 _MOST_CLASSES = 5
 
 
-def rival(kind: str, column: str | None, action: Any) -> str:
+def rival(kind: str, column: str | None, action: Any, best: bool = True) -> str:
+    if kind == "log":
+        return "what was done in the log"
     if kind == "baseline":
         return f"the decisions in {listing([column])}"
     if kind == "rule":
         return f"the best rule on one column, which goes by {listing([column])}"
     name = figure(action, 6) if isinstance(action, float) else listing([action])
-    return f"the best constant action, always {name}"
+    return f"{'the best constant action, ' * best}always {name}"
 
 
 def headline(certificate: Certificate) -> str:
@@ -35,6 +38,8 @@ def headline(certificate: Certificate) -> str:
         each = "per row" if sure and certificate.heavy_tail else "per row on average"
         parts.append(f"{amount} {each}{_among(certificate, bound)}{capped}")
     figures, scope = "; and ".join(parts), certificate.scope
+    if certificate.doubt:
+        return f"No guarantee, since {certificate.doubt}. These decisions should cost {figures}."
     if not sure:
         return f"Backtest, not a guarantee: on later rows these decisions cost {figures}."
     lead = "" if scope is None else f"{start} {_scope(scope)}. "
@@ -62,19 +67,21 @@ def _share(share: float) -> str:
     return f"{figure(100 * share, 3)}%"
 
 
-def promise(own: Any, sure: bool) -> str:
-    upper = "<=" in own.limit.rpartition(")")[2]
-    if not own.rows:
-        return f"Not shown: {own.limit}. It counts none of these rows."
+def promise(certificate: Certificate, own: Any) -> str:
+    upper, sure = "<=" in own.limit.rpartition(")")[2], certificate.guarantee
+    limit = own.limit + _among(certificate, own)
+    limit += "" if own.weight is None else f", weighted by {listing([own.weight])}"
     seen = f"It was {figure(own.estimate)} on the {counted(own.rows, 'row')} that it counts"
+    seen = seen if own.rows else "It counts none of these rows"
     if own.cap is not None:
         seen += f"; no row's amount counts as {'over' if upper else 'under'} {figure(own.cap)}"
     if not sure:
-        return f"{'Kept' if own.within else 'Not shown'} in the backtest: {own.limit}. {seen}."
+        where = "in the backtest" if certificate.time else "on these rows"
+        return f"{'Kept' if own.within else 'Not shown'} {where}: {limit}. {seen}."
     if own.holds:
-        return f"It also holds that {own.limit}. {seen}."
+        return f"It also holds that {limit}. {seen}."
     reach = f"as high as {at_most(own.bound)}" if upper else f"as low as {at_least(own.bound)}"
-    return f"Not shown by these rows: {own.limit}. {seen}, and could be {reach}."
+    return f"Not shown by these rows: {limit}. {seen}, and could be {reach}."
 
 
 def interval(own: Any, unit: str = "") -> str:
@@ -86,13 +93,18 @@ def interval(own: Any, unit: str = "") -> str:
 
 
 def segments(
-    by: str, each: tuple[Segment, ...], confidence: float | None, cap: float | None
+    by: str,
+    each: tuple[Segment, ...],
+    confidence: float | None,
+    cap: float | None,
+    floor: float | None,
 ) -> Iterator[str]:
     """With no `confidence`, the intervals are no guarantee."""
 
     hold = "would hold together if nothing changed"
     hold = hold if confidence is None else f"hold together with {percent(confidence)} confidence"
     capped = "" if cap is None else f", with each row's cost capped at {figure(cap)}"
+    capped += "" if floor is None else f"; no row's cost counts as below {figure(floor)}"
     yield f"By {listing([by])}, the ranges in brackets {hold}{capped}."
     for own in (own for own in each if not own.too_small):
         shares = (f"; {listing([a])} {interval(share, '%')}" for a, share in own.shares.items())
@@ -107,6 +119,11 @@ def segments(
         yield (
             f"The widest gap in {what} is {size}{'' if gap.lower else ', and may be chance'}. Here "
             f"{listing([gap.lowest])} was lowest and {listing([gap.highest])} highest."
+            + (
+                f" {listing(gap.shown[:1])} is shown to be above {listing(gap.shown[1:])}."
+                if gap.shown
+                else ""
+            )
         )
 
 
@@ -149,7 +166,7 @@ def basis(certificate: Certificate) -> Iterator[str]:
                 f"{counted(over, 'group' if groups else 'row')} here exceeded that limit on size. "
                 "The mean counts them in full, and whatever that adds to it is added to the bound."
             )
-    if certificate.heavy_tail and certificate.guarantee:
+    if certificate.heavy_tail and certificate.guarantee and certificate.share_over_cap is not None:
         share = at_most(100 * certificate.share_over_cap)
         yield f"At most {share}% of rows cost more than the cap. {_heavy_tail(certificate)}"
     if (scopes := certificate.scopes) and certificate.guarantee and not certificate.scope:
@@ -169,7 +186,9 @@ def _cost(certificate: Certificate, cost: Bound) -> Iterator[str]:
     among = _among(certificate, cost)
     mean = "capped mean cost" if certificate.heavy_tail else "mean cost"
     mean += " over all rows" * (certificate.scope is not None)
-    if sure:
+    if certificate.log:
+        yield from log_wording.basis(certificate, cost, among)
+    elif sure:
         yield (
             f"Their {mean}{among} was {figure(cost.estimate)} on {rows} that the model never "
             "learned from. The bound adds a margin for the luck of the sample, by Gaffke's method; "
@@ -209,25 +228,33 @@ def _heavy_tail(certificate: Certificate) -> str:
 def savings(certificate: Certificate) -> list[str]:
     bounds = (b for b in certificate.bounds if b.is_saving and b.scope is None)
     each = [_saving(certificate, bound) for bound in bounds]
-    return each or [f"No saving is given: {certificate.saving_withheld}."]
+    free = ["The rivals need not keep the limits."] * bool(each and certificate.limits)
+    return [*each, *free] or [f"No saving is given: {certificate.saving_withheld}."]
 
 
 def _saving(certificate: Certificate, bound: Bound) -> str:
     cost, lower, own = certificate.bound("cost", bound.among), -bound.weakness, bound.details
     some = f", on the {counted(bound.rows, 'row')} with one" if bound.rows < cost.rows else ""
+    some = some.replace("with one", "where that was tried") if certificate.log else some
     some = some or ", over all rows" * (certificate.scope is not None)
     column = own["column"] or certificate.baseline
-    start = f"Against {rival(own['rival'], column, own['action'])}{some}, they "
+    start = (
+        f"Against {rival(own['rival'], column, own['action'], not certificate.log)}{some}, they "
+    )
     per_row, capped = f"per row{_among(certificate, bound)}", ""
     if bound.cap is not None and own["capped"] == "costs":
         per_row += f" (both costs capped at {figure(bound.cap)})"
     elif bound.cap is not None:
         capped = f", if no row counts as losing more than {figure(bound.cap)} to it"
+    if certificate.log and not bound.estimate:
+        return f"{start}are the same decisions on these rows."
     if bound.estimate <= 0:
         return f"{start}cost {figure(-bound.estimate)} more {per_row}: no saving is shown."
-    start += f"saved {figure(bound.estimate)} {per_row}"
+    start += (
+        f"{'would have saved' if certificate.log else 'saved'} {figure(bound.estimate)} {per_row}"
+    )
     if not certificate.guarantee:
-        return start + "."
+        return f"{start}.{log_wording.hidden_cause(own.get('hidden_cause'))}"
     if own.get("heavy_tail"):
         return f"{start}. That is not proven, since rare, very large costs could undo it."
     if lower > 0:

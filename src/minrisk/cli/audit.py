@@ -1,4 +1,5 @@
 import math
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -6,6 +7,7 @@ from cyclopts import Parameter
 from minrisk import words
 from minrisk.cli.options import (
     AS_FOUND,
+    NO_LOG,
     AtMost,
     By,
     Cap,
@@ -16,6 +18,7 @@ from minrisk.cli.options import (
     Groups,
     Independent,
     Json,
+    Logged,
     Reading,
     Spec,
     Target,
@@ -60,6 +63,7 @@ def audit(
     time: Time = None,
     independent: Independent = False,
     json: Json = False,
+    logged: Logged = NO_LOG,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Bound the cost of decisions that you already have, and pick the best."""
@@ -77,6 +81,7 @@ def audit(
         tried=tried,
         cap=cap,
         by=by,
+        **asdict(logged),
         group=group,
         groups=groups,
         time=time,
@@ -110,7 +115,7 @@ def audit(
         say()
         say(f"The decisions in {found.best!r}:")
         level = None if found.drift else found.confidence
-        say(*segments(found.by, found.segments, level, found.cap), indent="  ")
+        say(*segments(found.by, found.segments, level, found.cap, None), indent="  ")
     if at_most is not None:
         say(_verdict(found, at_most))
     say()

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    NO_LOG,
     AllNew,
     AtMost,
     Baseline,
@@ -18,7 +19,9 @@ from minrisk.cli.options import (
     Independent,
     Json,
     Limits,
+    Logged,
     Model,
+    NoEffect,
     Reading,
     RowId,
     Sample,
@@ -78,6 +81,8 @@ def certify(
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    logged: Logged = NO_LOG,
+    no_effect: NoEffect = False,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
@@ -98,6 +103,8 @@ def certify(
             raise InputError(
                 "--watch follows the model's own bounds; leave out --limit, -o and --by"
             )
+        if logged != NO_LOG:
+            raise InputError("--watch can't follow a log; use `certify` or `audit` on it")
         if base_rate:
             raise InputError("--watch takes the rows as they come; leave out --base-rate")
         if sample is not None or scheduler is not None:
@@ -144,6 +151,8 @@ def certify(
             sample=sample,
             scheduler=scheduler,
             progress=progress,
+            no_effect=no_effect,
+            **asdict(logged),
         )
     certificate = made.certificate if isinstance(made, Policy) else made
     assert certificate is not None

@@ -47,6 +47,13 @@ def decide(
         ),
     ] = (),
     by: Annotated[By, Parameter(help="Each limit holds within each value of this.")] = None,
+    explore: Annotated[
+        float | None,
+        Parameter(
+            help="Decide this share at random, and add a propensity column.", metavar="SHARE"
+        ),
+    ] = None,
+    seed: Annotated[int | None, Parameter(help="Fixes the draws of --explore.")] = None,
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -55,26 +62,28 @@ def decide(
     """Write each row with its decision and expected loss, or its cluster or coordinates."""
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
+    from minrisk.rules.decision_table import DecideOptions
+    from minrisk.rules.exploring import Exploration
     from minrisk.tables import write_blocks, write_table
 
     check_output(output, model, data, costs)
     fitted = load_fitted(model, "decide")
     options = {"--costs": costs, "--loss": loss, "--fallback": fallback, "--by": by}
-    for option, given in (options | {"--limit": limits or None}).items():
+    for option, given in (options | {"--limit": limits or None, "--explore": explore}).items():
         if given is not None:
             as_policy(fitted, option)
     chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
-    work = partial(fitted.decided, loss=chosen, fallback=fallback) if is_policy else fitted.decided
-    seen = _Seen(
-        is_policy, is_policy and fitted.target.has_classes, {} if json and not output else None
-    )
+    asked = DecideOptions(fallback, limits, by, Exploration.of(explore, seed))
+    work = partial(fitted.decided, loss=chosen, options=asked) if is_policy else fitted.decided
+    named = is_policy and bool(fitted.decider.space(fitted.settled(chosen)).actions)
+    seen = _Seen(is_policy, named, {} if json and not output else None)
     with (
         progress_bar(shown=output is not None) as progress,
         reading.parts(data).running(scheduler, progress) as parts,
     ):
         large, allocation = len(parts) > parts.sample_size(sample), None
         if limits or by is not None:  # each decision then depends on all the rows
-            whole, allocation = fitted.allocated(parts.whole(), chosen, fallback, limits, by)
+            whole, allocation = fitted.allocated(parts.whole(), chosen, asked)
             tables, large = seen.through(iter([whole])), False
         else:
             blocks = parts.map(work, "deciding") if large else iter([work(parts.whole())])
@@ -110,9 +119,15 @@ def decide(
             note(f"A caution marks {counted(seen.cautions, 'row')} as unusual; {fate}.")
     else:
         note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
-    if allocation and allocation.changed and fitted.certificate:
+    changed = {
+        "these limits": allocation and allocation.changed,
+        "--fallback": fallback is not None and seen.cautions,
+        "--explore": explore,
+    }
+    if any(changed.values()) and fitted.certificate:
         own = "its cost and its promises" if fitted.certificate.limits else "its cost"
-        note(f"The model's certificate of {own} is for the decisions without these limits.")
+        causes = " or ".join(filter(changed.get, changed))
+        note(f"The model's certificate of {own} is for the decisions without {causes}.")
     if chosen is not None and fitted.target.settle(chosen) != fitted.loss and fitted.certificate:
         note("The model's certificate is for its own costs; `minrisk certify` gives one for these.")
 
@@ -122,7 +137,7 @@ class _Seen:
     """A summary of the blocks that pass through. `columns`, if given, collects the new ones."""
 
     has_decisions: bool
-    has_classes: bool
+    has_actions: bool
     columns: dict[str, list[Any]] | None
     rows: int = 0
     decided: int = 0
@@ -146,13 +161,13 @@ class _Seen:
                     self.costed + costs.count(),
                 )
                 self.cautions += table.series(table.added[-1]).count()
-                if self.has_classes:
+                if self.has_actions:
                     self.actions.update(decisions.to_list())
             yield table
 
     @property
     def counts(self) -> dict[Any, int] | None:
-        return dict(self.actions.most_common()) if self.has_classes else None
+        return dict(self.actions.most_common()) if self.has_actions else None
 
     @property
     def mean(self) -> float:

@@ -6,6 +6,7 @@ from cyclopts import Group, Parameter
 from minrisk.cli.options import (
     AS_FOUND,
     AS_THEY_COME,
+    NO_LOG,
     Baseline,
     BaseRate,
     By,
@@ -16,6 +17,8 @@ from minrisk.cli.options import (
     Data,
     Json,
     Limits,
+    Logged,
+    NoEffect,
     Reading,
     Report,
     RowId,
@@ -90,6 +93,8 @@ def fit(
     sample: Sample = None,
     scheduler: Scheduler = None,
     using: Using = AS_THEY_COME,
+    logged: Logged = NO_LOG,
+    no_effect: NoEffect = False,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Fit decisions to a table and its costs, and certify them."""
@@ -126,6 +131,8 @@ def fit(
             sample=sample,
             scheduler=scheduler,
             progress=progress,
+            no_effect=no_effect,
+            **asdict(logged),
             **asdict(using),
         )
     if output is not None:

@@ -136,6 +136,29 @@ class Using:
     independent: Independent = False
 
 
+@Parameter(name="*", group=Group("Logs, whose actions changed the outcomes", sort_key=3))
+@dataclass(frozen=True)
+class Logged:
+    action: Annotated[str | None, Parameter(help="What was done to each row.", metavar="COL")] = (
+        None
+    )
+    propensity: Annotated[
+        str | None, Parameter(help="The chance with which that was done.", metavar="COL")
+    ] = None
+    randomised: Annotated[
+        bool,
+        Parameter(alias="--randomized", help="All rows had the same chances.", show_default=False),
+    ] = False
+
+
+NoEffect = Annotated[
+    bool,
+    Parameter(
+        help="A column of the costs' actions did not change the outcomes.", show_default=False
+    ),
+]
+
+
 @Parameter(name="*", group=Group("Reading, where the file leaves it open", sort_key=9))
 @dataclass(frozen=True)
 class Reading:
@@ -172,6 +195,7 @@ class Reading:
 
 AS_FOUND = Reading()
 AS_THEY_COME = Using()
+NO_LOG = Logged()
 
 
 def chosen_loss(costs: str | None, loss: str | None) -> "Loss | None":

@@ -15,7 +15,7 @@ def certificate_json(certificate: "Certificate") -> dict[str, Any]:
 
 
 def print_certificate(certificate: "Certificate") -> None:
-    say("Certificate" if certificate.guarantee else "Backtest")
+    say("Certificate" if certificate.guarantee else certificate.method.capitalize())
     say(*certificate.sentences(), indent="  ")
 
 

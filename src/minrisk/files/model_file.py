@@ -155,10 +155,13 @@ def _try_out(model: Any) -> None:
                 model.target.settle(model.loss),
             )
             model.decider.knows(row)
-            model.decider.promised_columns(loss)
+            model.decider.promises(loss).columns  # noqa: B018
             for each in model.decider.models:
                 columns = dict.fromkeys(loss.columns, np.ones(2))
                 each.predictor.act(inputs := Inputs.of(row, each.encoder), loss, columns)
+                if each.effects is not None:
+                    actions = each.effects.logging.actions
+                    each.effects.outcomes(each.predictor.predict(inputs), inputs, actions)
                 list(cautions.of_amounts(each, columns))
                 if each.imputer is not None:
                     each.imputer.filled(inputs, each.imputer.unknown(inputs.encoded))

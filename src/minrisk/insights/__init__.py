@@ -2,6 +2,7 @@
 
 from minrisk.insights.bins import Bins
 from minrisk.insights.decided_rows import DecidedRows
+from minrisk.insights.gains import Gainers, Gains
 from minrisk.insights.gathering import Insights, gather
 from minrisk.insights.importance import Importance
 from minrisk.insights.sensitivity import Sensitivity
@@ -13,6 +14,8 @@ __all__ = [
     "Coverage",
     "Crosstab",
     "DecidedRows",
+    "Gainers",
+    "Gains",
     "Importance",
     "Insights",
     "Sensitivity",

@@ -27,7 +27,7 @@ class Insights:
     held_back: bool
     rows: int
     comparison: Comparison | None
-    outcomes: Crosstab | Bins
+    outcomes: Crosstab | Bins | None
     costs: Bins | None
     calibration: Bins | Coverage | None
     calibrated_class: Any
@@ -42,7 +42,8 @@ def gather(
     classes, rng = problem.target.classes, np.random.default_rng([problem.seed, 3])
     if len(sample) < FEWEST_ROWS:
         return None
-    constants = problem.loss.actions(classes).tolist() if classes else [problem.constant]
+    named = bool(classes) or problem.loss.is_table
+    constants = problem.loss.actions(classes).tolist() if named else [problem.constant]
     calibration: Bins | Coverage | None = None
     sensitivity = calibrated = None
     if sample.dists and classes:
@@ -50,16 +51,18 @@ def gather(
         calibrated = sensitivity.outcome if len(classes) == 2 else None
         calibration = _reliability(sample, classes, calibrated)
     elif sample.dists:
-        sensitivity, calibration = Sensitivity.of_numbers(sample), Coverage.of(sample, rng)
+        sensitivity = None if named else Sensitivity.of_numbers(sample)
+        calibration = Coverage.of(sample, rng)
+    outcomes: Crosstab | Bins | None = Crosstab.of(sample, classes) if classes else None
+    if not named:
+        outcomes = Bins.of(sample.actions, sample.data.outcomes, sample.units)
     return Insights(
         held_back=held_back,
         rows=len(sample),
         comparison=Comparison.of(sample, constants, model.rule if held_back else None)
         if fair
         else None,
-        outcomes=Crosstab.of(sample, classes)
-        if classes
-        else Bins.of(sample.actions, sample.data.outcomes, sample.units),
+        outcomes=outcomes,
         costs=_costs(sample) if sample.dists else None,
         calibration=calibration,
         calibrated_class=calibrated,

@@ -30,7 +30,7 @@ class Loss(ABC):
     Other packages ask a loss what it can do, through the members below, and never what it is.
     """
 
-    takes: ClassVar[str | None] = None
+    takes: str | None = None
     """The outcomes that it is meant for: "classes", "numbers", or None for either."""
 
     statistic: ClassVar[str | None] = None
@@ -57,8 +57,8 @@ class Loss(ABC):
         pair = np.asarray(action), np.asarray(self.expected(action, dist, rows))
         return Decision(*(x.item() if x.ndim == 0 else x for x in pair))
 
-    def best_constant(self, y: Floats, weights: Floats, rows: Rows | None = None) -> float:
-        """The one number that costs least over these weighted rows."""
+    def best_constant(self, y: Floats, weights: Floats, rows: Rows | None = None) -> Any:
+        """The one action that costs least over these weighted rows."""
         return float(self.best(Empirical(y, weights)))
 
     @property
@@ -86,6 +86,15 @@ class Loss(ABC):
         """Whether every number is an action."""
         return self.takes != "classes" and self.choices is None
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it lists its actions by name, each with its costs."""
+        return False
+
+    def for_target(self, name: str, classes: Sequence[Any]) -> "Loss":
+        """This loss for the target of that `name`, which its costs may read."""
+        return self
+
     def to_dict(self) -> dict[Any, dict[Any, float | str]] | None:
         """The costs as `{action: {outcome: cost}}`, if they are a table."""
         return None
@@ -99,6 +108,12 @@ class Loss(ABC):
     ) -> tuple[float, float]:
         """The limits while its columns stay in `ranges`, and the outcome among `classes`."""
         return self.limits()
+
+    def limits_given(
+        self, ranges: Mapping[str, tuple[float, float]], outcomes: tuple[float, float]
+    ) -> tuple[float, float]:
+        """`limits_within`, while a numeric outcome stays in a range too."""
+        return self.limits_within(ranges)
 
     def undefined(self, rows: Rows | None) -> Any:
         """Which rows have a cost with no value, from a missing cell or a division by 0."""

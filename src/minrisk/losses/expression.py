@@ -10,6 +10,7 @@ column  = name | "[" any text "]" | "`" any text "`"
 import math
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +23,7 @@ Node = float | str | tuple[str, "Node", "Node"]
 """A number, a column's name, or an operator with its two operands."""
 
 _MOST_TOKENS = 200  # also bounds the depth of every recursion below
+_MOST_KINKS = 40
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
         |(?P<name>[^\W\d][\w.]*)|\[(?P<bracketed>[^\]]+)\]|`(?P<quoted>[^`]+)`|(?P<sign>\S))""",
@@ -137,3 +139,39 @@ def span(node: Node, ranges: Mapping[str, Interval]) -> Interval:
         corners = [float(_OPERATORS[operator](a, b)) for a in left for b in right]
     defined = [corner for corner in corners if not math.isnan(corner)] or [0.0]
     return min(defined), max(defined)
+
+
+def filled(node: Node, name: str, value: float) -> float | str:
+    """The expression as a cell again, with a number in place of the column `name`."""
+    if not isinstance(node, tuple):
+        return value if node == name else f"[{node}]" if isinstance(node, str) else node
+    operator, left, right = node[0], filled(node[1], name, value), filled(node[2], name, value)
+    if not isinstance(left, str) and not isinstance(right, str):
+        return float(evaluate((operator, left, right), {}))
+    if operator in ("min", "max"):
+        return f"{operator}({left}, {right})"
+    return f"({left} {operator} {right})"
+
+
+def kinks(node: Node, name: str, columns: Mapping[str, Floats]) -> list[Any] | None:
+    """Values of the column `name` between which the expression is straight; None if it curves."""
+    if not isinstance(node, tuple) or name not in names(node):
+        return []
+    operator, sides = node[0], [kinks(side, name, columns) for side in node[1:]]
+    reads = [name in names(side) for side in node[1:]]
+    if sides[0] is None or sides[1] is None or (operator == "/" and reads[1]):
+        return None
+    if operator not in ("min", "max"):
+        return None if operator == "*" and all(reads) else sides[0] + sides[1]
+    # On each stretch between the kinks so far, the two sides may cross once.
+    known = np.sort(np.broadcast_arrays(*sides[0], *sides[1], 0.0), axis=0)
+    known = np.sort(np.nan_to_num(known, nan=0, posinf=0, neginf=0), axis=0)
+    ends = [known[0] - 1 - np.abs(known[0]), *known, known[-1] + 1 + np.abs(known[-1])]
+    gaps = [evaluate(("-", *node[1:]), {**columns, name: end}) for end in ends]
+    with np.errstate(all="ignore"):
+        roots = [
+            a + (b - a) * np.divide(f, f - g)
+            for (a, f), (b, g) in pairwise(zip(ends, gaps, strict=True))
+        ]
+    found = [*sides[0], *sides[1], *roots]
+    return found if len(found) <= _MOST_KINKS else None

@@ -25,11 +25,13 @@ class CostMatrix(Loss):
 
     There may be more actions than outcomes. A cost is a number (negative for a gain) or
     arithmetic on the row's columns, such as `"0.6*amount + 20"`. A tie goes to the first action.
+
+    `{action: cost}`, or the one outcome `cost`, is for costs that read a numeric target.
     """
 
-    takes = "classes"
-
-    def __init__(self, costs: Mapping[Any, Mapping[Any, float | str]]) -> None:
+    def __init__(self, costs: Mapping[Any, Any]) -> None:
+        if isinstance(costs, Mapping) and any(isinstance(r, str) for r in costs.values()):
+            costs = {a: r if isinstance(r, Mapping) else {"cost": r} for a, r in costs.items()}
         if not isinstance(costs, Mapping) or not all(
             isinstance(r, Mapping) for r in costs.values()
         ):
@@ -40,7 +42,7 @@ class CostMatrix(Loss):
         by_key = {label_key(o): o for row in reversed(list(costs.values())) for o in row}
         self.outcomes = label_array(by_key.values()).tolist()
         self.cells = [self._row(action, row) for action, row in costs.items()]
-        constants = [node for row in self._nodes for node in row if not expression.names(node)]
+        constants = [node for row in self.nodes for node in row if not expression.names(node)]
         if not all(np.isfinite(expression.evaluate(node, {})) for node in constants):
             raise InputError("a cost must be finite")
 
@@ -62,6 +64,19 @@ class CostMatrix(Loss):
 
         return cls(read_costs(path))
 
+    @property
+    def takes(self) -> str | None:  # type: ignore[override]
+        return None if list(map(label_key, self.outcomes)) == ["cost"] else "classes"
+
+    @property
+    def is_table(self) -> bool:
+        return True
+
+    def for_target(self, name: str, classes: Sequence[Any]) -> Loss:
+        from minrisk.losses.formulas import for_target  # which builds on this class
+
+        return self if self.takes else for_target(self, name, classes)
+
     def to_dict(self) -> dict[Any, dict[Any, float | str]]:
         rows = (dict(zip(self.outcomes, row, strict=True)) for row in self.cells)
         return dict(zip(self.choices, rows, strict=True))
@@ -79,17 +94,17 @@ class CostMatrix(Loss):
         return hash(repr(self))
 
     @cached_property
-    def _nodes(self) -> list[list[expression.Node]]:
+    def nodes(self) -> list[list[expression.Node]]:
         return [[expression.parse(c) if isinstance(c, str) else c for c in r] for r in self.cells]
 
     @property
     def columns(self) -> tuple[str, ...]:
-        read = (name for row in self._nodes for node in row for name in expression.names(node))
+        read = (name for row in self.nodes for node in row for name in expression.names(node))
         return tuple(dict.fromkeys(read))
 
     def spans(self, ranges: Mapping[str, expression.Interval] | None = None) -> Floats:
         """Each cell's least and greatest cost, (actions, outcomes, 2), for columns in `ranges`."""
-        return np.array([[expression.span(n, ranges or {}) for n in row] for row in self._nodes])
+        return np.array([[expression.span(n, ranges or {}) for n in row] for row in self.nodes])
 
     def limits(self) -> tuple[float, float]:
         spans = self.spans()
@@ -131,14 +146,14 @@ class CostMatrix(Loss):
 
     def require(self, outcomes: Sequence[object] | Array) -> Ints:
         """Where each outcome stands in the table. One that it lacks is an error."""
-        return _find(label_array(outcomes), self.outcomes, "outcome")
+        return find_labels(label_array(outcomes), self.outcomes, "outcome")
 
     def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
         return self._table(rows)[..., self.require(classes)]
 
     def _table(self, rows: Rows | None) -> Floats:
         columns = read_columns(self.columns, rows)
-        values = [expression.evaluate(node, columns) for row in self._nodes for node in row]
+        values = [expression.evaluate(node, columns) for row in self.nodes for node in row]
         flat = np.stack(np.broadcast_arrays(*values), axis=-1)
         return flat.reshape(*flat.shape[:-1], len(self.choices), len(self.outcomes))
 
@@ -156,8 +171,8 @@ class CostMatrix(Loss):
 
     def __call__(self, action: ArrayLike, outcome: ArrayLike, rows: Rows | None = None) -> Floats:
         table = self._defined(rows)
-        cell = _find(action, self.choices, "action") * len(self.outcomes)
-        cell = cell + _find(outcome, self.outcomes, "outcome")
+        cell = find_labels(action, self.choices, "action") * len(self.outcomes)
+        cell = cell + find_labels(outcome, self.outcomes, "outcome")
         return pick(table.reshape(*table.shape[:-2], len(self.choices) * len(self.outcomes)), cell)
 
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
@@ -181,7 +196,9 @@ class CostMatrix(Loss):
         return self.actions()[cheapest(self.expected_by_action(dist, rows))]
 
     def expected(self, action: ArrayLike, dist: Distribution, rows: Rows | None = None) -> Floats:
-        return pick(self.expected_by_action(dist, rows), _find(action, self.choices, "action"))
+        return pick(
+            self.expected_by_action(dist, rows), find_labels(action, self.choices, "action")
+        )
 
 
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
@@ -194,7 +211,7 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
     return label_array(labels).tolist()
 
 
-def _find(values: ArrayLike, labels: list[Any], what: str) -> Ints:
+def find_labels(values: ArrayLike, labels: list[Any], what: str) -> Ints:
     places = matching_positions(values, labels)
     if np.any(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())

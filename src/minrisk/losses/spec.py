@@ -11,7 +11,7 @@ from minrisk.losses.custom import Custom
 from minrisk.losses.matrix import CostMatrix
 from minrisk.losses.standard import Absolute, Squared, UnderOver, ZeroOne
 
-LossLike = Loss | str | Mapping[Any, Mapping[Any, float | str]] | Callable[[Any, Any], Any]
+LossLike = Loss | str | Mapping[Any, Any] | Callable[[Any, Any], Any]
 
 _NAMED: dict[str, Callable[[], Loss]] = {
     "zero-one": ZeroOne,

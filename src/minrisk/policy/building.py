@@ -13,7 +13,8 @@ from minrisk.certify.promises import check_limits
 from minrisk.certify.promising import Tradeoff
 from minrisk.certify.segments import check_segments
 from minrisk.errors import InputError, NotCertified, listing
-from minrisk.insights import DecidedRows, Insights, gather
+from minrisk.insights import DecidedRows, Gains, Insights, gather
+from minrisk.labels import label_array
 from minrisk.passes import Progress
 from minrisk.policy.planning import Plan
 from minrisk.policy.policy import Policy
@@ -33,12 +34,14 @@ from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays
 from minrisk.training.candidates import SEMI_SUPERVISED
 from minrisk.training.data import LabelledData
+from minrisk.training.log import logged_actions
 from minrisk.training.model import ModelChoice, Training, train
 from minrisk.training.predictor import Stack
 from minrisk.training.preparing import prepare
 from minrisk.training.problem import Problem
 from minrisk.training.related import Related
 
+_MOST_FOR_GAINS = 30_000  # rows
 _LEARNED_FROM_ALL = "The saved model was then fitted in the same way to all rows, these included."
 
 
@@ -60,20 +63,22 @@ class Builder:
         plan, split, planner = self.plan, self.plan.split, self.plan.planner
         facts, sources = split.facts, self._sources()
         self._check()
-        tested, decider, last = self._train(plan.problem, split)
+        trainings, decider = self._train(plan.problem, split)
+        tested = trainings[0]
         certifier = None if plan.why_no_certificate else self._certifier(tested, decider)
         shipped = tested
         tradeoffs: tuple[Tradeoff, ...] = ()
         if certifier and self.limits:
             check_gives_beliefs(tested.model)
-            promised = in_a_fit(certifier, decider, last, planner.survey)
+            fitted = list(zip(trainings, (split.fitting, split.pooled_fitting), strict=False))
+            promised = in_a_fit(certifier, decider, fitted, planner.survey)
             certifier, decider, tradeoffs = promised.certifier, promised.decider, promised.tradeoffs
         tested_decider = decider
         if certifier and facts.design.time:
             # No guarantee is at stake, and the latest rows are the most useful.
             split = Split.none(facts)
-            shipped, decider, _ = self._train(planner.problem(split.fitting), split)
-            decider = replace(decider, prices=tested_decider.prices)
+            (shipped, *_), decider = self._train(planner.problem(split.fitting), split)
+            decider = replace(tested_decider, main=decider.main, pooled=decider.pooled)
 
         index = self._index(shipped.problem)
         works = certifier, shipped.scorer, partial(_keys, index, facts.labelled)
@@ -110,6 +115,7 @@ class Builder:
             ),
             private=_fitted_rows(index, split, decider, sources),
             base_rate=planner.base_rate,
+            gains=self._gains(certifier),
             by=self.by,
             tradeoffs=tradeoffs,
         )
@@ -117,10 +123,14 @@ class Builder:
     def _check(self) -> None:
         """Name a fault in the limits or the segments now, and not after a long fit."""
         plan, problem = self.plan, self.plan.problem
-        table = plan.planner.survey.sample
+        table, log = plan.planner.survey.sample, plan.planner.roles.log
         if self.by is not None:
             check_segments(table, self.by)
-        check_limits(self.limits, DecisionSpace.of(problem.target, problem.loss), table)
+        check_limits(self.limits, DecisionSpace.of(problem.target, problem.loss), table, bool(log))
+        if log is not None:
+            labelled = plan.planner.survey.rows(plan.split.facts.labelled)
+            log.taken(labelled, logged_actions(problem.loss))
+            log.chances(labelled)
         if plan.why_no_certificate and self.limits:
             raise NotCertified(
                 f"can't certify {quoted(self.limits)}: {plan.why_no_certificate}".removesuffix(
@@ -129,12 +139,12 @@ class Builder:
                 tuple(map(str, self.limits)),
             )
 
-    def _train(self, problem: Problem, split: Split) -> tuple[Training, Decider, Training]:
-        """The main model's training, that model with any pooled one, and the last training."""
+    def _train(self, problem: Problem, split: Split) -> tuple[list[Training], Decider]:
+        """The main model's training, then any pooled one's; and the decider that they make."""
         planner, facts = self.plan.planner, split.facts
         main = self._one(problem, facts, split.fitting)
         if facts.design.role != "input":
-            return main, Decider(main.model), main
+            return [main], Decider(main.model)
         facts, rows = (
             replace(facts, design=replace(facts.design, role="hidden")),
             split.pooled_fitting,
@@ -142,13 +152,21 @@ class Builder:
         table = planner.survey.rows(rows, planner.size)
         problem = prepare(table, facts, planner.roles, problem.target, problem.loss, problem.seed)
         pooled = self._one(problem, facts, rows)
-        return main, Decider(main.model, pooled.model, facts.design.unit), pooled
+        return [main, pooled], Decider(main.model, pooled.model, facts.design.unit)
 
     def _one(self, problem: Problem, facts: RowFacts, rows: Mask) -> Training:
         if self.source is not None:
             problem = _with_source(problem, self.source)
         stream = self.plan.planner.survey.stream
-        return train(problem, self.choice, stream, facts, rows & facts.labelled, self.progress)
+        return train(
+            problem,
+            self.choice,
+            stream,
+            facts,
+            rows & facts.labelled,
+            self.progress,
+            self.plan.planner.roles.log,
+        )
 
     def _sources(self) -> tuple[FittedRows, ...]:
         """The rows of every model that went into the source, none of which may be here."""
@@ -174,6 +192,7 @@ class Builder:
             planner.base_rate,
             self.limits,
             self.by,
+            logging=effects.logging if (effects := decider.models[-1].effects) else None,
         )
         if not split.new.any():
             among = "new" if design.groups and not design.time else "all"
@@ -203,9 +222,33 @@ class Builder:
             index, ids=Identifiers.of(table, name, roles.id is not None, problem.encoder.columns)
         )
 
+    def _gains(self, certifier: Certifier | None) -> Gains | None:
+        if certifier is None or certifier.spec.logging is None:
+            return None
+        case, spec = certifier.cases[0], certifier.spec
+        table = self.plan.planner.survey.rows(case.counted, _MOST_FOR_GAINS)
+        rows = case.decisions(LabelledData.read(table, spec.target, spec.loss, None))
+        if not (
+            (log := rows.log) and (options := rows.options) and (model := case.decider.main).effects
+        ):
+            return None
+        actions, places = options.space.actions, np.arange(len(options.space.actions))
+        # What each action would cost if it changed nothing. The cheapest stands for doing nothing.
+        direct = np.column_stack([rows.data.cost(spec.loss, label_array([a])) for a in actions])
+        scores = [
+            log.estimated(0 * log.taken + k, direct[:, k], options.losses[:, k]) for k in places
+        ]
+        encoded = model.encoder.encode(table) if model.effects.vary else None
+        own = options.losses, np.transpose(scores), log.tried & (options.decisions == places)
+        return Gains.of(
+            actions, int(direct.mean(axis=0).argmin()), *own, rows.codes, rows.units, encoded
+        )
+
     def _insights(
         self, training: Training, decider: Decider, certifier: Certifier | None, fair: bool
     ) -> Insights | None:
+        if training.model.effects is not None:
+            return None
         problem = training.problem
         cases = certifier.cases if certifier else []
         case = next((c for c in reversed(cases) if c.decider.main is decider.main), None)

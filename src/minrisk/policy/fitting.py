@@ -23,6 +23,8 @@ from minrisk.tables.sampling import sample_rows
 from minrisk.tables.streaming import OnePart, stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.candidates import Choices
+from minrisk.training.log import NO_BASE_RATE, Log
+from minrisk.training.log_signs import check_not_a_log
 from minrisk.training.loss_range import check_cap
 from minrisk.training.model import ModelChoice
 from minrisk.training.preparing import ColumnRoles, names
@@ -47,6 +49,10 @@ def fit(
     base_rate: BaseRateLike | None = None,
     limits: LimitsLike = (),
     by: str | None = None,
+    action: str | None = None,
+    propensity: str | None = None,
+    randomised: bool = False,
+    no_effect: bool = False,
     model: str | None = None,
     candidates: Choices | None = None,
     select: str = "stack",
@@ -85,6 +91,11 @@ def fit(
         limits: Promises about future rows, such as `"share(decision=review) <= 0.05"`. The policy
             is the cheapest that can be certified to keep them; if none can, `NotCertified`.
         by: A column of segments, in each of which to bound the cost and the actions' shares.
+        action: The column of what was done to each row, where that changed its outcome.
+        propensity: The column of the chance with which each row's own action was taken.
+        randomised: Every row had the same chances of each action. With neither this nor
+            `propensity`, the chances are estimated, and there is no guarantee.
+        no_effect: Your word that a column of the costs' actions did not change the outcomes.
         model: Ship this one candidate, and not the stack.
         candidates: Names of built-in models, "default" for all that suit the table, and your own
             scikit-learn estimators: a list, or a dict by name.
@@ -109,7 +120,9 @@ def fit(
     split = Holdout(holdout, confidence, seed)
     choice = ModelChoice(None if model == "stack" else model, candidates, select, average, effort)
     chosen = None if loss is None else as_loss(loss)
-    promises = parse_limits(limits)
+    promises, logged = parse_limits(limits), Log.of(action, propensity, randomised)
+    if logged and no_effect:
+        raise InputError("give --action or --no-effect, not both")
     rate = None if base_rate is None else BaseRate.of(base_rate)
     source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
     source = None if source is None else as_policy(source, "--transfer-from")
@@ -124,8 +137,12 @@ def fit(
         roles = ColumnRoles(
             str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
         )
-        roles = replace(roles, classes=fitted_classes(choice.given))
+        roles = replace(roles, classes=fitted_classes(choice.given), log=logged)
         plan = Planner.of(rows, given, roles, chosen, split, size).plan().of_real_rows(rate)
+        if logged and plan.planner.base_rate:
+            raise InputError(NO_BASE_RATE)
+        if not (logged or no_effect):
+            check_not_a_log(plan.problem, baseline)
         if cap is not None:
             check_cap(cap := float(cap), plan.problem.loss)
 
@@ -144,7 +161,7 @@ def fit(
         if policy.fitted_rows > size and has_distant_copies(policy):
             design = replace(design, copies=plan.problem.identity)
             policy = replace(builder, plan=plan.planner.under(design).plan().sized()).policy()
-    policy = replace(policy, notes=(*policy.notes, *findings(given, design)))
+    policy = replace(policy, notes=(*policy.notes, *findings(given, design)), no_effect=no_effect)
     for note in policy.notes:
         log.info("%s", note)
     return policy

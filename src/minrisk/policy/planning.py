@@ -131,7 +131,8 @@ class Plan:
         planner, problem = self.planner, self.problem
         real = real_rows(planner.survey, problem.target, problem.encoder.columns, given)
         if real.base_rate is None and not real.notes:
-            check_sampling(real.survey, problem.target, problem.loss)
+            if planner.roles.log is None:
+                check_sampling(real.survey, problem.target, problem.loss)
             return self
         base_rate = None if real.base_rate is None else real.base_rate.settled(problem.target)
         return replace(planner, survey=real.survey, base_rate=base_rate, real=real).plan()
@@ -156,10 +157,11 @@ class Plan:
         """The plan with no more rows held back than are worth it, if that was left open.
 
         The rows that decide this stay among the fitting rows. A backtest keeps its quarter, since
-        the model then learns from those rows too.
+        the model then learns from those rows too; and so does a log, whose savings are small.
         """
         problem, facts = self.problem, self.split.facts
-        if self.planner.holdout.share != "auto" or self.why_no_certificate or self.design.time:
+        keeps = self.why_no_certificate or self.design.time or self.planner.roles.log
+        if self.planner.holdout.share != "auto" or keeps:
             return self
         costs = problem.data.cost(problem.loss, problem.constant)
         costs = (costs - min(costs.min(), 0)) * problem.weights

@@ -14,13 +14,15 @@ from minrisk.certify.new_rows import NewRows
 from minrisk.certify.promising import Tradeoff
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
-from minrisk.insights import Insights
+from minrisk.insights import Gains, Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
 from minrisk.policy.recertifying import CertifyOptions, against_stored, set_limits
 from minrisk.policy.updating import learn_more
 from minrisk.rules.allocation import Allocation
 from minrisk.rules.deciding import Decider
+from minrisk.rules.decision_table import DecideOptions, decided
+from minrisk.rules.exploring import Exploration
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import LimitsLike, parse_limits, quoted
 from minrisk.rules.suggesting import suggest
@@ -30,6 +32,7 @@ from minrisk.tables import Encoder, Table, open_table, read_table, write_blocks
 from minrisk.tables.streaming import Stream, stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.leaderboard import Leaderboard
+from minrisk.training.log import Log
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.scopes import RowScope
 from minrisk.training.target import Target
@@ -65,6 +68,8 @@ class Policy:
     base_rate: BaseRate | None = None
     by: str | None = None
     tradeoffs: tuple[Tradeoff, ...] = ()  # for the report
+    gains: Gains | None = None  # for the report of a log
+    no_effect: bool = False
 
     @property
     def task(self) -> str:
@@ -81,6 +86,15 @@ class Policy:
     @property
     def transfers(self) -> bool:
         return self.decider.main.transfers
+
+    @property
+    def log(self) -> Log | None:
+        """How its table was a log, if the actions changed the outcomes."""
+        return effects.logging.log if (effects := self.decider.main.effects) else None
+
+    def refuse_log(self, use: str) -> None:
+        if self.log is not None:
+            raise InputError(f"{use} can't take a model of a log; use `certify`, or fit it again")
 
     @property
     def promises(self) -> tuple[Limit, ...]:
@@ -108,9 +122,15 @@ class Policy:
 
         return framed_page(self)
 
-    def predict_dist(self, data: Any) -> Distribution:
-        """The distribution of each row's outcome."""
-        return self.decider.predict(read_table(data), notes=True)
+    def predict_dist(self, data: Any, action: Any = None) -> Distribution:
+        """The distribution of each row's outcome. For a model of a log, under this `action`."""
+        if (self.log is None) != (action is None):
+            raise InputError(
+                "a model of a log needs an `action` to predict under, and no other does"
+            )
+        if action is None:
+            return self.decider.predict(read_table(data), notes=True)
+        return self.decider.predict_under(read_table(data), action)
 
     def decide(
         self,
@@ -120,14 +140,18 @@ class Policy:
         fallback: Any = None,
         limits: LimitsLike = (),
         by: str | None = None,
+        explore: float | None = None,
+        seed: int | None = None,
     ) -> Any:
         """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it.
 
         `caution` says why a row is unlike those that the certificate covers. Such rows get the
         `fallback` action, if one is given. `limits`, such as `"count(decision=review) <= 200"`,
-        hold on this batch, or within each value of the column `by`.
+        hold on this batch, or within each value of the column `by`. A share `explore` of the rows
+        get an action at random, and a `propensity` column then has each decision's chance.
         """
-        table, allocation = self.allocated(read_table(data), loss, fallback, limits, by)
+        options = DecideOptions(fallback, limits, by, Exploration.of(explore, seed))
+        table, allocation = self.allocated(read_table(data), loss, options)
         for sentence in allocation.sentences() if allocation else ():
             log.info("%s", sentence)
         return table.native()
@@ -142,7 +166,8 @@ class Policy:
         by: str | None = None,
     ) -> Allocation:
         """What `decide` gives under `limits`, as `table`, with what each of them costs."""
-        table, allocation = self.allocated(read_table(data), loss, fallback, limits, by)
+        options = DecideOptions(fallback, limits, by)
+        table, allocation = self.allocated(read_table(data), loss, options)
         if allocation is None:
             raise InputError("there are no limits to allocate under; use `decide`")
         return replace(allocation, table=table.native())
@@ -154,26 +179,31 @@ class Policy:
         loss: LossLike | None = None,
         *,
         fallback: Any = None,
+        explore: float | None = None,
+        seed: int | None = None,
         scheduler: Any = None,
         progress: Progress | None = None,
     ) -> None:
         """Write what `decide` gives to a file, a block at a time, whole or not at all."""
         with open_table(data).running(scheduler, progress) as parts:
-            work = partial(self.decided, loss=loss, fallback=fallback)
+            options = DecideOptions(fallback, exploration=Exploration.of(explore, seed))
+            work = partial(self.decided, loss=loss, options=options)
             write_blocks(parts.map(work, "deciding"), output, parts.path)
 
-    def decided(self, table: Table, loss: LossLike | None = None, fallback: Any = None) -> Table:
+    def decided(
+        self, table: Table, loss: LossLike | None = None, options: DecideOptions | None = None
+    ) -> Table:
         """`decide`, from and to minrisk's own kind of table."""
-        return self.allocated(table, loss, fallback, (), None)[0]
+        return self.allocated(table, loss, options or DecideOptions())[0]
 
     def allocated(
-        self, table: Table, loss: LossLike | None, fallback: Any, limits: LimitsLike, by: str | None
+        self, table: Table, loss: LossLike | None, options: DecideOptions
     ) -> tuple[Table, Allocation | None]:
-        """`decided` under any limits, with what they did."""
+        """`decided`, with what any limits did."""
         chosen, lead = self.settled(loss), self.certificate and self.certificate.scope
         scope = RowScope(lead.limits) if lead and chosen == self.loss else None
         time = None if self.design.time is None else self.design.time.name
-        return self.decider.decided(table, chosen, scope, time, fallback, limits, by)
+        return decided(self.decider, table, chosen, scope, time, options)
 
     def certify(
         self,
@@ -186,6 +216,10 @@ class Policy:
         base_rate: BaseRateLike | None = None,
         limits: LimitsLike = (),
         by: str | None = None,
+        action: str | None = None,
+        propensity: str | None = None,
+        randomised: bool = False,
+        no_effect: bool = False,
         all_new: bool = False,
         id: str | None = None,
         groups: str | None = None,
@@ -201,10 +235,13 @@ class Policy:
         your cap are those of the fit unless given. `all_new` is your word that it learned from none
         of these rows, for when it can't tell. `id`, `groups`, `time` and `independent` are as in
         `fit`. Another base rate changes the bounds, and not the decisions. So do `limits`, which
-        are checked beside the policy's own; `with_limits` changes the decisions to keep them.
+        are checked beside the policy's own; `with_limits` changes the decisions to keep them. A
+        model of a log needs another log, described as the fit's was unless you say otherwise.
         """
         given = confidence, cap, baseline, base_rate, by, all_new, id, groups, time, independent
-        options = CertifyOptions(*given, sample, scheduler, progress)
+        options = CertifyOptions(
+            *given, sample, scheduler, progress, action, propensity, randomised, no_effect
+        )
         with self._opened(data, loss, (*self.promises, *parse_limits(limits)), options) as own:
             new, rows, spec = own
             found = new.certify(rows, spec, None if loss is None else as_loss(loss), self.rows)
@@ -220,10 +257,15 @@ class Policy:
         """
         if not (promises := parse_limits(limits) or self.promises):
             raise InputError("this model has no limits to set again; give some with --limit")
-        plain = replace(self, decider=replace(self.decider, prices=None), private=self.seen)
+        plain = replace(
+            self, decider=replace(self.decider, prices=None, pooled_prices=None), private=self.seen
+        )
         with plain._opened(data, loss, promises, CertifyOptions(**options)) as (new, rows, spec):
             made, certificate, seen = set_limits(new, rows, spec, loss and as_loss(loss), self.rows)
-        spec, kept = made.certifier.spec, ("loss", "cap", "confidence", "baseline", "by")
+        spec, kept = (
+            made.certifier.spec,
+            ("loss", "cap", "confidence", "baseline", "by", "base_rate"),
+        )
         note = f"the limits {quoted(promises)} were set on {counted(certificate.rows, 'new row')}"
         return replace(
             self,
@@ -233,6 +275,7 @@ class Policy:
             why_no_certificate=None,
             notes=(*self.notes, note),
             insights=None,
+            gains=None,
             private=seen,
             tradeoffs=made.tradeoffs,
         )
@@ -248,6 +291,7 @@ class Policy:
             spec = self.spec(loss, self.baseline, options.cap, options.confidence)
             spec = replace(spec, limits=parse_limits(limits), by=self.by)
             new = NewRows(self.decider, self.design, self.design.unit, seen, options.all_new)
+            new = replace(new, log=self.log, no_effect=self.no_effect)
             new, spec = options.applied(rows.first, new, spec)
             yield new, rows, spec
 
@@ -264,6 +308,7 @@ class Policy:
 
         `all_new` is your word that it has learned from none of them, for when it can't tell.
         """
+        self.refuse_log("update")
         with open_table(data).running(scheduler, progress) as parts, one_thread():
             table = stream(parts, parts.sample_size(sample))
             decider, seen, rows, changed = learn_more(
@@ -293,6 +338,7 @@ class Policy:
 
     def suggested(self, pool: Table, rows: int, loss: LossLike | None, seed: int) -> Table:
         """`suggest`, from and to minrisk's own kind of table."""
+        self.refuse_log("suggest")
         return suggest(self.decider, pool, rows, self.settled(loss), seed)
 
     def spec(
@@ -327,6 +373,8 @@ class Policy:
         chosen = self.target.settle(self.loss if loss is None else as_loss(loss))
         if isinstance(self.predictor, Rule) and self.loss is not None and chosen != self.loss:
             raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
+        if effects := self.decider.main.effects:
+            effects.places(tuple(chosen.choices) if chosen.is_table else ())
         if self.promises and self.loss is not None and chosen != self.loss:
             raise InputError(
                 "this model keeps its limits under its own costs only; for others, set the limits "

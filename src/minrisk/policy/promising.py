@@ -1,5 +1,6 @@
 """Setting a decider's prices so that it keeps some promises, in a fit or on new rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from minrisk.arrays import Mask
 from minrisk.certify.case import Case
+from minrisk.certify.evidence import Evidence, PlanningRows
 from minrisk.certify.issuing import CertificateSpec, Certifier
-from minrisk.certify.price_path import Evidence, PathPlanner
+from minrisk.certify.price_path import PathPlanner
 from minrisk.certify.promises import ranges
 from minrisk.certify.promising import PromiseTests, Tradeoff
+from minrisk.certify.scores import LoggedRows
 from minrisk.errors import InputError
 from minrisk.insights import DecidedRows
-from minrisk.passes import one_thread
 from minrisk.rules.deciding import Decider
 from minrisk.rules.limits import taken
 from minrisk.rules.prospects import Options, Prices, Prospects
@@ -40,92 +42,128 @@ class Promised:
 
 
 def in_a_fit(
-    certifier: Certifier, decider: Decider, training: Training, survey: Survey
+    certifier: Certifier, decider: Decider, trainings: list[tuple[Training, Mask]], survey: Survey
 ) -> Promised:
-    """The path comes from the fitting rows, each as decided by models that had not seen it."""
-    limits, problem = certifier.cases[0].limits, training.problem
+    """Each model's path comes from the rows that it was fitted to, as decided out of fold."""
+
+    def planning(case: Case) -> list[Evidence]:
+        training, fitted = next(t for t in trainings if t[0].model is case.decider.main)
+        found, facts = _out_of_fold(training, case), case.facts
+        spare = replace(case, rows=fitted & ~facts.labelled)
+        # Limits that read no outcome count the rows with none too, which may differ from the rest.
+        count = round(spare.counted.sum() * len(found.data) / np.sum(fitted & facts.labelled))
+        if case.base_rate or not count:
+            return [found]
+        return [found, _evidence(spare, certifier.spec, survey, min(count, 10 * len(found.data)))]
+
+    return _promised(certifier, decider, planning, survey)
+
+
+def _out_of_fold(training: Training, case: Case) -> Evidence:
+    limits, problem, effects = case.limits, training.problem, training.model.effects
     assert limits is not None
-    most = _MOST_TO_PLAN if not limits.space.actions else 20_000
+    most = 20_000 if limits.space.actions else _MOST_TO_PLAN
     rows, parts, start = DecidedRows.out_of_fold(problem, training.shipped, most), [], 0
     for dist in rows.dists:
         own, start = slice(start, start + len(dist)), start + len(dist)
-        columns, table = taken(rows.data.cost_columns, own), rows.data.table.take(own)
-        parts.append(Prospects.of(dist, problem.loss, columns, limits, table).options())
-    planning = Evidence(Options.joined(parts), limits, rows.data, rows.units)
-    return _promised(certifier, decider, planning, survey)
+        columns, inputs = taken(rows.data.cost_columns, own), rows.inputs.take(own)
+        parts.append(Prospects.of(dist, problem.loss, columns, limits, inputs, effects).options())
+    log = None if effects is None else LoggedRows.read(rows.data.table, effects.logging)
+    return Evidence(Options.joined(parts), limits, rows.data, rows.units, log)
 
 
 def on_new_rows(certifier: Certifier, decider: Decider, survey: Survey) -> Promised:
     """A saved model has no fitting rows, so some of these lay out the path and test nothing."""
-    aside, cases = np.zeros(len(survey.facts), bool), certifier.cases
-    for case in cases:
+    aside, spec = np.zeros(len(survey.facts), bool), certifier.spec
+    for case in certifier.cases:
         share = min(_TO_PLAN, _MOST_TO_PLAN / case.count)
         aside[case.rows] = uniform(case.facts.units(case.rows).groups, 0, 7) < share
-    rest = [replace(case, rows=case.rows & ~aside) for case in cases]
-    last = replace(cases[-1], rows=cases[-1].rows & aside & survey.facts.labelled)
-    if min(case.count for case in (last, *rest)) < 5:
+    rest = [replace(case, rows=case.rows & ~aside) for case in certifier.cases]
+    spare = {case.among: replace(case, rows=case.rows & aside) for case in certifier.cases}
+    if min(case.count for case in (*spare.values(), *rest)) < 3:
         raise InputError("there are too few new rows with a target to set limits on")
-    planning = _evidence(last, certifier.spec, survey)
-    if rate := certifier.spec.base_rate:
-        stratum, w = rate.stratum(planning.data.outcomes), planning.units.weights
+
+    def planning(case: Case) -> list[Evidence]:
+        own = spare[case.among]
+        if not (rate := spec.base_rate):
+            return [_evidence(own, spec, survey)]
+        found = _evidence(replace(own, rows=own.rows & own.facts.labelled), spec, survey)
+        stratum, w = rate.stratum(found.data.outcomes), found.units.weights
         w = w * rate.strata[stratum] / np.bincount(stratum, w)[stratum]
-        planning = replace(planning, units=replace(planning.units, weights=w))
+        return [replace(found, units=replace(found.units, weights=w))]
+
     return _promised(replace(certifier, cases=rest), decider, planning, survey)
 
 
 def _promised(
-    certifier: Certifier, decider: Decider, planning: Evidence, survey: Survey
+    certifier: Certifier,
+    decider: Decider,
+    planning: Callable[[Case], list[Evidence]],
+    survey: Survey,
 ) -> Promised:
-    spec, cases = certifier.spec, certifier.cases
-    held = [_evidence(case, spec, survey) for case in cases]
-    ratio = min(int(each.data.labelled.sum()) for each in held) / len(planning.data)
-    planner = PathPlanner(planning, ranges(cases[-1]), ratio)
-    tests = PromiseTests(planner, cases, held, spec.confidence)
-    prices, errors = tests.chosen()
-    decider = priced(decider, prices, spec, planning)
-    spec = replace(spec, errors=errors, fitted_loss=True)
-    cases = [
-        replace(spec.case(case.among, case.rows, survey.facts, decider), heaviest=case.heaviest)
-        for case in cases
+    """Each model gets prices of its own, from the cases that it decides."""
+    spec, tested = certifier.spec, {}
+    by_model = {id(model): model for model in decider.models}
+    groups = [[c for c in certifier.cases if id(c.decider.main) == key] for key in by_model]
+    confidence = 1 - (1 - spec.confidence) / sum(map(bool, groups))
+    for cases in filter(None, groups):
+        held, last = [_evidence(case, spec, survey) for case in cases], cases[-1]
+        rows = PlanningRows.of(evidence := planning(last))
+        ratio = min(len(each.data) for each in held) / len(rows.labelled)
+        planner = PathPlanner(rows, ranges(last), ratio, 0.0 if last.base_rate else last.heaviest)
+        tests = PromiseTests(planner, cases, held, confidence)
+        tested[id(last.decider.main)] = tests, *tests.chosen(), evidence[0]
+    # A model with too few rows of its own has no claim made about it.
+    each = [tested.get(key, next(iter(tested.values()))) for key in by_model]
+    models = [
+        _widened(m, own[1], spec, own[3]) for m, own in zip(decider.models, each, strict=True)
     ]
-    return Promised(decider, replace(certifier, spec=spec, cases=cases), tests.tradeoffs(prices))
+    pooled = (models[1], each[1][1]) if models[1:] else (None, None)
+    decider = Decider(models[0], pooled[0], decider.unit, each[0][1], pooled[1])
+    spec = replace(spec, fitted_loss=True)
+    cases = [
+        replace(
+            spec.case(case.among, case.rows, survey.facts, decider),
+            heaviest=case.heaviest,
+            errors=tested[id(case.decider.main)][2],
+        )
+        for case in certifier.cases
+    ]
+    return Promised(
+        decider, replace(certifier, spec=spec, cases=cases), each[0][0].tradeoffs(each[0][1])
+    )
 
 
-def priced(decider: Decider, prices: Prices, spec: CertificateSpec, planning: Evidence) -> Decider:
-    """The decider with these prices, and with a range for its costs that allows for them."""
-
-    def widened(model: Model) -> Model:
-        seen, rule = spec.seen(model), model.rule
-        if rule is not None and not spec.fitted_loss:
-            rule = None if spec.loss.columns else rule.under(spec.loss)
-        if not any(prices.prices):
-            return replace(model, loss_range=seen, rule=rule)
-        if spec.target.has_classes:  # any action may now be taken on any row
-            heavy = (tail := model.range_of(spec.loss).tail) and replace(tail, largest=seen.widest)
-            return replace(model, loss_range=replace(seen, most=seen.widest, tail=heavy, excess={}))
-        actions = planning.limits.space.decoded(planning.options.choose(prices.weights)[0])
-        most = max(seen.most, float(planning.data.cost(spec.loss, actions).max()))
-        tail = seen.tail and seen.tail.raised_to(1, most / (seen.most or 1))
-        seen = replace(seen, most=most, widest=max(most, seen.widest), tail=tail, excess={})
+def _widened(model: Model, prices: Prices, spec: CertificateSpec, planning: Evidence) -> Model:
+    """The model with a range for its costs that allows for these prices."""
+    seen, rule, limits = spec.seen(model), model.rule, planning.limits
+    if rule is not None and not spec.fitted_loss:
+        rule = None if spec.loss.columns or spec.loss.is_table else rule.under(spec.loss)
+    if model.effects or not (any(prices.prices) or limits.bans):
         return replace(model, loss_range=seen, rule=rule)
+    if spec.target.has_classes:  # any action may now be taken on any row
+        heavy = (tail := model.range_of(spec.loss).tail) and replace(tail, largest=seen.widest)
+        return replace(model, loss_range=replace(seen, most=seen.widest, tail=heavy, excess={}))
+    costs = planning.decisions(planning.options.choose(prices.weights)[0], spec.loss).labelled.costs
+    most = max(seen.most, float(costs.max()))
+    tail = seen.tail and seen.tail.raised_to(1, most / (seen.most or 1))
+    seen = replace(seen, most=most, widest=max(most, seen.widest), tail=tail, excess={})
+    return replace(model, loss_range=seen, rule=rule)
 
-    pooled = decider.pooled and widened(decider.pooled)
-    return replace(decider, main=widened(decider.main), pooled=pooled, prices=prices)
 
-
-def _evidence(case: Case, spec: CertificateSpec, survey: Survey) -> Evidence:
-    """The case's rows in memory: all of them, or as many at random as make a test precise."""
+def _evidence(case: Case, spec: CertificateSpec, survey: Survey, most: int = 0) -> Evidence:
+    """The case's rows in memory: all, or at `most` so many at random; by default, plenty."""
     assert case.limits is not None
-    most = _MOST_OPTIONS // (len(case.limits.space.actions) or _NUMBERS)
-    sample = partial(_sample, case.rows, most, needed_share(most, int(case.rows.sum())))
-    if isinstance(survey.stream, OnePart) and case.rows.sum() <= most:
-        table = survey.stream.first.take(case.rows)
+    rows, most = case.counted, most or _MOST_OPTIONS // (len(case.limits.space.actions) or _NUMBERS)
+    if isinstance(survey.stream, OnePart) and rows.sum() <= most:
+        table = survey.stream.first.take(rows)
     else:
+        sample = partial(_sample, rows, most, needed_share(most, int(rows.sum())))
         table = survey.stream.gather(sample, "sampling").table
     data = LabelledData.read(table, spec.target, spec.loss, None)
-    with one_thread():
-        options = case.decider.options(data, spec.loss, case.limits)
-    return Evidence(options, case.limits, data, case.facts.units(table.places))
+    options = case.decider.options(data, spec.loss, case.limits)
+    log = None if case.logging is None else LoggedRows.read(table, case.logging)
+    return Evidence(options, case.limits, data, case.facts.units(table.places), log)
 
 
 def _sample(rows: Mask, size: int, share: float, table: Table) -> RowSample:

@@ -10,6 +10,7 @@ from minrisk.arrays import Mask
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
 from minrisk.certify.new_rows import NewRows
+from minrisk.errors import InputError
 from minrisk.passes import Progress
 from minrisk.policy.promising import Promised, on_new_rows
 from minrisk.rules.deciding import check_gives_beliefs
@@ -19,6 +20,7 @@ from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays, Stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
+from minrisk.training.log import Log
 from minrisk.words import at_most, figure
 
 
@@ -39,6 +41,10 @@ class CertifyOptions:
     sample: int | None = None
     scheduler: Any = None
     progress: Progress | None = None
+    action: str | None = None
+    propensity: str | None = None
+    randomised: bool = False
+    no_effect: bool = False
 
     def applied(
         self, top: Table, new: NewRows, spec: CertificateSpec
@@ -63,7 +69,24 @@ class CertifyOptions:
         if (new.design.grouped and not design.grouped) or (new.design.time and not design.time):
             said = "The fit saw groups or time; on your word, these rows have none."
             spec = replace(spec, caveats=(*spec.caveats, said))
-        return replace(new, design=design), spec
+        return replace(
+            new, design=design, log=self._log(new.log), no_effect=new.no_effect or self.no_effect
+        ), spec
+
+    def _log(self, fitted: Log | None) -> Log | None:
+        """The fit's, with whatever is given in its place."""
+        if fitted is None:
+            if Log.of(self.action, self.propensity, self.randomised):
+                raise InputError(
+                    "this model was not fitted with --action; to bound its decisions on a log, "
+                    "add them with `decide` and give that column to `audit --action`"
+                )
+            return None
+        told = self.propensity is not None or self.randomised
+        chances = (
+            (self.propensity, self.randomised) if told else (fitted.propensity, fitted.randomised)
+        )
+        return Log.of(self.action or fitted.action, *chances)
 
 
 def against_stored(new: Certificate, old: Certificate | None) -> Certificate:

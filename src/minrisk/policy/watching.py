@@ -70,6 +70,7 @@ def watch(
     from minrisk import files
 
     policy = as_policy(policy, "a watch")
+    policy.refuse_log("a watch")
     spec, fitted = policy.spec(loss, None, cap, confidence), policy.seen_or(all_new)
     design = policy.design.amended(SamplingDesign(find_groups=not independent, find_time=False))
     # The bound that is watched is the certificate's highest, so its range is the one to count in.

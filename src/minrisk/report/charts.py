@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from minrisk.errors import listing
 from minrisk.insights import Coverage, Crosstab, Insights
 from minrisk.policy import Policy
-from minrisk.report import limits, plots
+from minrisk.report import gains, limits, plots
 from minrisk.report.drawing import label
 from minrisk.words import counted
 
@@ -59,18 +59,35 @@ def charts(policy: Policy) -> dict[str, Chart]:
             "Each point of the line is another choice of decisions, with any other limits held. "
             "The one chosen keeps a margin from the limit, for the luck of the sample.",
         )
+    if policy.gains:
+        made["gain"] = chart(
+            gains.plot_gain,
+            "The gain, as more rows get an action",
+            f"The gain is against giving every row {listing([policy.gains.default])}, with a 95% "
+            "band at each share. Above the dashed line, picking rows beats taking them at random.",
+        )
+    if policy.gains and policy.gains.who:
+        made["who"] = chart(
+            gains.plot_who_gains,
+            "Who gains",
+            "What a row of each kind gains from its best other action, with a 95% interval. Grey "
+            "may be chance.",
+            0.9 + 0.27 * len(policy.gains.who),
+        )
     if shown := limits.bounded_segments(policy):
         actions = list(shown[0].shares)
         for k, action in enumerate([None, *(actions[:1] if len(actions) == 2 else actions)]):
             made[f"segment {k}"] = chart(
                 partial(limits.plot_segments, action=action),
                 "Cost" if action is None else f"How often the decision is {listing([action])}",
-                "Each dot is a segment's mean, and its line is the range that is certified.",
+                "Each dot is a segment's mean, and its line is its range.",
                 1.0 + 0.42 * len(shown),
             )
     if (found := policy.insights) is None:
         return made
-    made["outcomes"] = chart(plots.plot_outcomes, "Decisions against outcomes", *_outcomes(found))
+    if found.outcomes:
+        title = "Decisions against outcomes"
+        made["outcomes"] = chart(plots.plot_outcomes, title, *_outcomes(found))
     if rivals := found.comparison:
         made["saving"] = chart(
             plots.plot_saving,

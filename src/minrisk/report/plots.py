@@ -46,7 +46,7 @@ def plot_saving(policy: Policy, ax: Axes | None = None) -> Axes:
     if found.rule:
         bars.append((label(f"by {found.rule[0]} alone", 18), *found.rule[1:]))
     for action, mean, error in found.constants:
-        name = action if policy.target.has_classes else figure(action)
+        name = figure(action) if isinstance(action, float) else action
         bars.append((label(f"always {name}", 18), mean, error))
     names, means, errors = zip(*bars, strict=True)
     ax = calm(ax, "mean cost per row")
@@ -78,7 +78,7 @@ def plot_leaderboard(policy: Policy, ax: Axes | None = None) -> Axes:
 
 def plot_outcomes(policy: Policy, ax: Axes | None = None) -> Axes:
     """Actions against outcomes: a table for classes, and means in bins for numbers."""
-    found = _insights(policy).outcomes
+    found = needed(_insights(policy).outcomes, "table of outcomes")
     if isinstance(found, Crosstab):
         return _crosstab(found, calm(ax, "what happened", "decision"))
     ax = calm(ax, "decision", label(f"actual {policy.target.name}", 32))

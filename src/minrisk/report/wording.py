@@ -39,6 +39,12 @@ def decision_rule(policy: Policy) -> str:
     loss, name = policy.loss, listing([policy.target.name])
     if isinstance(policy.predictor, Rule):
         return "Each row's decision comes from a linear rule, fitted to keep these costs low."
+    if policy.log and not policy.promises:
+        vary = any(model.effects and model.effects.vary for model in policy.decider.models)
+        return (
+            "For each row, take the action that is expected to cost least, given what it does to "
+            f"{name}." + " No difference in that was found between rows." * (not vary)
+        )
     if (own := policy.decider.prices) and any(own.prices):
         return (
             "For each row, take the decision that is expected to cost least, counting a price for "
@@ -133,7 +139,7 @@ def tiles(policy: Policy) -> list[Tile]:
             )
             for cost in (certificate.known, certificate.new)
         ]
-    rows = f"on {certificate.rows:,} {'held-back' if sure else 'later'} rows"
+    rows = f"on {certificate.rows:,} {'later' if certificate.time else 'held-back'} rows"
     made = [Tile("Cost per row", figure(certificate.estimate), rows + capped)]
     if sure:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
@@ -145,12 +151,17 @@ def _saving_tile(saving: Saving, sure: bool) -> Tile:
     if saving.estimate <= 0:
         return Tile("Saving per row", "none", f"against {saving.rival}")
     proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
-    detail = (proof if sure else "in the backtest") + ", capped" * (saving.cap is not None)
+    detail = (proof if sure else "no guarantee") + ", capped" * (saving.cap is not None)
     return Tile("Saving per row", figure(saving.estimate), f"{detail}; against {saving.rival}")
 
 
 def source(policy: Policy) -> str:
     """Which rows the charts rest on."""
+    if gains := policy.gains:
+        return (
+            f"The charts rest on {counted(gains.rows, 'row')} held back from fitting, by doubly "
+            "robust estimates, and are not certified."
+        )
     if (found := policy.insights) is None:
         if policy.updated or policy.tradeoffs:
             return "The decisions have changed since the fit, so its charts no longer apply."

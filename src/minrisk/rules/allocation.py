@@ -1,5 +1,6 @@
 """What the limits on a batch did to its decisions."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,7 @@ class Allocation:
     """The limits `changed` so many decisions, and added `cost` to the total `expected_loss`.
 
     No decisions that keep them can do better by more than `gap`. `table` has them, as `decide`
-    gives it.
+    gives it. If the policy's promises are `priced`, `gap` and each `worth` count those prices too.
     """
 
     codes: Array
@@ -38,6 +39,7 @@ class Allocation:
     expected_loss: float
     cost: float
     gap: float
+    priced: bool
     table: Any = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,6 +57,11 @@ class Allocation:
                     f"That is within {figure(self.gap, 2)} ({share}%) of the relaxed optimum, in "
                     "which a row may be split between decisions."
                 )
+            if self.priced:
+                near = (
+                    "The model's promises are priced in, so as to give up little of them, and a "
+                    "saving below counts those prices."
+                )
             said = [
                 f"The limits change {counted(self.changed, 'decision')}, and take the expected "
                 f"cost of the batch from {figure(self.expected_loss - self.cost)} to "
@@ -67,7 +74,12 @@ class Allocation:
         cost, dearest = sum(use.cost for use in uses), max(uses, key=lambda use: use.worth)
         binding = sum(use.cost != 0 or use.worth > 0 for use in uses)
         if self.by is None:
-            said, where = f"{limit}: it comes to {figure(dearest.used, 6)}", ""
+            used = (
+                "counts no row"
+                if math.isnan(dearest.used)
+                else f"comes to {figure(dearest.used, 6)}"
+            )
+            said, where = f"{limit}: it {used}", ""
         else:
             said = (
                 f"{limit}, for each {listing([self.by])}: it binds in {binding:,} of {len(uses):,}"
@@ -77,9 +89,8 @@ class Allocation:
             return f"{said}, and costs nothing."
         unit = "row" if limit.startswith(("count", "share")) else "unit"
         more = f"One more {unit}" if "<=" in limit.rpartition(")")[2] else f"One {unit} less"
-        return (
-            f"{said}, and costs {figure(cost)}. {more} would save {figure(dearest.worth)}{where}."
-        )
+        said += f", and {'costs' if cost >= 0 else 'saves'} {figure(abs(cost))}"
+        return f"{said}. {more} would save {figure(dearest.worth)}{where}."
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())

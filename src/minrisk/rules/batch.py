@@ -52,10 +52,11 @@ def allocate(batch: Batch, by: str | None = None, fixed: Mask | None = None) -> 
             used = value[rows].sum() / ((among[rows].sum() or np.nan) if limit.is_ratio else 1)
             cost = float(np.sum(after[rows] - without[rows]))
             # Under a promise's prices a limit can lower the cost itself. Otherwise that is noise.
-            cost = cost if batch.prices or cost > 1e-9 * np.abs(after[rows]).sum() else 0.0
+            cost = cost if batch.priced or cost > 1e-9 * np.abs(after[rows]).sum() else 0.0
             uses.append(LimitUse(str(limit), name, float(used), cost, price))
     changed, total = int(np.sum(decisions != batch.own)), float(after.sum())
-    return Allocation(decisions, tuple(uses), by, changed, total, total - float(before.sum()), gap)
+    cost = total - float(before.sum())
+    return Allocation(decisions, tuple(uses), by, changed, total, cost, gap, batch.priced)
 
 
 def _solved(

@@ -1,9 +1,9 @@
-"""Deciding rows: which model each goes to, and the columns that `decide` adds."""
+"""Deciding rows: which model each goes to, and what it decides."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,30 +12,38 @@ from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.passes import one_thread
-from minrisk.rules import cautions
-from minrisk.rules.allocation import Allocation
-from minrisk.rules.batch import allocate, check_for_batch
-from minrisk.rules.believed import Believed, as_action
+from minrisk.rules.believed import Believed
 from minrisk.rules.input_shift import shifted_columns
-from minrisk.rules.limits import Limits, LimitsLike, taken
-from minrisk.rules.menu import Batch
+from minrisk.rules.limits import Limits, taken
 from minrisk.rules.prospects import Options, Prices, Prospects
 from minrisk.rules.space import DecisionSpace
 from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
-from minrisk.training.data import LabelledData, cost_columns, uncosted, why_uncosted
+from minrisk.training.data import LabelledData
+from minrisk.training.effects import PotentialOutcomes
 from minrisk.training.imputing import DRAWS, Imputed
 from minrisk.training.model import Model
 from minrisk.training.predictor import Rule, Stack
-from minrisk.training.scopes import RowScope
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
 _BLOCK = 20_000  # rows at a time, to bound the memory of one-hot columns and mixtures
 
-_Read = tuple[Model, Inputs, Ints]
-_Block = tuple[Stack | Imputed | Rule, Inputs, Ints]
+Read = tuple[Model, Inputs, Ints]
+
+
+class Block(NamedTuple):
+    """Some `rows` of a table, with the model that decides them and its predictor for them."""
+
+    model: Model
+    predictor: Stack | Imputed | Rule
+    inputs: Inputs
+    rows: Ints
+
+    def prospects(self, loss: Loss, columns: dict[str, Floats], limits: Limits) -> Prospects:
+        dist, own = self.predictor.predict(self.inputs), taken(columns, self.rows)
+        return Prospects.of(dist, loss, own, limits, self.inputs, self.model.effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +59,7 @@ class Decider:
     pooled: Model | None = None
     unit: str | None = None
     prices: Prices | None = None
+    pooled_prices: Prices | None = None
 
     @property
     def models(self) -> list[Model]:
@@ -58,14 +67,13 @@ class Decider:
 
     @property
     def of_new_units(self) -> "Decider":
-        return Decider(self.pooled, prices=self.prices) if self.pooled else self
+        return Decider(self.pooled, prices=self.pooled_prices) if self.pooled else self
 
     def space(self, loss: Loss) -> DecisionSpace:
         return DecisionSpace.of(self.main.predictor.target, loss, self.main.residuals)
 
-    def promised_columns(self, loss: Loss) -> list[str]:
-        """The columns that its promises read from a row to be decided."""
-        return Limits(self.prices.limits, self.space(loss)).columns if self.prices else []
+    def promises(self, loss: Loss) -> Limits:
+        return Limits(self.prices.limits if self.prices else (), self.space(loss))
 
     def knows(self, table: Table) -> Mask:
         """Which rows the main model decides."""
@@ -82,7 +90,9 @@ class Decider:
         """The distribution of each row's outcome."""
         parts, shares = [], []
         with one_thread():
-            for predictor, inputs, rows in _blocks(self._read(table, notes), len(table) * DRAWS):
+            for _, predictor, inputs, rows in blocks_of(
+                self.read(table, notes), len(table) * DRAWS
+            ):
                 places = np.full(len(table), -1)
                 places[rows] = np.arange(len(rows))
                 dist = predictor.predict(inputs)
@@ -90,124 +100,48 @@ class Decider:
                 shares.append(places >= 0)
         return parts[0] if len(parts) == 1 else mix(parts, np.transpose(shares).astype(float))
 
+    def predict_under(self, table: Table, action: Any) -> Distribution:
+        """The distribution of each row's outcome, were it to get this action of a log."""
+        blocks, parts = list(blocks_of(self.read(table, True))), []
+        with one_thread():
+            for model, predictor, inputs, _ in blocks:
+                assert model.effects is not None
+                parts.append(model.effects.outcomes(predictor.predict(inputs), inputs, (action,)))
+        arrays = (
+            in_order([getattr(p, name) for p in parts], blocks)
+            for name in ("values", "chances", "allowed")
+        )
+        return PotentialOutcomes(parts[0].classes, *arrays).under(np.zeros(len(table), np.intp))
+
     def act(self, data: LabelledData, loss: Loss) -> Array:
         """Each row's decision."""
-        blocks = list(_blocks(self._read(data.table, notes=False)))
+        blocks = list(blocks_of(self.read(data.table, notes=False)))
         with one_thread():
             parts = [
-                self._believed(block, loss, data.cost_columns).actions
-                if self.prices
-                else block[0].act(block[1], loss, taken(data.cost_columns, block[2]))
+                self.believed(block, loss, data.cost_columns).actions
+                if self.prices or self.main.effects
+                else block.predictor.act(block.inputs, loss, taken(data.cost_columns, block.rows))
                 for block in blocks
             ]
-        return _in_order(parts, blocks) if parts else np.zeros(0)
+        return in_order(parts, blocks) if parts else np.zeros(0)
 
     def options(self, data: LabelledData, loss: Loss, limits: Limits) -> Options:
         """What each decision is expected to cost on each row, and to add to the `limits`."""
-        blocks, parts = list(_blocks(self._read(data.table, notes=False))), []
+        blocks = list(blocks_of(self.read(data.table, notes=False)))
         with one_thread():
-            for predictor, inputs, rows in blocks:
-                own = taken(data.cost_columns, rows)
-                parts.append(
-                    Prospects.of(predictor.predict(inputs), loss, own, limits, inputs.table)
-                )
-            options = Options.joined([part.options() for part in parts])
-        return options.take(np.argsort(np.concatenate([rows for *_, rows in blocks])))
+            parts = [block.prospects(loss, data.cost_columns, limits).options() for block in blocks]
+        return Options.joined(parts).take(np.argsort(np.concatenate([b.rows for b in blocks])))
 
-    def _believed(self, block: _Block, loss: Loss, columns: dict[str, Floats]) -> Believed:
-        (predictor, inputs, rows), space = block, self.space(loss)
-        own = taken(columns, rows)
-        if isinstance(predictor, Rule):
-            return Believed(predictor.act(inputs, loss, own), None, predictor.usual_loss)
-        limits = Limits(self.prices.limits if self.prices else (), space)
-        prospects = Prospects.of(predictor.predict(inputs), loss, own, limits, inputs.table)
-        return Believed(prospects.best(self.prices), prospects)
+    def believed(self, block: Block, loss: Loss, columns: dict[str, Floats]) -> Believed:
+        """A block's decisions. The `columns` that the costs read are of its whole table."""
+        if isinstance(rule := block.predictor, Rule):
+            actions = rule.act(block.inputs, loss, taken(columns, block.rows))
+            return Believed(actions, None, rule.usual_loss)
+        prospects = block.prospects(loss, columns, self.promises(loss))
+        prices = self.prices if block.model is self.main else self.pooled_prices
+        return Believed((prospects := replace(prospects, prices=prices)).best(), prospects)
 
-    def decided(
-        self,
-        table: Table,
-        loss: Loss,
-        scope: RowScope | None,
-        time: str | None,
-        fallback: Any,
-        limits: LimitsLike = (),
-        by: str | None = None,
-    ) -> tuple[Table, Allocation | None]:
-        """The table with each row's decision, its expected loss, its beliefs and any caution.
-
-        With it comes what the `limits` on the batch did, if there are any.
-        """
-        if batch_limits := Limits.of(limits, self.space(loss), table):
-            check_for_batch(batch_limits)
-            check_gives_beliefs(self.main)
-        elif by is not None:
-            raise InputError("--by says within what each limit holds; give a --limit too")
-        read, columns = self._read(table, True, time), cost_columns(table, loss)
-        blocks, blank = list(_blocks(read)), uncosted(loss, columns, len(table))
-        if blank.all():
-            raise InputError(f"{table.locate(0)}: {why_uncosted(loss)}")
-        causes = list(self._cautions(read, columns, blank, scope, time))
-        words, flagged = cautions.worded(causes, len(table))
-        if fallback is not None:
-            fallback = as_action(fallback, loss, self.main.predictor.target)
-        elif blank.any():
-            first, count = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
-            log.warning("no decision for %s (first on %s): %s", count, first, why_uncosted(loss))
-        if blank.any():
-            columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
-        fixed, allocation = flagged & (fallback is not None), None
-        with one_thread():
-            each: Iterable[Believed] = (
-                self._believed(block, loss, columns).with_fallback(fallback, fixed[block[2]])
-                for block in blocks
-            )
-            if batch_limits:
-                order = np.concatenate([rows for *_, rows in blocks])
-                rows = table.take(order), (~blank | fixed)[order], fixed[order]
-                each, allocation = self._allocated(list(each), batch_limits, by, *rows)
-            parts = [own.columns(self.main.predictor.target, loss, fallback) for own in each]
-        new = {name: _in_order([part[name] for part in parts], blocks) for name in parts[0]}
-        if blank.any():
-            new["expected_loss"][blank] = np.nan
-            if fallback is None:
-                new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
-        return table.extended(new | {"caution": words}, self.main.encoder.spelled), allocation
-
-    def _allocated(
-        self,
-        each: list[Believed],
-        limits: Limits,
-        by: str | None,
-        table: Table,
-        counted: Mask,
-        fixed: Mask,
-    ) -> tuple[list[Believed], Allocation]:
-        prospects = [own.prospects for own in each if own.prospects is not None]
-        codes = limits.space.coded(np.concatenate([own.actions for own in each]))
-        found = allocate(Batch(prospects, codes, table, limits, counted, self.prices), by, fixed)
-        actions = np.split(limits.space.decoded(found.codes), np.cumsum(list(map(len, prospects))))
-        return [replace(a, actions=b) for a, b in zip(each, actions, strict=False)], found
-
-    def _cautions(
-        self,
-        read: list[_Read],
-        columns: dict[str, Floats],
-        blank: Mask,
-        scope: RowScope | None,
-        time: str | None,
-    ) -> Iterator[cautions.Caution]:
-        for model, inputs, rows in read:
-            if model is self.pooled:
-                yield "no known value in", self.unit, rows
-            for cause, column, own in cautions.of_inputs(model, inputs, time):
-                yield cause, column, rows[own]
-        yield from cautions.of_amounts(self.main, columns)
-        yield "its costs can't be worked out", None, np.flatnonzero(blank)
-        if scope is not None:
-            outside = np.flatnonzero(~scope.holds(columns) & ~blank)
-            yield f"outside the certified scope, {scope}", None, outside
-
-    def _read(self, table: Table, notes: bool, time: str | None = None) -> list[_Read]:
+    def read(self, table: Table, notes: bool, time: str | None = None) -> list[Read]:
         """Each model that decides any of the rows, with its inputs and the places of its rows."""
         known = self.knows(table)
         if notes and not known.all():
@@ -228,10 +162,10 @@ class Decider:
         return read
 
 
-def _blocks(read: list[_Read], size: int = _BLOCK) -> Iterator[_Block]:
+def blocks_of(read: list[Read], size: int = _BLOCK) -> Iterator[Block]:
     """Some rows at a time, with the predictor that decides them."""
     for model, inputs, rows in read:
-        each: list[_Block] = [(model.predictor, inputs, rows)]
+        each: list[tuple[Stack | Imputed | Rule, Inputs, Ints]] = [(model.predictor, inputs, rows)]
         if model.imputer is not None and isinstance(model.predictor, Stack):
             lacking = model.imputer.unknown(inputs.encoded).any(axis=1)
             if lacking.any():
@@ -243,20 +177,21 @@ def _blocks(read: list[_Read], size: int = _BLOCK) -> Iterator[_Block]:
         for predictor, own, places in each:
             step = size // DRAWS if isinstance(predictor, Imputed) else size
             for start in range(0, len(places), step):
-                yield predictor, own.take(slice(start, start + step)), places[start : start + step]
+                some = slice(start, start + step)
+                yield Block(model, predictor, own.take(some), places[some])
 
 
-def _in_order(parts: list[Array], blocks: list[_Block]) -> Array:
+def in_order(parts: list[Array], blocks: list[Block]) -> Array:
     """The blocks' values in the order of the table."""
     values = np.concatenate(parts)
-    if blocks[0][0] is not blocks[-1][0]:
-        values[np.concatenate([rows for *_, rows in blocks])] = values.copy()
+    if blocks[0].predictor is not blocks[-1].predictor:
+        values[np.concatenate([block.rows for block in blocks])] = values.copy()
     return values
 
 
 def check_gives_beliefs(model: Model) -> None:
     if isinstance(model.predictor, Rule):
         raise InputError(
-            "limits need each decision's expected loss, which a linear rule doesn't give; fit "
+            "this needs each decision's expected loss, which a linear rule doesn't give; fit "
             "another model"
         )

@@ -26,6 +26,7 @@ _SPELLINGS = str.maketrans(
 _QUOTED = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|`[^`]*`|\[[^\]]*\]""")
 _LIMIT = re.compile(r"(\w+)\s*\((.*)\)\s*([<>=!]+)([^()]*)", re.DOTALL)
 _NUMBER = re.compile(r"\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*(%?)")
+_ANOTHER = rf"(?i)\b({'|'.join(KINDS)})\s*\("
 _EXAMPLE = '"count(decision=review) <= 200"'
 
 
@@ -76,8 +77,12 @@ class Limit:
             reader.fail("it must start with count, share, total or mean")
         if limit.kind == "share" and not 0 <= value <= 1:
             reader.fail("a share is from 0 to 1, or a percentage such as 5%")
-        if limit.kind == "count" and (value < 0 or number[2]):
-            reader.fail("a count is a number of rows; for a part of them, use share")
+        if not limit.is_ratio and number[2]:
+            reader.fail(f"a {limit.kind} is no percentage; for a part of the rows, use share")
+        if limit.kind == "count" and value < 0:
+            reader.fail("a count is a number of rows")
+        if re.search(r"\)\s*[<>]=", _masked(found[2])) and re.search(_ANOTHER, found[2]):
+            reader.fail("give each limit on its own, with another --limit")
         limit.parts  # noqa: B018  (a fault in them is named now)
         return limit
 
@@ -139,6 +144,10 @@ class _Reader:
 
     def clause(self, text: str) -> Match | Order:
         masked = _masked(text)
+        if re.search(r"(?i)\sor\s", masked):
+            self.fail("conditions can't be joined by `or`; a value with that word goes in quotes")
+        if slip := re.search(r"=([<>])\s*[-+]?[0-9.]+(e[0-9]+)?$", masked):
+            self.fail(f"write {slip[1]}= to compare, or put the value in quotes")
         if not (sign := re.search(r"==|!=|<=|>=|[=<>]", masked)):
             self.fail(f"{listing([text])} is no condition, such as decision=review or age > 60")
         left, right = text[: sign.start()].strip(), text[sign.end() :].strip()

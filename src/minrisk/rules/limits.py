@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Array, Floats, Mask
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import TRUTHS, label_array, matching_positions, positions
 from minrisk.losses import expression
@@ -78,6 +78,14 @@ class Limits:
     def reads_outcome(self, limit: Limit) -> bool:
         return any(map(self.is_target, self.names(limit)))
 
+    def selects_by_outcome(self, limit: Limit) -> bool:
+        """Whether the outcome bears on which rows it counts."""
+        among = limit.parts[2]
+        names = [c.name for c in among if isinstance(c, Match)]
+        names += [c.value for c in among if isinstance(c, Match) and self.compares_with_target(c)]
+        nodes = (("-", c.left, c.right) for c in among if isinstance(c, Order))
+        return any(map(self.is_target, [*names, *(n for e in nodes for n in expression.names(e))]))
+
     def is_target(self, name: str) -> bool:
         return name != DECISION and name_key(name) == name_key(self.space.target)
 
@@ -94,6 +102,20 @@ class Limits:
         """The columns that they read from a row to be decided."""
         names = (name for limit in self for name in self.names(limit))
         return list(dict.fromkeys(filter(self._is_column, names)))
+
+    @cached_property
+    def bans(self) -> tuple[Limit, ...]:
+        """The shares of none or of all that read no outcome, which a rule keeps on every row."""
+        sure = (k for k in self if k.kind == "share" and not self.reads_outcome(k))
+        return tuple(limit for limit in sure if limit.value == (not limit.at_most))
+
+    def banned(self, columns: Mapping[Any, Array], decisions: Array) -> Mask:
+        """Which of each row's coded decisions would break one of the `bans`."""
+        banned, own = np.zeros(decisions.shape, bool), taken(columns, slice(None), 1)
+        for limit in self.bans:
+            value, among = self.terms(limit, own, decisions, None)
+            banned |= among & (value != limit.value)
+        return banned
 
     def read(self, table: Table) -> Columns:
         found: Columns = {}

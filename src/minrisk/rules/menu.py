@@ -11,7 +11,7 @@ from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import Columns, Limits, quoted, taken
-from minrisk.rules.prospects import Prices, Prospects
+from minrisk.rules.prospects import Prospects
 from minrisk.tables import Table
 
 
@@ -45,7 +45,7 @@ class Part:
 class Batch:
     """The `prospects` cover the rows of `table` in order, and `own` are their coded decisions.
 
-    The `limits` are over the `counted` rows. A policy's `prices` are added to the losses, so that
+    The `limits` are over the `counted` rows. A policy's prices are added to the losses, so that
     as little as can be is given up of what it promised.
     """
 
@@ -54,7 +54,6 @@ class Batch:
     table: Table
     limits: Limits
     counted: Mask
-    prices: Prices | None = None
 
     @cached_property
     def columns(self) -> Columns:
@@ -97,25 +96,49 @@ class Batch:
     def room(self) -> Floats:
         return np.array([limit.sign * limit.value * (not limit.is_ratio) for limit in self.limits])
 
+    @property
+    def priced(self) -> bool:
+        return any(each.prices and any(each.prices.prices) for each in self.prospects)
+
     def menu(self, decisions: Array) -> Menu:
+        """A row's own decision stands in for any that a promise bans."""
         every = np.broadcast_to(decisions, (len(self.own), decisions.shape[1]))
+        if self.prospects[0].limits.bans:
+            banned = np.vstack([p.limits.banned(p.columns, own) for p, own in self._blocks(every)])
+            every = decisions = np.where(banned, self.own[:, None], every)
         if self.limits.space.actions:
-            losses = self._by_action
+            losses = np.take_along_axis(self._by_action, every, 1)
         else:
             losses = np.vstack([each.expected(own) for each, own in self._blocks(every)])
-        if self.prices is not None:
-            uses = np.concatenate([each.uses(own) for each, own in self._blocks(every)], axis=1)
-            losses = losses + np.tensordot(self.prices.weights, uses, 1)
+        losses = losses + self._charges(every) if self.priced else losses
         if not np.isfinite(losses).all():
             raise InputError("the expected loss is infinite, so no decision is better than another")
         return Menu(every, losses, self.uses(decisions))
+
+    def _charges(self, decisions: Array) -> Floats:
+        """What the promises' prices add to each decision.
+
+        For a number it is the one price a unit at which the row's own is best. The prices
+        themselves would give up on some rows altogether, as one stock-out counts like any other.
+        """
+        if not self.limits.space.actions:
+            return -self._slopes[:, None] * (decisions - self.own[:, None])
+        each = ((p.prices.weights, p.uses(own)) for p, own in self._blocks(decisions) if p.prices)
+        return np.vstack([np.tensordot(weights, uses, 1) for weights, uses in each])
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        step = 1.0 if self.limits.space.whole else 1e-4 * np.ptp(self.range, axis=0)
+        return (self.expected(self.own + step) - self.expected(self.own - step)) / (2 * step)
 
     @cached_property
     def first(self) -> Menu:
         """Every action; or numbers across each row's range, the more the fewer the rows."""
         space = self.limits.space
         if space.actions:
-            return self.menu(np.arange(len(space.actions))[None])
+            if self.prospects[0].potential is None:
+                return self.menu(np.arange(len(space.actions))[None])
+            return self.menu(np.vstack([each.actions for each in self.prospects]))
         count = int(np.clip(20_000 // len(self.own), 5, 129))
         if space.whole:
             count = min(count, int(np.ptp(self.range, axis=0).max()) + 2)
@@ -127,7 +150,7 @@ class Batch:
         """Where each row's numbers are first tried."""
         space, ends = (
             self.limits.space,
-            np.vstack([p.quantiles[:, [0, -1]] for p in self.prospects]),
+            np.vstack([p.grid[:, [0, -1]] for p in self.prospects]),
         )
         low, high = np.minimum(ends[:, 0], self.own), np.maximum(ends[:, 1], self.own)
         low = np.minimum(low, space.floor) if np.isfinite(space.floor) else low
@@ -139,4 +162,4 @@ class Batch:
 
     @cached_property
     def _by_action(self) -> Floats:
-        return np.vstack([each.expected() for each in self.prospects])
+        return np.vstack([each.by_action for each in self.prospects])

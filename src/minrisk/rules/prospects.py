@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
 
-from minrisk.arrays import Array, Floats, Ints
+from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.distributions import Distribution
+from minrisk.distributions.cells import cells, grid
 from minrisk.errors import InputError
 from minrisk.labels import label_array
 from minrisk.losses import Loss
@@ -17,10 +17,9 @@ from minrisk.losses.base import cheapest
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import Columns, Limits, quoted, taken
 from minrisk.rules.space import DecisionSpace
-from minrisk.tables import Table
+from minrisk.tables.inputs import Inputs
+from minrisk.training.effects import Effects, PotentialOutcomes
 
-_KNOTS = np.array([-3.6, -2.2, -1.1, 0, 1.1, 2.2, 3.6])  # normal scores of the quantiles taken
-_SCORES = np.linspace(-3.6, 3.6, 37)
 _BEYOND = np.array([0.25, 1, 4])  # widths of that range
 _CELLS = 1_000_000  # decisions by outcomes, in all, that are worked out at a time
 
@@ -84,7 +83,7 @@ class Options:
         charges = sum(w * use for w, use in zip(weights, self.uses, strict=True))
         priced, rows = self.losses + charges, np.arange(len(self.best))
         if self.space.actions:
-            return (place := cheapest(priced)), place
+            return (taken := self.decisions[rows, cheapest(priced)]), taken
         moved = np.ptp(charges, axis=1) > 1e-12 * np.abs(charges).max(axis=1)
         place = np.where(moved, cheapest(priced), self.best)
         decisions = self.decisions[rows, place]
@@ -101,22 +100,40 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Prospects:
-    """Some rows' beliefs, with the columns that their costs read, and any `limits`."""
+    """Some rows' beliefs, with the columns that their costs read, and any `limits` and `prices`.
+
+    Where actions change the outcome, `potential` has it under each.
+    """
 
     dist: Distribution
     loss: Loss
     cost_columns: dict[str, Floats]
     limits: Limits
     columns: Columns
+    potential: PotentialOutcomes | None = None
+    prices: Prices | None = None
 
     @classmethod
     def of(
-        cls, dist: Distribution, loss: Loss, rows: dict[str, Floats], limits: Limits, table: Table
+        cls,
+        dist: Distribution,
+        loss: Loss,
+        rows: dict[str, Floats],
+        limits: Limits,
+        inputs: Inputs,
+        effects: Effects | None,
     ) -> Self:
         try:
-            return cls(dist, loss, rows, limits, limits.read(table))
+            columns = limits.read(inputs.table)
         except InputError as error:
             raise InputError(f"the promises {quoted(limits)} can't be kept: {error}") from None
+        potential = effects.outcomes(dist, inputs, limits.space.actions) if effects else None
+        if potential and (none := ~potential.allowed.any(axis=1)).any():
+            raise InputError(
+                f"{inputs.table.locate(int(none.argmax()))}: the log never took any of these "
+                "costs' actions on such a row"
+            )
+        return cls(dist, loss, rows, limits, columns, potential)
 
     def __len__(self) -> int:
         return len(self.dist)
@@ -125,24 +142,54 @@ class Prospects:
     def space(self) -> DecisionSpace:
         return self.limits.space
 
-    @cached_property
-    def quantiles(self) -> Floats:
-        """A few of each row's, from far below to far above."""
-        return self.dist.quantiles(special.ndtr(_KNOTS)).T.astype(float)
-
-    def best(self, prices: Prices | None) -> Array:
-        """Each row's decision, at any `prices` on the limits."""
-        if prices is None or not any(prices.prices):
+    def best(self) -> Array:
+        """Each row's decision."""
+        if self.prices is not None and (any(self.prices.prices) or self.limits.bans):
+            return self.space.decoded(self.options().choose(self.prices.weights)[0])
+        if self.potential is None:
             return self.loss.best(self.dist, self.cost_columns)
-        return self.space.decoded(self.options().choose(prices.weights)[0])
+        return self.space.decoded(cheapest(np.where(self.allowed, self.by_action, np.inf)))
 
-    def expected(self, decisions: Array | None = None) -> Floats:
-        """The expected loss of each row's numeric `decisions`, or of every action."""
-        space, loss, rows = self.space, self.loss, self.cost_columns
+    @cached_property
+    def allowed(self) -> Mask:
+        """The actions that each row may get."""
+        every = np.broadcast_to(np.arange(len(self.space.actions)), self.by_action.shape)
+        return self._checked(
+            ~self.limits.banned(self.columns, every)
+            & (self.potential is None or self.potential.allowed)
+        )
+
+    def _checked(self, allowed: Mask) -> Mask:
+        if not allowed.any(axis=1).all():
+            tried = ", of those that the log tried there," * (self.potential is not None)
+            raise InputError(f"on some rows no decision{tried} keeps {quoted(self.limits.bans)}")
+        return allowed
+
+    @cached_property
+    def actions(self) -> Ints:
+        """Every action's code for each row, with its best in place of any that it may not get."""
+        every = np.broadcast_to(np.arange(len(self.space.actions)), self.by_action.shape)
+        if self.potential is None and not self.limits.bans:
+            return every
+        best = cheapest(np.where(self.allowed, self.by_action, np.inf))
+        return np.where(self.allowed, every, best[:, None])
+
+    @cached_property
+    def by_action(self) -> Floats:
+        """The expected loss of every action."""
+        space, loss, rows, own = self.space, self.loss, self.cost_columns, self.potential
         if space.classes:
-            chances = self._chances()[:, None, :]
+            chances = self._chances()[:, None, :] if own is None else own.chances
             return np.sum(loss.tabulate(space.classes, rows) * chances, axis=-1)
-        each: Any = space.actions if decisions is None else decisions.T
+        if own is None:
+            return np.column_stack([loss.expected(a, self.dist, rows) for a in space.actions])
+        actions = label_array(space.actions)[:, None]
+        return np.vecdot(loss(actions, own.values, taken(rows, slice(None), 2)), own.chances)
+
+    def expected(self, decisions: Floats) -> Floats:
+        """The expected loss of each row's numeric `decisions`."""
+        loss, rows = self.loss, self.cost_columns
+        each: Any = decisions.T
         if loss.statistic:  # a closed form, whose moments are then worked out once for several
             each = np.array_split(each, min(each.size // 200_000 + 1, len(each)))
         return np.vstack([loss.expected(own, self.dist, rows) for own in each]).T
@@ -151,39 +198,48 @@ class Prospects:
         """Every action, or a grid of numbers around each row's outcome."""
         space = self.space
         if space.actions:
-            losses = self.expected()
-            codes = np.broadcast_to(np.arange(len(space.actions)), losses.shape)
+            codes, losses = self.actions, np.take_along_axis(self.by_action, self.actions, 1)
             return Options(space, codes, losses, self.uses(codes), cheapest(losses), False)
         best, jumps = self.loss.best(self.dist, self.cost_columns), self.limits.jumps(self.columns)
-        low, high = self._grid[:, :1], self._grid[:, -1:]
+        low, high = self.grid[:, :1], self.grid[:, -1:]
         reach = (high - low + space.whole) * _BEYOND
-        decisions = np.hstack([low - reach, self._grid, high + reach])
+        decisions = np.hstack([low - reach, self.grid, high + reach])
         decisions = np.sort(space.around(decisions, best, jumps))
-        outcomes, chances = self._cells(decisions)
+        outcomes, chances = cells(self.dist, decisions)
         losses = np.vstack([
-            np.einsum("rdo,ro->rd", self._costs(decisions, outcomes, rows), chances[rows])
-            for rows in _chunks(decisions, outcomes)
+            np.einsum("rdo,ro->rd", self._costs(decisions, outcomes, some), chances[some])
+            for some in _chunks(decisions, outcomes)
         ])  # fmt: skip
-        uses = self._uses(decisions, outcomes, chances)
-        place = np.argmax(decisions == best[:, None], axis=1)
+        uses = self._uses(decisions, outcomes[:, None], chances[:, None])
+        place, rows = np.argmax(decisions == best[:, None], axis=1), np.arange(len(self))
+        if self.limits.bans:  # as with actions, the best that is left stands in for a banned one
+            allowed = self._checked(~self.limits.banned(self.columns, decisions))
+            place = np.where(
+                allowed[rows, place], place, cheapest(np.where(allowed, losses, np.inf))
+            )
+            kept = rows[:, None], np.where(allowed, np.arange(allowed.shape[1]), place[:, None])
+            decisions, losses, uses = decisions[kept], losses[kept], uses[:, *kept]
         return Options(space, decisions, losses, uses, place, not jumps)
 
     def uses(self, decisions: Array) -> Floats:
         """`Options.uses` for these coded decisions."""
-        if any(map(self.limits.reads_outcome, self.limits)):
-            return self._uses(decisions, *self._outcomes(decisions))
-        return self._uses(decisions, *np.ones((2, len(self), 1)))
+        if not any(map(self.limits.reads_outcome, self.limits)):
+            return self._uses(decisions, *np.ones((2, len(self), 1, 1)))
+        if (own := self.potential) is None:
+            return self._uses(decisions, *(each[:, None] for each in self._outcomes(decisions)))
+        places = np.arange(len(self))[:, None], decisions
+        return self._uses(decisions, own.values[places], own.chances[places])
 
     def _uses(self, decisions: Array, outcomes: Array, chances: Floats) -> Floats:
         uses = np.zeros((2, len(self.limits), *decisions.shape))
         for rows in _chunks(decisions, outcomes):
             columns, own = taken(self.columns, rows, 2), decisions[rows, :, None]
             for k, limit in enumerate(self.limits):
-                terms = self.limits.counted(limit, columns, own, outcomes[rows, None, :])
+                terms = self.limits.counted(limit, columns, own, outcomes[rows])
                 for use, term in zip(uses[:, k], terms, strict=True):
                     certain = term.shape[2] == 1
-                    use[rows] = term[..., 0] if certain else np.vecdot(term, chances[rows, None])
-        return uses.reshape(-1, *decisions.shape)
+                    use[rows] = term[..., 0] if certain else np.vecdot(term, chances[rows])
+        return uses.reshape(2 * len(self.limits), *decisions.shape)
 
     def _costs(self, decisions: Floats, outcomes: Floats, rows: slice) -> Floats:
         columns = taken(self.cost_columns, rows, 2)
@@ -193,11 +249,8 @@ class Prospects:
         return self.dist.pdf(label_array(self.space.classes)[:, None]).T
 
     @cached_property
-    def _grid(self) -> Floats:
-        between = np.array([np.interp(_SCORES, _KNOTS, knot) for knot in np.eye(len(_KNOTS))])
-        middle = self.quantiles[:, 3:4]  # about which equal quantiles stay exactly equal
-        grid = middle + np.einsum("rk,kg->rg", self.quantiles - middle, between)
-        return grid.round() if self.dist.whole else grid
+    def grid(self) -> Floats:
+        return grid(self.dist)
 
     def _outcomes(self, decisions: Array) -> tuple[Array, Floats]:
         """The coded outcomes that stand for each row's distribution, and their chances."""
@@ -207,18 +260,9 @@ class Prospects:
         if self.space.actions:
             sizes = [action for action in self.space.actions if not isinstance(action, str)]
             decisions = np.broadcast_to(np.array(sizes, float), (len(self), len(sizes)))
-        return self._cells(np.sort(np.hstack([decisions, self._grid])))
-
-    def _cells(self, ends: Floats) -> tuple[Floats, Floats]:
-        """The middles of cells with these `ends`, the chance of passing which is then exact."""
-        ends = np.floor(ends) if self.dist.whole else ends
-        middles = (ends[:, 1:] + ends[:, :-1]) / 2
-        middles = np.minimum(np.floor(middles + 1), ends[:, 1:]) if self.dist.whole else middles
-        top = 2 * ends[:, -1:] - middles[:, -1:] + self.dist.whole
-        chances = np.diff(self.dist.cdf(ends.T).T, prepend=0, append=1).clip(min=0)
-        return np.hstack([ends[:, :1], middles, top]), chances
+        return cells(self.dist, np.sort(np.hstack([decisions, self.grid])))
 
 
 def _chunks(decisions: Array, outcomes: Array) -> list[slice]:
-    step = max(_CELLS // (decisions.shape[1] * outcomes.shape[1]), 1)
+    step = max(_CELLS // (decisions.shape[1] * outcomes.shape[-1]), 1)
     return [slice(start, start + step) for start in range(0, len(decisions), step)]

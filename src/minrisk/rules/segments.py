@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.arrays import Ints
+from minrisk.errors import InputError
 from minrisk.labels import spelling
 from minrisk.tables import Table
 from minrisk.tables.values import categories
@@ -15,6 +16,8 @@ MISSING = "(empty)"
 
 def segment_codes(table: Table, by: str) -> tuple[list[str], Ints]:
     """The name of each segment, as its first row spells it, and each row's place among them."""
+    if not isinstance(by, str):
+        raise InputError(f"`by` is the name of one column, not {by!r}")
     keys, codes = categories(table, name := table.find(by))
     used, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
     texts = table.take(firsts).texts(name)

@@ -38,7 +38,8 @@ class ColumnRule:
     @classmethod
     def of(cls, problem: Problem) -> Self | None:
         """The rule that costs least in cross-validation, if that is less than a constant."""
-        if problem.target.has_classes or not (features := problem.encoder.features):
+        features = problem.encoder.features
+        if problem.target.has_classes or problem.loss.is_table or not features:
             return None
         some = np.random.default_rng(problem.seed).permutation(len(problem))[:_SCREENED]
         X, y, w = problem.inputs.encoded.compact, problem.y, problem.weights

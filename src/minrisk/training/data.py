@@ -41,8 +41,8 @@ class LabelledData:
             )
         if baseline is None:
             return cls(table, outcomes, labelled, columns, None, np.zeros(len(table), bool))
-        actions, present = target.outcomes(table, baseline)
-        if target.has_classes:
+        actions, present = read_actions(table, baseline, target, loss)
+        if target.has_classes or loss.is_table:
             allowed = loss.actions([*target.classes, *set(outcomes[labelled].tolist())])
             fault = f"is not one of the actions {listing(dict.fromkeys(allowed.tolist()))}"
             table.refuse(table.find(baseline), present & (positions(actions, allowed) < 0), fault)
@@ -65,6 +65,11 @@ class LabelledData:
     def cost(self, loss: Loss, actions: Any) -> Floats:
         """What these actions cost. Every row must be labelled."""
         return np.broadcast_to(loss(actions, self.outcomes, self.cost_columns), len(self))
+
+
+def read_actions(table: Table, name: str, target: Target, loss: Loss) -> tuple[Array, Mask]:
+    """A column of decisions, and which rows have one."""
+    return (Target(name, "classification") if loss.is_table else target).outcomes(table, name)
 
 
 def cost_columns(table: Table, loss: Loss) -> dict[str, Floats]:

@@ -28,7 +28,8 @@ class LossRange:
 
     `least` and `most` are the policy's costs there, out of fold, and `tail` is their tail. `widest`
     also covers its rivals' costs. `constant` is the best constant number, for a numeric target.
-    `excess` has the tail of what the policy cost beyond each rival, by the rival's key.
+    `excess` has the tail of what the policy cost beyond each rival, by the rival's key. For a
+    log, `expected` is the range of the costs that the model expects.
     """
 
     least: float
@@ -37,13 +38,15 @@ class LossRange:
     constant: float | None
     tail: Tail | None = None
     excess: dict[str, Tail] = field(default_factory=dict)
+    expected: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, problem: Problem, shipped: CVResult, rule: ColumnRule | None) -> Self:
         data, ours = problem.data.take(problem.scored), shipped.losses
         if problem.target.has_classes:
             return cls._over_classes(problem, data, shipped)
-        rivals = [Rival("constant", problem.constant), *[Rival("rule", rule)] * bool(rule)]
+        constants = problem.loss.choices if problem.loss.is_table else [problem.constant]
+        rivals = [*(Rival("constant", a) for a in constants), *[Rival("rule", rule)] * bool(rule)]
         theirs = {rival.key: data.cost(problem.loss, rival.actions(data)) for rival in rivals}
         if data.baseline is not None:
             actions = np.where(data.has_baseline, data.baseline, shipped.actions)
@@ -56,7 +59,7 @@ class LossRange:
             own = Tail.of(ours - costs, units)
             excess[key] = replace(own, index=min(own.index, tail.index))
         ends = min(float(every.min()), 0.0), float(ours.max()), float(every.max())
-        return cls(*ends, problem.constant, tail, excess)
+        return cls(*ends, None if problem.loss.is_table else problem.constant, tail, excess)
 
     @classmethod
     def _over_classes(cls, problem: Problem, data: LabelledData, shipped: CVResult) -> Self:
@@ -87,9 +90,9 @@ class LossRange:
 
 @dataclass(frozen=True, eq=False)
 class Rival:
-    """Decisions to compare with: the baseline's, a constant action, or a rule on one column."""
+    """Decisions to compare with: a baseline's, a log's, a constant or a rule on one column."""
 
-    kind: Literal["baseline", "constant", "rule"]
+    kind: Literal["baseline", "constant", "rule", "log"]
     choice: Any = None
 
     @property
@@ -154,6 +157,13 @@ class ResidualSummary:
         self, loss: Loss, ranges: dict[str, tuple[float, float]], tails: dict[str, float]
     ) -> LossRange:
         """The range of a new loss. `ranges` and `tails` are of the columns that it may read."""
+        if loss.is_table:
+            span = max(self.span[0], 0.0 if self.positive else -np.inf), self.span[1]
+            least, most = loss.limits_given(under_names(loss.columns, ranges), span)
+            own = [*under_names(loss.columns, tails).values(), self.tail.index if self.tail else 0]
+            heavy = Tail(most, 1, 1, most, max(own))
+            gains = {"gains": heavy} if heavy.heavy else {}
+            return LossRange(min(least, 0.0), most, most, None, gains.get("gains"), gains)
         if loss.statistic == "mean":
             most, tail = self.miss**2, self.tail and self.tail.raised_to(2, 1)
             widest = max(float(loss(self.mean, self.span).max()), most)

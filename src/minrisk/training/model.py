@@ -1,7 +1,8 @@
 """Training one model: choose the candidates, cross-validate them, and weigh them into one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +17,14 @@ from minrisk.tables.streaming import Stream
 from minrisk.training.candidates import SEMI_SUPERVISED, Candidate, Choices, choose
 from minrisk.training.column_rule import ColumnRule
 from minrisk.training.cross_validation import CVResult, cross_validate
+from minrisk.training.effects import Effects
 from minrisk.training.ensemble import CRITERIA, check_selection, ship
 from minrisk.training.estimator_parts import names_read, reads_columns, was_fitted
 from minrisk.training.imputing import Imputer
 from minrisk.training.leaderboard import Leaderboard
+from minrisk.training.log import Log
+from minrisk.training.logged import EffectTraining
+from minrisk.training.logging_policy import LoggingPolicy
 from minrisk.training.loss_range import LossRange, ResidualSummary, range_over_classes
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
@@ -81,7 +86,8 @@ class Model:
     """A predictor, with what its fitting rows showed that a certificate needs fixed in advance.
 
     `heaviest` is the greatest weight of a fitted group, and `heaviest_within` of a row within one.
-    `class_shares` are the true ones. `amounts` give the scopes, and `rule` is a rival.
+    `class_shares` are the true ones. `amounts` give the scopes, and `rule` is a rival. A
+    model of a log has its actions' `effects`.
     """
 
     encoder: Encoder
@@ -96,6 +102,7 @@ class Model:
     amount_tails: dict[str, float] = field(default_factory=dict)
     rule: ColumnRule | None = None
     imputer: Imputer | None = None
+    effects: Effects | None = None
 
     @property
     def transfers(self) -> bool:
@@ -130,8 +137,16 @@ def train(
     facts: RowFacts,
     rows: Mask,
     progress: Progress | None,
+    log: Log | None = None,
 ) -> Training:
     """A model of the table's labelled `rows`, of which `problem` has all or a uniform sample."""
+    if log is not None:
+        return _of_log(
+            problem,
+            choice,
+            log,
+            partial(train, stream=stream, facts=facts, rows=rows, progress=progress),
+        )
     scorer = None
     notes: list[str] = []
     if rows.sum() > len(problem):
@@ -166,6 +181,25 @@ def train(
     ]
     caveats = tuple(_caveats(problem, chosen, model))
     return Training(model, problem, shipped, board, scorer, (*problem.notes, *notes), caveats)
+
+
+def _of_log(
+    problem: Problem, choice: ModelChoice, log: Log, plain: Callable[..., Training]
+) -> Training:
+    """The outcome is learned as if there were no actions, and then what they do to it."""
+    logging, assignment = LoggingPolicy.learned(problem, log)
+    data, folds = replace(problem.data, cost_columns={}, baseline=None), problem.folds
+    usual = plain(replace(problem, loss=problem.target.settle(None), data=data), choice)
+    if not isinstance(usual.model.predictor, Stack):
+        raise InputError("--action needs a model that gives chances, which a linear rule doesn't")
+    if usual.problem.folds is not folds:  # a large table has folds of its own
+        problem = replace(problem, folds=usual.problem.folds)
+        logging, assignment = LoggingPolicy.learned(problem, log)
+    own = EffectTraining(problem, usual.shipped, logging, assignment, choice.effort)
+    amounts, tails = amounts_of(problem)
+    model = replace(usual.model, loss_range=own.loss_range(), rule=None, effects=own.effects)
+    model = replace(model, amounts=amounts, amount_tails=tails)
+    return replace(usual, model=model, problem=problem, leaderboard=own.leaderboard(), scorer=None)
 
 
 def _beyond_the_sample(

@@ -12,6 +12,7 @@ from minrisk.splits.marks import mark_columns
 from minrisk.tables import Encoder, Table, infer_schema
 from minrisk.tables.inputs import Inputs
 from minrisk.training.data import LabelledData
+from minrisk.training.log import Log
 from minrisk.training.problem import Problem
 from minrisk.training.screening import idle_date_parts
 from minrisk.training.target import Target
@@ -33,10 +34,12 @@ class ColumnRoles:
     categorical: tuple[str, ...] = ()
     id: str | None = None
     classes: tuple[object, ...] = ()  # that a fitted estimator knows, though the rows may lack some
+    log: Log | None = None
 
     def check(self, table: Table, design: SamplingDesign) -> None:
         roles = {"baseline": self.baseline, "weight": design.weight, "group": design.unit}
         roles |= {"time": design.time.name if design.time else None, "ID": self.id}
+        roles |= {"action": self.log.action, "propensity": self.log.propensity} if self.log else {}
         for name in filter(None, (*roles.values(), *self.ignore, *self.categorical)):
             table.require(name)
         table.require(self.target)
@@ -47,7 +50,7 @@ class ColumnRoles:
     def usable(self, table: Table, design: SamplingDesign) -> list[str]:
         """The columns that a model may read, unless they name its groups."""
         unused = {self.target, self.baseline, self.id, design.weight, *self.ignore}
-        unused |= set(mark_columns(table))
+        unused |= {*mark_columns(table), *(self.log.columns if self.log else ())}
         return [name for name in table.names if name not in unused and not table.is_index(name)]
 
     def infer_target(self, table: Table, loss: Loss | None) -> Target:

@@ -118,7 +118,7 @@ class Target:
         """The loss for this target, or the reason why it can't be. `seen` are known outcomes."""
         if loss is None:
             return ZeroOne() if self.has_classes else Squared()
-        column = listing([self.name])
+        column, loss = listing([self.name]), loss.for_target(self.name, self.classes)
         if self.name in loss.columns:
             raise InputError(f"the costs read the target {column}, which new rows won't have")
         if not self.has_classes:

@@ -52,7 +52,7 @@ class Checks:
         for bound in sorted(certificate.bounds, key=lambda b: b.weakness):  # the highest stays
             if ends := bound.details.get("calibration"):
                 limits[bound.quantity] = bound.weakness, ends[0], ends[1]
-        promises = Limits(decider.prices.limits if decider.prices else (), decider.space(spec.loss))
+        promises = decider.promises(spec.loss)
         for limit in promises:
             own = ValueRange.of(limit, promises, decider.models[-1])
             limits[_broken(limit)] = limit.sign * limit.value, own.low, own.high

@@ -1,0 +1,144 @@
+"""What `decide` gives: the table, with each row's decision, its beliefs and any caution."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.arrays import Floats, Mask
+from minrisk.errors import InputError
+from minrisk.losses import Loss
+from minrisk.passes import one_thread
+from minrisk.rules import cautions
+from minrisk.rules.allocation import Allocation
+from minrisk.rules.batch import allocate, check_for_batch
+from minrisk.rules.believed import Believed, as_action
+from minrisk.rules.deciding import Decider, Read, blocks_of, check_gives_beliefs, in_order
+from minrisk.rules.exploring import Exploration
+from minrisk.rules.limits import Limits, LimitsLike
+from minrisk.rules.menu import Batch
+from minrisk.tables import Table
+from minrisk.training.data import cost_columns, uncosted, why_uncosted
+from minrisk.training.scopes import RowScope
+from minrisk.words import counted
+
+log = logging.getLogger("minrisk")
+
+_BATCH = 20  # rows, from which a value that none has is worth a warning
+
+
+@dataclass(frozen=True, eq=False)
+class DecideOptions:
+    """The arguments of `decide` that change some rows' decisions from the policy's own."""
+
+    fallback: Any = None
+    limits: LimitsLike = ()
+    by: str | None = None
+    exploration: Exploration | None = None
+
+    def batch_limits(self, decider: Decider, loss: Loss, table: Table) -> Limits:
+        """The limits, once all of these options are known to suit the policy and each other."""
+        limits = Limits.of(self.limits, decider.space(loss), table)
+        if limits or self.exploration:
+            check_gives_beliefs(decider.main)
+        check_for_batch(limits)
+        if self.by is not None and not limits:
+            raise InputError("--by says within what each limit holds; give a --limit too")
+        if self.exploration and limits:
+            raise InputError(
+                "--explore can't go with --limit, since a row's chances would then depend on the "
+                "other rows' draws; make the limit a promise, with `certify --limit -o`"
+            )
+        if self.exploration and not limits.space.actions:
+            raise InputError("--explore needs a list of actions, and these decisions are numbers")
+        return limits
+
+
+def decided(
+    decider: Decider,
+    table: Table,
+    loss: Loss,
+    scope: RowScope | None,
+    time: str | None,
+    options: DecideOptions,
+) -> tuple[Table, Allocation | None]:
+    """The table with its new columns, and what the limits on the batch did, if there are any."""
+    limits, fallback = options.batch_limits(decider, loss, table), options.fallback
+    read, columns = decider.read(table, True, time), cost_columns(table, loss)
+    blocks, blank = list(blocks_of(read)), uncosted(loss, columns, len(table))
+    if blank.all():
+        raise InputError(f"{table.locate(0)}: {why_uncosted(loss)}")
+    causes = list(_cautions(decider, read, columns, blank, scope, time))
+    (words, flagged), target = cautions.worded(causes, len(table)), decider.main.predictor.target
+    if fallback is not None:
+        fallback = as_action(fallback, loss, target)
+    elif blank.any():
+        first, count = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
+        log.warning("no decision for %s (first on %s): %s", count, first, why_uncosted(loss))
+    if blank.any():
+        columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
+    fixed, allocation = flagged & (fallback is not None), None
+    with one_thread():
+        each: Iterable[Believed] = (
+            decider.believed(block, loss, columns)
+            .with_fallback(fallback, fixed[block.rows])
+            .explored(options.exploration, fixed[block.rows], block.inputs.table.places)
+            for block in blocks
+        )
+        if limits:
+            order = np.concatenate([block.rows for block in blocks])
+            rows = table.take(order), (~blank | fixed)[order], fixed[order]
+            each, allocation = _allocated(list(each), limits, options.by, *rows)
+        parts = [own.columns(target, loss, fallback) for own in each]
+    promises = decider.promises(loss)
+    for line in promises.absent_values(table) if len(table) >= _BATCH else ():
+        log.warning("%s", line)
+    new = {name: in_order([part[name] for part in parts], blocks) for name in parts[0]}
+    if blank.any():
+        for name in (name for name in new if name.startswith(("expected_loss", "loss_"))):
+            new[name][blank] = np.nan
+        if fallback is None:
+            new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
+            new |= (
+                {"propensity": np.where(blank, np.nan, new["propensity"])}
+                if options.exploration
+                else {}
+            )
+    return table.extended(new | {"caution": words}, decider.main.encoder.spelled), allocation
+
+
+def _allocated(
+    each: list[Believed],
+    limits: Limits,
+    by: str | None,
+    table: Table,
+    counted: Mask,
+    fixed: Mask,
+) -> tuple[list[Believed], Allocation]:
+    prospects = [own.prospects for own in each if own.prospects is not None]
+    codes = limits.space.coded(np.concatenate([own.actions for own in each]))
+    found = allocate(Batch(prospects, codes, table, limits, counted), by, fixed)
+    actions = np.split(limits.space.decoded(found.codes), np.cumsum(list(map(len, prospects))))
+    return [replace(a, actions=b) for a, b in zip(each, actions, strict=False)], found
+
+
+def _cautions(
+    decider: Decider,
+    read: list[Read],
+    columns: dict[str, Floats],
+    blank: Mask,
+    scope: RowScope | None,
+    time: str | None,
+) -> Iterator[cautions.Caution]:
+    for model, inputs, rows in read:
+        if model is decider.pooled:
+            yield "no known value in", decider.unit, rows
+        for cause, column, own in cautions.of_inputs(model, inputs, time):
+            yield cause, column, rows[own]
+    yield from cautions.of_amounts(decider.main, columns)
+    yield "its costs can't be worked out", None, np.flatnonzero(blank)
+    if scope is not None:
+        outside = np.flatnonzero(~scope.holds(columns) & ~blank)
+        yield f"outside the certified scope, {scope}", None, outside
