@@ -22,7 +22,9 @@ def plot_gain(policy: Policy, ax: Axes | None = None) -> Axes:
     """The gain per row as more rows get an action, the likeliest to gain first, with a 95% band."""
     found = needed(policy.gains, "gains")
     ax = calm(
-        ax, label(f"share of rows not given {found.default}", 44), "gain per row of the table"
+        ax,
+        label(f"share of rows that don't get '{found.default}'", 44),
+        "gain per row of the table",
     )
     reach = Z * found.errors
     ax.fill_between(

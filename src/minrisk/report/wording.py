@@ -144,7 +144,10 @@ def tiles(policy: Policy) -> list[Tile]:
     if sure:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
         made.append(Tile(title, at_most(certificate.upper), level))
-    return [*made, *(_saving_tile(saving, sure) for saving in certificate.savings)]
+    savings = list(certificate.savings)
+    if certificate.log:  # of the other rivals, the one that comes nearest
+        savings[1:] = sorted(savings[1:], key=lambda saving: saving.estimate)[:1]
+    return [*made, *(_saving_tile(saving, sure) for saving in savings)]
 
 
 def _saving_tile(saving: Saving, sure: bool) -> Tile:

@@ -5,7 +5,7 @@ towards one common effect by how well it predicts scores that it has not seen.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -21,27 +21,28 @@ from minrisk.splits.units import Units
 COMMON = "common effect"
 _FEWEST = 100  # rows, to look for differences in
 _MOST_WIDTH = 1000  # columns for a line
+_TRACE = 1e-4
 _DOUBT = 1.5  # standard errors by which the differences must show
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """`common` + X `coef` + the weighted sum of some `trees`."""
+    """`common` + X `coef` + the weighted sum of some `trees`.
+
+    Unless the effect `varies`, those terms are a mere trace, which orders rows under a limit.
+    """
 
     common: float
     coef: Floats | None = None
     trees: tuple[Trees, ...] = ()
     weights: tuple[float, ...] = ()
+    varies: bool = False
 
     def __call__(self, X: Floats) -> Floats:
         effect = np.full(len(X), self.common)
         for weight, trees in zip(self.weights, self.trees, strict=True):
             effect += weight * trees(X)[:, 0]
         return effect if self.coef is None else effect + np.vecdot(X, self.coef)
-
-    @property
-    def varies(self) -> bool:
-        return self.coef is not None or bool(self.trees)
 
     @classmethod
     def weighted(cls, parts: list[tuple[float, "Effect"]], common: float, unit: float) -> Self:
@@ -103,16 +104,16 @@ def learn_effect(
         [np.full(len(test), np.average(y[train], weights=w[train])) for train, test in folds]
     )
     D = np.column_stack([own - means for own, _ in found.values()])
-    weights = _stacked(D, y, w, units)
+    weights, shown = _stacked(D, y, w, units)
     parts = [(a, fit()) for a, (_, fit) in zip(weights.tolist(), found.values(), strict=True) if a]
     each = {COMMON: flat} | dict(zip(found, common + unit * D.T, strict=True))
     shares = dict(zip(each, [max(1 - weights.sum(), 0), *weights.tolist()], strict=True))
-    shipped = common + unit * D @ weights
-    return LearnedEffect(Effect.weighted(parts, common, unit), each, shipped, shares)
+    effect = replace(Effect.weighted(parts, common, unit), varies=shown)
+    return LearnedEffect(effect, each, common + unit * D @ weights, shares)
 
 
-def _stacked(D: Floats, y: Floats, w: Floats, units: Units) -> Floats:
-    """Weights for the learners' differences `D`: all 0 unless those show in the scores `y`."""
+def _stacked(D: Floats, y: Floats, w: Floats, units: Units) -> tuple[Floats, bool]:
+    """Weights for the learners' differences `D`, and whether those show in the scores `y`."""
     gains = w @ (y[:, None] ** 2 - (y[:, None] - D) ** 2)
     start = special.softmax(gains / 4)
     # Least squares, drawn towards those weights by a prior with this precision.
@@ -124,8 +125,8 @@ def _stacked(D: Floats, y: Floats, w: Floats, units: Units) -> Floats:
     weights = optimize.nnls(A, b)[0]
     totals = np.bincount(units.index, w * y * (D @ start))
     if totals.sum() <= _DOUBT * np.hypot.reduce(totals):
-        return np.zeros(len(start))
-    return np.where(weights > 0.02, weights, 0.0)
+        return _TRACE * np.where(start > 0.1, start, 0.0), False
+    return np.where(weights > 0.02, weights, 0.0), True
 
 
 def _learners(width: int, effort: str) -> dict[str, _Learner]:

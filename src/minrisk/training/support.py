@@ -15,7 +15,7 @@ from minrisk.tables import Encoded
 from minrisk.training.log import Log
 from minrisk.words import figure
 
-_FALSE_ALARMS = 1e-4  # of the logs whose chances are right
+_FALSE_ALARMS = 1e-3  # of the logs whose chances are right
 _MOST_LEAVES = 48
 
 
@@ -102,7 +102,7 @@ class Assignment:
             )
         z = np.abs(each[:, 1:]).max(axis=0, initial=0)
         order = np.argsort(-z, kind="stable")
-        named = [names[j] for j in order if z[j] > limit]
+        named = [names[j] for j in order if z[j] > 0.8 * limit] * bool(np.any(z > limit))
         together = [
             self._z(ranks(own[:, None]), a)[1]
             for a, own in enumerate(() if joint is None else joint.T)
