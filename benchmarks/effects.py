@@ -1,9 +1,9 @@
 """The regret of policies learned from simulated logs, beside EconML's and a T-learner's.
 
-    python benchmarks/effects.py [--logs N] [--only minrisk | peers]
+    python benchmarks/effects.py [--logs N] [--holdout SHARE] [--only minrisk | peers]
 
-Regret is the expected cost per new row, less that of the true best actions. The peers learn from
-every row, where minrisk holds back a quarter. They need the `bench` extra.
+Regret is the expected cost per new row, less that of the true best actions. All learn from every
+row, unless --holdout keeps a share from minrisk. The peers need the `bench` extra.
 """
 
 import argparse
@@ -54,15 +54,16 @@ def peers(table, new):
     }
 
 
-def own(table, new, equal):
+def own(table, new, equal, holdout):
     told = {"randomised": True, "ignore": "p"} if equal else {"propensity": "p"}
-    policy = mr.fit(table, "y", COSTS, action="action", **told)
+    policy = mr.fit(table, "y", COSTS, action="action", holdout=holdout, **told)
     return {"minrisk": (policy.decide(new)["decision"] == "treat").to_numpy()}
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--logs", type=int, default=18)
+    parser.add_argument("--holdout", type=float, default=0)
     parser.add_argument("--only", choices=["minrisk", "peers"])
     options = parser.parse_args()
     logging.getLogger("minrisk").setLevel(logging.ERROR)
@@ -73,7 +74,7 @@ def main():
             rng = np.random.default_rng([seed, len(strength), ord(strength[0])])
             table = log(rng, ROWS, shape, strength, equal)[0]
             new, gain = log(rng, 4000, shape, strength, equal)
-            treats = {} if options.only == "peers" else own(table, new, equal)
+            treats = {} if options.only == "peers" else own(table, new, equal, options.holdout)
             treats |= {} if options.only == "minrisk" else peers(table, new)
             for name, treat in treats.items():
                 regrets.setdefault(name, []).append(np.mean(gain.clip(0) - gain * treat))

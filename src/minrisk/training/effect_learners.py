@@ -22,7 +22,7 @@ COMMON = "common effect"
 _FEWEST = 100  # rows, to look for differences in
 _MOST_WIDTH = 1000  # columns for a line
 _TRACE = 1e-4
-_DOUBT = 1.5  # standard errors by which the differences must show
+_DOUBT = 1.0  # standard errors by which the differences must show
 
 
 @dataclass(frozen=True, eq=False)

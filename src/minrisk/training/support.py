@@ -15,7 +15,7 @@ from minrisk.tables import Encoded
 from minrisk.training.log import Log
 from minrisk.words import figure
 
-_FALSE_ALARMS = 1e-3  # of the logs whose chances are right
+_FALSE_ALARMS = 1e-4  # of the logs whose chances are right
 _MOST_LEAVES = 48
 
 
