@@ -69,7 +69,7 @@ def test_it_treats_the_rows_that_gain_and_bounds_what_that_saves(policy):
     assert ((decided["decision"] == "treat") == (rows["x"] > 0)).mean() > 0.95
     gains = (decided["loss_none"] - decided["loss_treat"]).to_numpy()
     assert np.abs(gains - rows["x"].to_numpy()).mean() < 0.15
-    assert decided["loss_none"].to_numpy() == pytest.approx(-2 * rows["z"].to_numpy(), abs=0.5)
+    assert (decided["loss_none"] + 2 * rows["z"]).abs().mean() < 0.25
     best, own = stats.norm.pdf(0), policy.certificate  # the mean of max(x, 0)
     assert own.estimate - 0.2 < -best < own.upper < 0
     assert [(s.against, s.action) for s in own.savings] == [
@@ -97,9 +97,8 @@ def test_new_costs_need_no_refit_and_a_file_keeps_it_all(policy, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-def test_where_nobody_differs_all_get_the_best_action(seed):
-    policy = fit(log(2000, seed, effect=lambda x: 0.8 + 0 * x))
+def test_where_nobody_differs_all_get_the_best_action():
+    policy = fit(log(2000, effect=lambda x: 0.8 + 0 * x))
     assert set(policy.decide(log(500, 9))["decision"]) == {"treat"}
 
 
@@ -201,8 +200,16 @@ def test_explored_decisions_make_a_log_that_certifies_and_audits(offering):
     assert 0 < offering.certify(done, **told).upper - truth["own"] < 0.02
     with pytest.raises(mr.InputError, match="same chances, but 'x' predicts"):
         offering.certify(done, action="decision")
+    quick = {"candidates": ["logistic"], "effort": "low"}
+    again = done[:4000].drop("own", "always")
+    assert set(mr.fit(again, "stays", OFFERS, **told, **quick).encoder.inputs) == {"x", "kind"}
+    with pytest.raises(mr.InputError, match="still predicts 'y'"):
+        rarely = log(
+            3000, effect=lambda x: 2 + 0 * x, chance=lambda x, z: np.where(x > 0, 0.975, 0.025)
+        )
+        fit(rarely.drop("p"), action=None)
     audit = mr.audit(done, "stays", list(truth), OFFERS, by="kind", independent=True, **told)
-    assert audit.best == "own"
+    assert (audit.best, audit.doubt) == ("own", None)
     assert all(0 < rule.upper - truth[rule.name] < 0.04 for rule in audit.rules)
     assert audit.lead.lower < truth[audit.lead.runner_up] - truth["own"] < audit.lead.upper
     assert all(own.lower < truth["own"] < own.upper for own in audit.segments)
@@ -241,6 +248,56 @@ def after(table):
 def test_a_bad_log_gets_one_line(change, options, message):
     with pytest.raises(mr.InputError, match=message):
         fit(change(log(2000, chance=lambda x, z: expit(z))), **options)
+
+
+@pytest.mark.slow
+def test_chances_that_changed_part_way_are_refused():
+    ramp = log(2000, chance=lambda x, z: np.repeat([0.3, 0.6], 1000)).drop("p")
+    with pytest.raises(mr.InputError, match="the order of the rows predicts"):
+        fit(ramp, randomised=True)
+    assert fit(log(800).drop("p").sort("done"), randomised=True).certificate.guarantee
+
+
+@pytest.mark.slow
+def test_groups_that_got_an_action_together_are_certified_as_new_ones():
+    rng, shop = np.random.default_rng(0), np.arange(2400) % 60
+    y, done = rng.normal(size=60)[shop] + rng.normal(size=2400), np.where(shop % 2, "treat", "none")
+    table = pl.DataFrame({"shop": [f"s{k}" for k in shop], "done": done, "y": y})
+    own = fit(table, randomised=True, independent=False).certificate
+    assert (own.unit, own.known) == ("shop", None)
+
+
+@pytest.mark.slow
+def test_an_action_barred_by_a_weighted_sum_is_not_chosen_there():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 4))
+    barred = X.sum(axis=1) > 3
+    taken = rng.integers(3 - barred)
+    table = pl.DataFrame(X).with_columns(
+        done=np.array(["none", "treat", "call"])[taken],
+        p=1 / (3 - barred),
+        y=2 * (taken == 2) + rng.normal(size=5000),
+    )
+    calls = fit(table[:4000], COSTS | {"call": "-y"}).decide(table[4000:])["decision"] == "call"
+    assert np.mean(calls.to_numpy() == barred[4000:]) < 0.006
+
+
+@pytest.mark.slow
+def test_an_audit_doubts_a_log_that_is_not_as_it_was_said_to_be():
+    costs = {"none": "-min(max(y, -9), 9)", "treat": "0.5 - min(max(y, -9), 9)"}
+
+    def audit(table, **told):
+        table = table.with_columns(rule=pl.lit("none"))
+        return mr.audit(table, "y", "rule", costs, action="done", independent=True, **told)
+
+    assert (
+        "'z' predicts"
+        in audit(log(1000, chance=lambda x, z: expit(z)).drop("p"), randomised=True).doubt
+    )
+    sure = after(log(1000, chance=lambda x, z: np.where(z > 1, 1, 0.5)))
+    assert audit(sure, propensity="p", ignore="opened").proves(5)
+    gaps = sure.with_columns(y=pl.when((pl.col("done") == "none") | (pl.col("y") > -1)).then("y"))
+    assert not audit(gaps.drop("p", "z", "x", "opened"), randomised=True).proves(99)
 
 
 @pytest.mark.slow

@@ -43,6 +43,7 @@ class LogAudit:
     expected: Floats
     ends: tuple[float, float]
     units: Units
+    doubt: str | None  # about the chances
 
     @classmethod
     def of(
@@ -54,7 +55,10 @@ class LogAudit:
         decisions: list[Array],
         units: Units,
         ends: tuple[float, float],
+        ignore: tuple[str, ...],
+        named: list[str],
     ) -> Self:
+        """The columns to `ignore`, and those `named` as decisions, are no inputs."""
         if log.observational:
             raise InputError(
                 "an audit of a log needs its chances: give --propensity or --randomised; for an "
@@ -75,15 +79,25 @@ class LogAudit:
         roles = ColumnRoles(
             target.name, ignore=tuple(n for n in table.names if n not in own), categorical=own
         )
-        problem = prepare(table, replace(facts, groups=units.groups), roles, target, loss, 0)
-        rows = LoggedRows.read(table, LoggingPolicy.learned(problem, log)[0])
+        facts = replace(facts, groups=units.groups)
+        policy, doubt = (
+            LoggingPolicy.learned(prepare(table, facts, roles, target, loss, 0), log)[0],
+            None,
+        )
+        # Another column that predicts the action may have come after it, and would do no harm.
+        roles = replace(roles, ignore=(*ignore, *named), log=log)
+        try:
+            policy = LoggingPolicy.learned(prepare(table, facts, roles, target, loss, 0), log)[0]
+        except InputError as error:
+            doubt = str(error)
+        rows = LoggedRows.read(table, policy)
         costs = data.cost(loss, label_array(actions)[taken])
         aside = uniform(units.index, 0, 11) < min(_ASIDE, _MOST_ASIDE / units.count)
         sums = np.bincount(taken[aside], costs[aside].clip(*ends), len(actions))
         usual = (sums.sum() + np.mean(ends)) / (aside.sum() + 1)
         means = (sums + 10 * usual) / (np.bincount(taken[aside], minlength=len(actions)) + 10)
         kept = [rule[~aside] for rule in rules], rows.take(~aside), costs[~aside]
-        return cls(data.table.take(~aside), actions, *kept, means, ends, units.take(~aside))
+        return cls(data.table.take(~aside), actions, *kept, means, ends, units.take(~aside), doubt)
 
     @cached_property
     def _heaviest(self) -> float:

@@ -10,6 +10,7 @@ from minrisk.arrays import Array, Floats
 from minrisk.bounds.checks import whole
 from minrisk.certify.audit_design import audit_design, audit_segments, best_over_units
 from minrisk.certify.audit_log import LogAudit
+from minrisk.certify.issuing import labels_follow_actions
 from minrisk.certify.segments import Gap, Segment, gaps_of
 from minrisk.errors import InputError, listing
 from minrisk.labels import positions
@@ -20,6 +21,7 @@ from minrisk.tables import Table, read_table
 from minrisk.training.data import LabelledData
 from minrisk.training.log import Log
 from minrisk.training.loss_range import check_cap
+from minrisk.training.preparing import names as column_names
 from minrisk.training.target import Target
 from minrisk.words import counted as counted_rows
 
@@ -87,10 +89,11 @@ class Audit:
     by: str | None = None
     segments: tuple[Segment, ...] = ()  # of the best rule; they hold together, apart
     gaps: tuple[Gap, ...] = ()
+    doubt: str | None = None  # why a log's figures are no guarantee
 
     def proves(self, cost: float) -> bool:
         """Whether the best rule is certified to cost no more than this a row."""
-        return self.drift is None and self.upper <= cost
+        return self.drift is None and self.doubt is None and self.upper <= cost
 
 
 def audit(
@@ -106,6 +109,7 @@ def audit(
     action: str | None = None,
     propensity: str | None = None,
     randomised: bool = False,
+    ignore: str | Iterable[str] = (),
     group: str | None = None,
     groups: str | None = None,
     time: str | None = None,
@@ -119,7 +123,8 @@ def audit(
     Rows that share a value of `group` count as one observation. Repeated IDs, copies and drift
     are looked for as `fit` does, with its switches `groups`, `time` and `independent`. With `by`,
     the best rule's cost and its actions' shares are bounded for each value of that column. Where
-    the column `action` changed the outcomes, `propensity` or `randomised` gives its chances.
+    the column `action` changed the outcomes, `propensity` or `randomised` gives its chances. No
+    other column may predict it, but for those to `ignore`, which were measured afterwards.
     """
     chosen = ZeroOne() if loss is None else as_loss(loss)
     table = data if isinstance(data, Table) else read_table(data)
@@ -158,11 +163,18 @@ def audit(
         given, data, outcome, decided + (log.columns if log else []), counted
     )
     units = design.units(data.table)
+    doubt, ignore = None, tuple(map(table.find, column_names(ignore)))
     if log is None:
         found, logged = best_over_units(counted, units, low, high, confidence, tried), None
         clipped, unclipped = np.sum(counted != full, axis=0), full.mean(axis=0)
     else:
-        logged = LogAudit.of(data, outcome, chosen, log, list(taken.values()), units, (low, high))
+        logged = LogAudit.of(
+            data, outcome, chosen, log, list(taken.values()), units, (low, high), ignore, decided
+        )
+        done, given_one = Target(log.action, "classification").outcomes(table)
+        doubt = logged.doubt
+        if labels_follow_actions(log.action, done[given_one], labelled[given_one]):
+            doubt = f"whether a row has an outcome depends on its {listing([log.action])}"
         found, seen = logged.best(confidence, whole(tried, "tried", 0)), logged.costs
         clipped = np.sum(
             (np.array(logged.rules) == logged.log.taken) & (seen != seen.clip(low, high)), 1
@@ -215,6 +227,7 @@ def audit(
         largest_group=int(units.totals().max()) if design.grouped else None,
         drift=None if design.time is None else design.time.name,
         notes=tuple(notes),
+        doubt=doubt,
         by=by,
         segments=segments,
         gaps=gaps_of(segments),

@@ -170,7 +170,7 @@ class Certifier:
             bounds = [
                 _with_share(b, covered[scopes.index(b.scope)]) if b.scope else b for b in bounds
             ]
-        selective = glance is not None and _labels_follow_actions(
+        selective = glance is not None and labels_follow_actions(
             spec.actions_taken, **glance.joined()
         )
         withheld = None
@@ -254,7 +254,7 @@ def with_remark(certificate: Certificate, remark: str) -> Certificate:
     return replace(certificate, assumptions=(remark, *certificate.assumptions))
 
 
-def _labels_follow_actions(baseline: str | None, actions: Array, labelled: Mask) -> bool:
+def labels_follow_actions(baseline: str | None, actions: Array, labelled: Mask) -> bool:
     """Whether having an outcome depends on the baseline's action, as a declined loan has none."""
     if not len(actions):
         raise InputError(f"the baseline {listing([baseline])} is empty")

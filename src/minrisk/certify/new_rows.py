@@ -45,7 +45,8 @@ def problem_of(survey: Survey, rows: Mask, model: Model, loss: Loss) -> Problem:
     read = {table.match(name) for name in model.encoder.inputs}
     roles = ColumnRoles(target.name, ignore=tuple(name for name in table.names if name not in read))
     facts = replace(survey.facts, times=None, design=replace(survey.facts.design, role="declared"))
-    return prepare(table, facts, roles, target, loss, 0)
+    problem = prepare(table, facts, roles, target, loss, 0)
+    return replace(problem, units=survey.facts.units(problem.data.table.places))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +129,13 @@ class NewRows:
         if not (original := readings.has_original and facts.present.sum() == original_rows):
             for table in survey.to_search(~used & ~facts.marked, _SAMPLE):
                 survey = survey.under(self.searched(survey.facts.design, table))
+        rows, known = survey.rows(survey.facts.labelled), survey.facts.design
+        if (
+            self.log
+            and known.groups
+            and self.log.follows_groups(rows, survey.facts.units(rows.places).groups)
+        ):
+            survey = survey.under(replace(known, role="declared"))
         seen = spec.target.outcomes(survey.rows(facts.labelled))[0]
         settled = spec.target.settle(loss or spec.loss, seen)
         spec = replace(

@@ -242,7 +242,10 @@ def _saving(certificate: Certificate, bound: Bound) -> str:
         f"Against {rival(own['rival'], column, own['action'], not certificate.log)}{some}, they "
     )
     per_row, capped = f"per row{_among(certificate, bound)}", ""
-    if bound.cap is not None and own["capped"] == "costs":
+    if certificate.log and (floor := cost.details["floor"]) is not None:
+        top = "" if bound.cap is None else f" and up to {figure(bound.cap)}"
+        capped = f", with costs counted from {figure(floor)}{top}"
+    elif bound.cap is not None and own["capped"] == "costs":
         per_row += f" (both costs capped at {figure(bound.cap)})"
     elif bound.cap is not None:
         capped = f", if no row counts as losing more than {figure(bound.cap)} to it"

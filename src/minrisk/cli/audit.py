@@ -11,6 +11,7 @@ from minrisk.cli.options import (
     AtMost,
     By,
     Cap,
+    Columns,
     Confidence,
     Costs,
     Data,
@@ -64,6 +65,7 @@ def audit(
     independent: Independent = False,
     json: Json = False,
     logged: Logged = NO_LOG,
+    ignore: Annotated[Columns, Parameter(help="A log's columns from after the action.")] = (),
     reading: Reading = AS_FOUND,
 ) -> int:
     """Bound the cost of decisions that you already have, and pick the best."""
@@ -81,6 +83,7 @@ def audit(
         tried=tried,
         cap=cap,
         by=by,
+        ignore=ignore,
         **asdict(logged),
         group=group,
         groups=groups,
@@ -114,7 +117,7 @@ def audit(
 
         say()
         say(f"The decisions in {found.best!r}:")
-        level = None if found.drift else found.confidence
+        level = None if found.drift or found.doubt else found.confidence
         say(*segments(found.by, found.segments, level, found.cap, None), indent="  ")
     if at_most is not None:
         say(_verdict(found, at_most))
@@ -137,6 +140,8 @@ def _verdict(found: "Audit", at_most: float) -> str:
 
 
 def _assumption(found: "Audit") -> str:
+    if found.doubt:
+        return f"This is no guarantee: {found.doubt}."
     if found.drift:
         return (
             f"The rows drift along {listing([found.drift])}, so this is no guarantee: the bounds "
@@ -158,6 +163,7 @@ def _describe(found: "Audit") -> None:
     best, up = repr(found.best), words.at_most
     groups = f" in {counted(found.groups, 'group')} ({found.grouped_by})" if found.groups else ""
     hold = "If nothing drifted, the bounds would hold" if found.drift else "The bounds hold"
+    hold = "If the log were sound, the bounds would hold" if found.doubt else hold
     say(
         f"{counted(found.rows, 'row')}{groups}, {counted(found.candidates, 'candidate')}, loss: "
         f"{found.loss}. {hold} together with {percent(found.confidence)} confidence."
@@ -186,10 +192,12 @@ def _describe(found: "Audit") -> None:
         f"Is the cost on the sample small? The best, {best}, costs {figure(found.estimate)} a row.",
         "Will new rows be like the sample? These rows can't say, since they drift."
         if found.drift
+        else "Will new rows be like the sample? This log can't say; see below."
+        if found.doubt
         else f"Will new rows be like the sample? Its expected cost is at most {up(found.gap)} "
         f"more: {up(found.upper)} a row.",
     )
-    if (lead := found.lead) and not found.drift:
+    if (lead := found.lead) and not (found.drift or found.doubt):
         verdict = (
             "so it is the better" if lead.lower > 0 else "so these rows don't settle the order"
         )

@@ -174,6 +174,8 @@ def _floor(problem: Problem) -> float:
     """The mean cost of deciding with the outcome known."""
     if problem.target.has_classes:
         least = problem.action_costs().min(axis=1)
+    elif problem.loss.is_table:
+        least = np.min([problem.data.cost(problem.loss, a) for a in problem.loss.choices], axis=0)
     else:
         least = problem.data.cost(problem.loss, problem.data.outcomes)
     return float(np.average(least[problem.scored], weights=problem.weights[problem.scored]))

@@ -153,6 +153,10 @@ def fit(
         if own is not None and design.role == "input":  # there is no pooled form of a user's model
             caveats.append(f"It is for the same {design.group_names}; a new one may cost more.")
             design = replace(design, groups=(), role="declared")
+        if logged and design.groups and design.role != "declared":
+            table = plan.problem.data.table
+            if logged.follows_groups(table, design.units(table).groups):
+                design = replace(design, role="declared")
         if design != given:
             plan = plan.planner.under(design).plan()
         builder = Builder(plan.sized(), choice, cap, tuple(caveats), source, not no_id, progress)

@@ -71,7 +71,7 @@ def charts(policy: Policy) -> dict[str, Chart]:
             gains.plot_who_gains,
             "Who gains",
             "What a row of each kind gains from its best other action, with a 95% interval. Grey "
-            "may be chance.",
+            "may be chance, and so may one blue in twenty.",
             0.9 + 0.27 * len(policy.gains.who),
         )
     if shown := limits.bounded_segments(policy):

@@ -94,7 +94,9 @@ class Leaderboard:
             ]
             for e in (*average, *self.entries)
         ]
-        shown = [j for j in range(8) if j < 6 or any(row[j] is not None for row in body)]
+        shown = [
+            j for j in range(8) if j in (0, 1, 2, 3, 5) or any(row[j] is not None for row in body)
+        ]
         return [header[j] for j in shown], [[row[j] for j in shown] for row in body]
 
     def __repr__(self) -> str:

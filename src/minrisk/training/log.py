@@ -1,5 +1,6 @@
 """A log: a table in which a column says what was done to each row, which changed its outcome."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,9 +10,11 @@ from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
 from minrisk.labels import matching_positions
 from minrisk.losses import Loss
+from minrisk.statistics.association import differ, standardised
 from minrisk.tables import Table
 
 FEWEST_ROWS = 10  # with an action, to learn anything of it
+_ADDED = re.compile(r"(p|loss)_.*|mean|q05|q50|q95|propensity|caution")
 NO_BASE_RATE = (
     "a log must have its rows as they came, with none made up and no class sampled more than "
     "another, since the actions change the classes' shares"
@@ -56,6 +59,12 @@ class Log:
         table.refuse(name, places < 0, fault)
         return places
 
+    def follows_groups(self, table: Table, groups: Ints) -> bool:
+        """Whether a group's rows tend to share an action, and so are no separate draws of it."""
+        codes = table.labels(table.find(self.action)).codes
+        taken = codes[:, None] == np.arange(codes.max() + 1)
+        return differ(standardised(taken.astype(float)), groups) < 1e-3
+
     def chances(self, table: Table) -> Floats | None:
         """The chance of each row's own action, if a column has it."""
         if self.propensity is None:
@@ -64,6 +73,17 @@ class Log:
         fault = "is not a propensity, which is a chance above 0 and at most 1"
         table.refuse(name, ~((chances > 0) & (chances <= 1)), fault)
         return chances
+
+
+def added_by_decide(table: Table) -> list[str]:
+    """The columns that `decide` wrote after its decisions, which give those away."""
+    added: list[str] = []
+    for name in table.names:
+        own = re.sub("^(minrisk_)*", "", name)
+        follows = bool(added) and table.names[table.names.index(name) - 1] in added
+        if own == "expected_loss" or (follows and _ADDED.fullmatch(own)):
+            added.append(name)
+    return added
 
 
 def logged_actions(loss: Loss) -> tuple[Any, ...]:

@@ -45,9 +45,9 @@ def check_not_a_log(problem: Problem, baseline: str | None, only_baseline: bool 
 
 
 def _taken(table: Table, name: str, actions: tuple[object, ...]) -> Ints | None:
-    """Each row's action, or -1; None unless the column is mostly of two or more of them."""
-    first = [text for text in table.take(slice(200)).texts(name) if text.strip()]
-    if first and np.mean(matching_positions(np.array(first, object), actions) >= 0) < 0.5:
+    """Each row's action, or -1; None unless the column has two or more of them."""
+    some = table.take(slice(None, None, len(table) // 200 + 1)).texts(name)
+    if np.sum(matching_positions(np.array(some, object), actions) >= 0) < 2:
         return None
     labels = table.labels(name)
     places = matching_positions(np.array(labels.values, object), actions)
@@ -83,9 +83,11 @@ def _signs(problem: Problem, name: str, taken: Ints) -> tuple[bool, bool]:
     random = np.sum(actions**2) / len(rows) > (1 - _BY_CHANCE) * whole
     if not problem.target.has_classes:  # a rise or fall through the bands is the likeliest sign
         outcomes = np.column_stack([outcomes, outcomes @ np.arange(outcomes.shape[1])])
-    # A rule of the inputs is never predicted quite exactly, and what is left must not count.
+    # A rule of the inputs is never predicted quite exactly, so only departures from it count.
     if np.sum(actions**2) / len(rows) < 0.15 * whole:
-        return False, False
+        actions = actions * (departs := np.abs(actions).max(axis=1, keepdims=True) > 0.8)
+        if departs.sum() < 10:
+            return False, False
     scored = units.take(problem.scored)
     each = [scored.mean_and_error(a * b) for a in actions.T for b in outcomes.T]
     z = max(abs(mean) / error for mean, error in each if error) if any(e for _, e in each) else 0

@@ -12,7 +12,7 @@ from minrisk.splits.marks import mark_columns
 from minrisk.tables import Encoder, Table, infer_schema
 from minrisk.tables.inputs import Inputs
 from minrisk.training.data import LabelledData
-from minrisk.training.log import Log
+from minrisk.training.log import Log, added_by_decide
 from minrisk.training.problem import Problem
 from minrisk.training.screening import idle_date_parts
 from minrisk.training.target import Target
@@ -50,7 +50,10 @@ class ColumnRoles:
     def usable(self, table: Table, design: SamplingDesign) -> list[str]:
         """The columns that a model may read, unless they name its groups."""
         unused = {self.target, self.baseline, self.id, design.weight, *self.ignore}
-        unused |= {*mark_columns(table), *(self.log.columns if self.log else ())}
+        unused |= {
+            *mark_columns(table),
+            *(self.log.columns + added_by_decide(table) if self.log else ()),
+        }
         return [name for name in table.names if name not in unused and not table.is_index(name)]
 
     def infer_target(self, table: Table, loss: Loss | None) -> Target:

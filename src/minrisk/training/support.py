@@ -81,14 +81,14 @@ class Assignment:
     allowed: Mask
     units: Units
 
-    def check(self, encoded: Encoded, joint: Floats | None = None) -> None:
+    def check(self, encoded: Encoded, others: dict[str, Floats], joint: Floats | None) -> None:
         """Refuse chances that the actions belie. `joint` has them predicted from all the inputs.
 
         With the right chances, 1(taken) / chance has a mean of 1 on any kind of row that could have
-        had the action.
+        had the action. That is tried along each input, and along some `others`.
         """
-        names = [encoded.features[j].column for j in encoded.dense_sources]
-        X = ranks(encoded.dense) if names else np.zeros((len(encoded), 0))
+        names = [*(listing([encoded.features[j].column]) for j in encoded.dense_sources), *others]
+        X = ranks(np.column_stack([encoded.dense, *others.values()]))
         limit = stats.norm.isf(_FALSE_ALARMS / (2 * (len(names) + 2) * len(self.actions)))
         each = np.array([self._z(X, action) for action in range(len(self.actions))])
         action = int(np.abs(each[:, 0]).argmax())
@@ -129,13 +129,14 @@ class Assignment:
     def _refusal(self, named: list[str]) -> InputError:
         # With a column from after the action in `likely`, innocent ones seem to tell as well.
         named = named if self.log.randomised else named[:1]
-        subject = listing(named, 12) if named else "the inputs together"
+        subject = ", ".join(named[:12]) if named else "the inputs together"
         what = f"{subject} predict{'s' * (len(named) == 1)} {listing([self.log.action])}"
         leave = "Leave out any column that was measured after the action, with --ignore"
         if self.log.randomised:
             return InputError(
-                f"--randomised says that every row had the same chances, but {what}. {leave}. If "
-                "the chances did differ, give them with --propensity, or leave out --randomised"
+                f"a randomised log gives every row the same chances, but {what}. {leave}. If whole "
+                "groups got an action together, give --group; if the chances differed, give "
+                "--propensity"
             )
         return InputError(
             f"{what} beyond the chances in {listing([self.log.propensity])}. {leave}; or else the "
