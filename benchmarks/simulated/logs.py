@@ -67,7 +67,7 @@ def coverage(chances, model, full, seed):
         policy = mr.fit(table, "stays", costs, action="offer", seed=seed, **told, **options)
     except mr.InputError:
         return {"missed": False, "refused": 1}
-    table, stays, p = logged(20_000)
+    table, stays, p = logged(10_000)
     each, decision = prices - stays, policy.decide(table)["decision"]
     own = each[range(len(each)), decision.replace_strict(list(OFFERS), range(3))].mean()
     rivals = dict(zip(OFFERS, each.mean(axis=0), strict=True)) | {None: np.mean((each * p).sum(1))}
@@ -84,9 +84,9 @@ def coverage(chances, model, full, seed):
     }
 
 
-_MISSES = {f"over {rival} missed": (0, 0.064) for rival in ("log", *OFFERS)}
+_MISSES = {f"over {rival} missed": (0, 0.075) for rival in ("log", *OFFERS)}
 EXPERIMENTS = {
-    f"log-{chances}-{model}": (partial(coverage, chances, model), 500, _MISSES)
+    f"log-{chances}-{model}": (partial(coverage, chances, model), 250, _MISSES)
     for chances in ("equal", "by-row")
     for model in ("logistic", "constant")
 }

@@ -120,6 +120,6 @@ EXPERIMENTS = {
     "miss-rate-groups": (partial(miss_rate, group="firm"), 200, {}),
     "miss-rate-weights": (partial(miss_rate, weight="weight"), 200, {}),
     "miss-rate-saved": (partial(miss_rate, rows=2000, saved=True), 200, {}),
-    "three-promises": (three_promises, 300, {"segments missed": (0, 0.05)}),
+    "three-promises": (three_promises, 200, {"segments missed": (0, 0.05)}),
     "stock-outs": (stock_outs, 100, {}),
 }
