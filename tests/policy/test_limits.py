@@ -18,7 +18,7 @@ def test_a_rivals_gains_below_the_floor_are_no_saving(loans, quick, cap):
     new = loans(2000, 1)
     costs = {"approve": {"good": "-3*amount", "bad": 90}, "decline": {"good": -99, "bad": -99}}
     new = new.with_columns(today=pl.col("risk").replace({"good": "approve", "bad": "decline"}))
-    saving = policy.certify(new, costs, cap=cap, baseline="today").saving
+    saving = policy.certify(new, costs, cap=cap, baseline="today", no_effect=True).saving
     paid = [
         mr.CostMatrix(costs)(a.to_numpy(), new["risk"].to_numpy(), new).mean()
         for a in (new["today"], policy.decide(new, costs)["decision"])
