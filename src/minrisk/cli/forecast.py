@@ -1,0 +1,124 @@
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from minrisk.cli.options import (
+    AS_FOUND,
+    Baseline,
+    By,
+    Columns,
+    Costs,
+    Data,
+    Json,
+    Limits,
+    Reading,
+    Report,
+    Seed,
+    Spec,
+    TableOutput,
+    Target,
+    check_output,
+    chosen_loss,
+)
+from minrisk.cli.output import note, print_json, print_table, progress_bar, say
+
+if TYPE_CHECKING:
+    from minrisk.forecasting import Forecast
+
+_MOST_ROWS = 12
+_HEADINGS = {"naive_cost": "seasonal naive", "baseline_cost": "baseline"}
+
+
+def forecast(
+    data: Data,
+    /,
+    *,
+    target: Target,
+    time: Annotated[str, Parameter(help="The column of dates, or of numbers.", metavar="COL")],
+    series: Annotated[Columns, Parameter(help="The columns that tell the series apart.")] = (),
+    horizon: Annotated[
+        int | None,
+        Parameter(help="The steps to decide. By default, the future rows, or 1.", metavar="STEPS"),
+    ] = None,
+    cover: Annotated[
+        int | None, Parameter(help="One decision for the sum of so many steps.", metavar="STEPS")
+    ] = None,
+    costs: Costs = None,
+    loss: Spec = None,
+    output: TableOutput = None,
+    report: Report = None,
+    limits: Annotated[
+        Limits,
+        Parameter(help='Such as "total(decision) <= 500", or "share(demand > decision) <= 0.05".'),
+    ] = (),
+    by: Annotated[By, Parameter(help="Each limit holds within each value of this.")] = None,
+    baseline: Baseline = None,
+    absent: Annotated[
+        str, Parameter(help="Read a time with no row as zero or as missing; or auto.")
+    ] = "auto",
+    season: Annotated[
+        int | None,
+        Parameter(
+            help="The length of a season, or 1 for none. By default, found.", metavar="STEPS"
+        ),
+    ] = None,
+    ignore: Annotated[
+        Columns, Parameter(help="Columns not to use: --ignore A B, after DATA.")
+    ] = (),
+    seed: Seed = 0,
+    json: Json = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Forecast series through time, decide their next steps, and backtest those decisions."""
+    check_output(output, data, costs)
+    check_output(report, data, costs, output)
+    with progress_bar() as progress:
+        import minrisk
+        from minrisk.tables import write_table
+
+        chosen = chosen_loss(costs, loss)
+        result = minrisk.forecast(
+            reading.table(data),
+            target,
+            chosen,
+            time=time,
+            series=series,
+            horizon=horizon,
+            cover=cover,
+            limits=limits,
+            by=by,
+            baseline=baseline,
+            absent=absent,
+            season=season,
+            ignore=ignore,
+            seed=seed,
+            progress=progress,
+        )
+    if output is not None or not json:
+        write_table(result.table, output)
+    if json:
+        decisions = None if output else result.table.to_polars().to_dicts()
+        print_json(result.to_dict() | {"output": output, "decisions": decisions})
+    elif output in (None, "-"):  # standard output holds the table
+        note(result.headline, *result.sentences())
+    else:
+        _print(result)
+        note(f"Wrote {output}")
+    if report is not None:  # last, so that a failure here loses nothing else
+        minrisk.report.write_forecast_page(result, report)
+        note(f"Wrote {report}")
+
+
+def _print(result: "Forecast") -> None:
+    shares = (f"{name} {weight:.0%}" for name, weight in result.weights.items() if weight >= 0.005)
+    say(result.headline, f"The forecasts combine: {', '.join(shares)}.", "")
+    say(*result.sentences())
+    for table in (result.backtest.by_step, result.backtest.by_series) if result.backtest else ():
+        if len(table) > 1:
+            by_step, more = "step" in table.columns, len(table) - _MOST_ROWS
+            shown = table.gather_every(-(-len(table) // _MOST_ROWS) if by_step else 1)[:_MOST_ROWS]
+            say("", "Mean cost by step" if by_step else "Mean cost by series, from the highest")
+            rows = [(*row[:-1], round(100 * row[-1], 1)) for row in shown.rows()]
+            print_table([*(_HEADINGS.get(n, n) for n in table.columns[:-1]), "% covered"], rows)
+            if more > 0:
+                say(f"--json has the other {len(table) - len(shown):,}.", indent="  ")

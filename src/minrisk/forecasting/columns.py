@@ -1,0 +1,71 @@
+"""The table's other columns, as inputs that are known ahead or only afterwards."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from minrisk.arrays import Floats, Ints
+from minrisk.errors import listing
+from minrisk.forecasting.panel import Input, Panel
+from minrisk.splits.search import readable
+from minrisk.tables import Table
+from minrisk.tables.values import categories, quantities
+
+_MOST = 20  # of each kind
+_MOST_LEVELS = 250
+
+
+def read_inputs(
+    table: Table, panel: Panel, names: Sequence[str], notes: list[str]
+) -> tuple[Input, ...]:
+    """Return the named columns that a model can read, and note how each is used."""
+    found, ordered = [], panel.rows.T[panel.rows.T >= 0]
+    columns = readable(table, (name for name in names if not table.is_index(name)))
+    for column in columns:
+        if column.kind == "number":
+            found.append(as_input(column.name, quantities(table, column).values, panel))
+        elif column.kind == "category":
+            keys, codes = categories(table, column.name)
+            blank = np.array([key == "" for key in keys])[codes]
+            values = _in_order_of_arrival(codes, ordered)
+            given = as_input(column.name, np.where(blank, np.nan, values), panel)
+            found.append(_input(column.name, values, panel, given.known, int(values.max()) + 1))
+    known, past = ([each for each in found if each.known == kind] for kind in (True, False))
+    used = (*known[:_MOST], *past[:_MOST])
+    unused = [name for name in names if name not in {each.name for each in used}]
+    for group, words in (
+        ([each.name for each in known[:_MOST]], "known ahead"),
+        ([each.name for each in past[:_MOST]], "used only through their past"),
+        (unused, "not used"),
+    ):
+        if group:
+            notes.append(f"columns {words}: {listing(group, 12)}")
+    return used
+
+
+def as_input(name: str, values: Floats, panel: Panel) -> Input:
+    """Return a column of numbers, which is known ahead if the future rows have it as others do."""
+    past, future = (
+        ~np.isnan(values[rows[rows >= 0]]) for rows in np.hsplit(panel.rows, [panel.end])
+    )
+    known = bool(future.any() and future.mean() > past.mean() / 2)
+    return _input(name, values, panel, known, always=not known or bool(future.all()))
+
+
+def _input(
+    name: str, values: Floats, panel: Panel, known: bool, levels: int = 0, always: bool = True
+) -> Input:
+    by_time = None
+    if known and len(panel) > 1:
+        grid = np.where(panel.rows >= 0, values[panel.rows], np.nan)
+        low, high = np.fmin.reduce(grid), np.fmax.reduce(grid)
+        by_time = None if np.any(low < high) else low
+    return Input(name, values, known, levels, by_time, always)
+
+
+def _in_order_of_arrival(codes: Ints, ordered: Ints) -> Floats:
+    """Number the levels as they first appear in time, so that later ones renumber none."""
+    levels, first = np.unique(codes[ordered], return_index=True)
+    rank = np.zeros(codes.max() + 1)
+    rank[levels[np.argsort(first)]] = np.minimum(np.arange(len(levels)), _MOST_LEVELS)
+    return rank[codes]
