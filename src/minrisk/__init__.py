@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from minrisk.errors import InputError, NotCertified
+    from minrisk.forecasting import forecast
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
     from minrisk.structure import cluster, reduce
@@ -28,6 +29,7 @@ __all__ = [
     "audit",
     "cluster",
     "fit",
+    "forecast",
     "load",
     "read_table",
     "reduce",
@@ -35,12 +37,13 @@ __all__ = [
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "structure", "policy")
+_HOMES = ("errors", "losses", "tables", "structure", "policy", "forecasting")
 _PACKAGES = (
     "bounds",
     "diagnosis",
     "distributions",
     "families",
+    "forecasting",
     "losses",
     "models",
     "report",

@@ -12,7 +12,7 @@ import pytest
 from minrisk.cli import COMMANDS, build
 
 # Each names a choice or a result that is the command's own, so its help says which.
-OWN = {"--candidates", "--k", "--model", "--output", "--rows"}
+OWN = {"--by", "--candidates", "--k", "--limit", "--model", "--output", "--rows", "--time"}
 
 
 def arguments():

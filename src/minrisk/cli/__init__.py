@@ -18,6 +18,7 @@ COMMANDS = (
     "fit",
     "decide",
     "certify",
+    "forecast",
     "show",
     "inspect",
     "distribution",

@@ -42,7 +42,7 @@ def charts(policy: Policy) -> dict[str, Chart]:
     def chart(
         plot: Callable[[Policy, Axes], Axes], title: str, reading: str, height: float = 3.2
     ) -> Chart:
-        return Chart(title, reading, _image(plot, policy, height))
+        return Chart(title, reading, image(partial(plot, policy), height))
 
     made = {
         "leaderboard": chart(
@@ -156,12 +156,13 @@ def _calibration(found: Insights) -> str:
     )
 
 
-def _image(plot: Callable[[Policy, Axes], Axes], policy: Policy, height: float) -> str:
+def image(plot: Callable[[Axes], Axes], height: float) -> str:
+    """Return the plot as the data address of an SVG."""
     stream = io.StringIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((_WIDTH, height), layout="constrained")
-        plot(policy, figure.add_subplot())
+        plot(figure.add_subplot())
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(stream, format="svg", dpi=200, metadata=unsigned)
     svg = stream.getvalue().replace("'DejaVu Sans', sans-serif", f"{_FONTS}, sans-serif")

@@ -5,7 +5,7 @@ from html import escape
 from itertools import islice
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from minrisk import __version__
 from minrisk.atomic import replacing
@@ -18,8 +18,8 @@ _MOST_COLUMNS = 200
 _MOST_COSTS = 12  # actions, and outcomes
 
 
-def page(policy: Policy) -> str:
-    """The report as HTML, with no scripts, no network requests and no rows of the table."""
+def template(name: str) -> Template:
+    """Return one of the pages, in which all text is escaped."""
     templates = Environment(
         loader=PackageLoader("minrisk.report", "."),
         autoescape=True,
@@ -28,11 +28,16 @@ def page(policy: Policy) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"figure": figure, "counted": counted}
+    return templates.get_template(name)
+
+
+def page(policy: Policy) -> str:
+    """The report as HTML, with no scripts, no network requests and no rows of the table."""
     certificate = policy.certificate
     said = certificate.saving_sentences() if certificate else []
     said += certificate.limit_sentences() + certificate.segment_sentences() if certificate else []
     sentences = certificate.sentences() if certificate else []
-    return templates.get_template("page.html").render(
+    return template("page.html").render(
         policy=policy,
         certificate=certificate,
         small_print=[line for line in sentences if line not in (*said, *policy.caveats)],
