@@ -18,6 +18,7 @@ from minrisk.policy.planning import Holdout, Planner, rows_in_memory
 from minrisk.policy.policy import Policy, as_policy, load
 from minrisk.rules.limits import LimitsLike, parse_limits
 from minrisk.splits.search import declared_design, findings, says_none
+from minrisk.splits.series import series_hint
 from minrisk.tables import open_table
 from minrisk.tables.sampling import sample_rows
 from minrisk.tables.streaming import OnePart, stream
@@ -165,7 +166,10 @@ def fit(
         if policy.fitted_rows > size and has_distant_copies(policy):
             design = replace(design, copies=plan.problem.identity)
             policy = replace(builder, plan=plan.planner.under(design).plan().sized()).policy()
-    policy = replace(policy, notes=(*policy.notes, *findings(given, design)), no_effect=no_effect)
+        hint = [] if policy.target.has_classes else series_hint(some, str(target), design.time)
+    policy = replace(
+        policy, notes=(*policy.notes, *findings(given, design), *hint), no_effect=no_effect
+    )
     for note in policy.notes:
         log.info("%s", note)
     return policy
