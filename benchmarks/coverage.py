@@ -15,6 +15,9 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+if __name__ == "coverage":  # Numba asks for that package, and scripts here would find this instead
+    raise ImportError("this is a benchmark, and not the coverage package")
+
 import numpy as np
 from scipy import stats
 from simulated import designs, logs, money, promises

@@ -9,7 +9,6 @@ row, unless --holdout keeps a share from minrisk. The peers need the `bench` ext
 import argparse
 import itertools
 import logging
-import sys
 import warnings
 
 import numpy as np
@@ -21,7 +20,6 @@ ROWS = 4000
 
 
 def peers(table, new):
-    sys.modules["coverage"] = None  # Numba would take the script beside this one for that package
     from econml.dml import CausalForestDML
     from econml.dr import DRLearner
     from lightgbm import LGBMClassifier, LGBMRegressor

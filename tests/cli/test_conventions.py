@@ -13,6 +13,7 @@ from minrisk.cli import COMMANDS, build
 
 # Each names a choice or a result that is the command's own, so its help says which.
 OWN = {"--by", "--candidates", "--k", "--limit", "--model", "--output", "--rows", "--time"}
+OWN |= {"--ignore", "--seed"}
 
 
 def arguments():

@@ -1,6 +1,7 @@
 """Model files of each format version must keep opening, with the same answers.
 
 Run this file as a script to write the folder for a new version. It never rewrites an old one.
+Beside `classes`, only the files whose types have changed need be kept.
 """
 
 import json
@@ -107,9 +108,21 @@ def models(table):
     yield "lumpy", fit("demand", "under=9,over=1", table[:400], candidates=["bayesian-linear"])
     yield "numbers", fit("sales", "under=4,over=1")
     yield "counts", fit("orders", "absolute")
+    logistic = {"candidates": ["logistic"]}
+    limit = "share(decision=approve | risk=bad) <= 0.1"
+    yield "promise", fit("risk", costs, table[:800], limits=limit, by="kind", **logistic)
+    yield (
+        "row-slopes",
+        fit("sales", "under=1+z*z,over=1", table[:160], candidates=["bayesian-linear"]),
+    )
     line = {"candidates": ["bayesian-linear"], "model": "bayesian-linear"}
     yield "updated", fit("sales", "squared", **line).update(table[160:260])
     yield "large", fit("sales", "squared", table[:1200], sample=1000, **line)
+
+    packs = {"small": "2 + 3*max(orders - 2, 0)", "large": "7 + 3*max(orders - 7, 0)"}
+    yield "packs", fit("orders", packs, table[:300], candidates=["count-regression"])
+    calls = {kind: f"{k / 4} - sales" for k, kind in enumerate(["north", "south", "west"])}
+    yield "log", fit("sales", calls, table[:800], action="kind", candidates=["bayesian-linear"])
 
     measured = table["x", "z", "amount", "sales"][:200]
     for name in "mixture", "k-means":

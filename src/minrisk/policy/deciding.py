@@ -1,0 +1,149 @@
+"""The part of a policy that predicts and decides."""
+
+import logging
+import os
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from minrisk.certify.certificate import Certificate
+from minrisk.distributions import Distribution
+from minrisk.errors import InputError
+from minrisk.losses import Loss, LossLike, as_loss
+from minrisk.passes import Progress
+from minrisk.rules.allocation import Allocation
+from minrisk.rules.deciding import Decider
+from minrisk.rules.decision_table import DecideOptions, decided
+from minrisk.rules.exploring import Exploration
+from minrisk.rules.grammar import Limit
+from minrisk.rules.limits import LimitsLike
+from minrisk.splits.design import SamplingDesign
+from minrisk.tables import Table, open_table, read_table, write_blocks
+from minrisk.training.log import Log
+from minrisk.training.predictor import Rule
+from minrisk.training.scopes import RowScope
+from minrisk.training.target import Target
+
+log = logging.getLogger("minrisk")
+
+
+class Deciding:
+    """The methods of `Policy` that need no outcomes, and the fields that they read."""
+
+    target: Target
+    loss: Loss | None
+    certificate: Certificate | None
+    decider: Decider
+    design: SamplingDesign
+
+    @property
+    def log(self) -> Log | None:
+        """How its table was a log, if the actions changed the outcomes."""
+        return effects.logging.log if (effects := self.decider.main.effects) else None
+
+    @property
+    def promises(self) -> tuple[Limit, ...]:
+        return self.decider.prices.limits if self.decider.prices else ()
+
+    def predict_dist(self, data: Any, action: Any = None) -> Distribution:
+        """The distribution of each row's outcome. For a model of a log, under this `action`."""
+        if (self.log is None) != (action is None):
+            raise InputError(
+                "a model of a log needs an `action` to predict under, and no other does"
+            )
+        if action is None:
+            return self.decider.predict(read_table(data), notes=True)
+        return self.decider.predict_under(read_table(data), action)
+
+    def decide(
+        self,
+        data: Any,
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        limits: LimitsLike = (),
+        by: str | None = None,
+        explore: float | None = None,
+        seed: int | None = None,
+    ) -> Any:
+        """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it.
+
+        `caution` says why a row is unlike those that the certificate covers. Such rows get the
+        `fallback` action, if one is given. `limits`, such as `"count(decision=review) <= 200"`,
+        hold on this batch, or within each value of the column `by`. A share `explore` of the rows
+        get an action at random, and a `propensity` column then has each decision's chance.
+        """
+        options = DecideOptions(fallback, limits, by, Exploration.of(explore, seed))
+        table, allocation = self.allocated(read_table(data), loss, options)
+        for sentence in allocation.sentences() if allocation else ():
+            log.info("%s", sentence)
+        return table.native()
+
+    def allocate(
+        self,
+        data: Any,
+        limits: LimitsLike,
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        by: str | None = None,
+    ) -> Allocation:
+        """What `decide` gives under `limits`, as `table`, with what each of them costs."""
+        options = DecideOptions(fallback, limits, by)
+        table, allocation = self.allocated(read_table(data), loss, options)
+        if allocation is None:
+            raise InputError("there are no limits to allocate under; use `decide`")
+        return replace(allocation, table=table.native())
+
+    def decide_into(
+        self,
+        data: Any,
+        output: str | os.PathLike[str],
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        explore: float | None = None,
+        seed: int | None = None,
+        scheduler: Any = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Write what `decide` gives to a file, a block at a time, whole or not at all."""
+        with open_table(data).running(scheduler, progress) as parts:
+            options = DecideOptions(fallback, exploration=Exploration.of(explore, seed))
+            work = partial(self.decided, loss=loss, options=options)
+            write_blocks(parts.map(work, "deciding"), output, parts.path)
+
+    def decided(
+        self, table: Table, loss: LossLike | None = None, options: DecideOptions | None = None
+    ) -> Table:
+        """`decide`, from and to minrisk's own kind of table."""
+        return self.allocated(table, loss, options or DecideOptions())[0]
+
+    def allocated(
+        self, table: Table, loss: LossLike | None, options: DecideOptions
+    ) -> tuple[Table, Allocation | None]:
+        """`decided`, with what any limits did."""
+        chosen, lead = self.settled(loss), self.certificate and self.certificate.scope
+        scope = RowScope(lead.limits) if lead and chosen == self.loss else None
+        time = None if self.design.time is None else self.design.time.name
+        return decided(self.decider, table, chosen, scope, time, options)
+
+    def settled(self, loss: LossLike | None) -> Loss:
+        """The loss to use: this one or the fit's, checked against the target."""
+        if loss is None and self.loss is None:
+            raise InputError("this model's loss was not one that a file can hold; pass a loss")
+        chosen = self.target.settle(self.loss if loss is None else as_loss(loss))
+        if (
+            isinstance(self.decider.main.predictor, Rule)
+            and self.loss is not None
+            and chosen != self.loss
+        ):
+            raise InputError("a linear rule serves only the loss it was fitted to; fit it again")
+        if effects := self.decider.main.effects:
+            effects.places(tuple(chosen.choices) if chosen.is_table else ())
+        if self.promises and self.loss is not None and chosen != self.loss:
+            raise InputError(
+                "this model keeps its limits under its own costs only; for others, set the limits "
+                "again with `certify --costs FILE -o NEW` (in Python, with_limits)"
+            )
+        return chosen
