@@ -208,3 +208,12 @@ def test_the_base_distributions_are_scipys(whole, floored, truth):
     values = guesses.take([0]).values(stats.norm.ppf([[0.1, 0.5, 0.99]]), np.zeros(1, int))
     assert values[0] == pytest.approx(truth.ppf([0.1, 0.5, 0.99]), abs=0.01)
     assert stats.kstest(guesses.scores(truth.rvs(n, random_state=rng), rng), "norm").pvalue > 0.01
+
+
+def test_a_column_doesnt_tell_which_days_an_export_left_out(table_of):
+    y = np.random.default_rng(11).poisson(0.5, (1, 400))
+    y[0, [0, -3]] = 1
+    table = table_of(ahead(y, 2), weekday=np.arange(400) % 7, price=np.arange(400) // 100)
+    result = forecast(table.filter(pl.col("demand").fill_null(1) > 0))
+    assert result.backtest.rows.select(pl.corr("mean", "actual")).item() < 0.15
+    assert result.notes[-1].startswith("'weekday' can't be used for 1 series")

@@ -1,6 +1,7 @@
 """The table's other columns, as inputs that are known ahead or only afterwards."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from minrisk.tables.values import categories, quantities
 
 _MOST = 20  # of each kind
 _MOST_LEVELS = 250
+_MOST_STALE = 0.05  # of a series' cells, on which a value carried forward may be wrong
 
 
 def read_inputs(
@@ -31,16 +33,46 @@ def read_inputs(
             given = as_input(column.name, np.where(blank, np.nan, values), panel)
             found.append(_input(column.name, values, panel, given.known, int(values.max()) + 1))
     known, past = ([each for each in found if each.known == kind] for kind in (True, False))
-    used = (*known[:_MOST], *past[:_MOST])
+    known = [_without_tells(each, panel) for each in known[:_MOST]]
+    used = (*known, *past[:_MOST])
     unused = [name for name in names if name not in {each.name for each in used}]
     for group, words in (
-        ([each.name for each in known[:_MOST]], "known ahead"),
+        ([each.name for each in known], "known ahead"),
         ([each.name for each in past[:_MOST]], "used only through their past"),
         (unused, "not used"),
     ):
         if group:
             notes.append(f"columns {words}: {listing(group, 12)}")
+    hidden = {each.name: each.hidden[:, -1] for each in known if each.hidden is not None}
+    if names := [name for name, series in hidden.items() if series.any()]:
+        series = np.any(list(hidden.values()), axis=0).sum()
+        notes.append(
+            f"{listing(names, 12)} can't be used for {series:,} series, whose times with no "
+            "sales have no row and so no value; add those rows, with a target of 0"
+        )
     return used
+
+
+def _without_tells(column: Input, panel: Panel) -> Input:
+    """Hide a known column from a series once its values would tell which times have a row.
+
+    Where an export leaves out its zeros, a stale value, such as yesterday's weekday, marks a time
+    with no sale. The models would learn that, and the backtest would be far too good.
+    """
+    guessed = (panel.rows < 0) & (panel.y == 0)
+    if column.by_time is not None:
+        guessed &= np.isnan(column.by_time)
+    if not guessed.any():
+        return column
+    hidden, lag = np.zeros(guessed.shape, bool), panel.horizon  # so as to rest on no later value
+    for block in panel.blocks:
+        changed = np.abs(np.diff(column.on(panel.rows, block), prepend=np.nan)) > 0
+        given = panel.reported[block]
+        changes, rows, guesses = (
+            x.cumsum(axis=1) for x in (changed & given, given, guessed[block])
+        )
+        hidden[block, lag:] = (changes * guesses > _MOST_STALE * rows * (rows + guesses))[:, :-lag]
+    return replace(column, hidden=hidden)
 
 
 def as_input(name: str, values: Floats, panel: Panel) -> Input:

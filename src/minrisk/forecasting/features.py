@@ -268,7 +268,7 @@ class _Block:
 
     def _input(self, column: Input, size: Floats, z: Floats) -> Iterator[Feature]:
         """A known column at the forecast's time, and any other at its origin."""
-        (series, origin, time), grid = self.steps, column.on(self.panel.rows[self.block])
+        (series, origin, time), grid = self.steps, column.on(self.panel.rows, self.block)
         when, last = (series, time if column.known else origin - 1), (series, origin - 1)
         yield Feature("category" if column.levels else "raw", grid[when])
         if column.levels and not column.known:

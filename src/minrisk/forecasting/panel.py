@@ -45,7 +45,8 @@ class Input:
     """A column by the table's rows: numbers, or the codes of so many `levels`. NaN is missing.
 
     A `known` one is given ahead of time. `by_time` has its value at each tick if all the series
-    share it, and `always` says that a blank cell is only a value not written down.
+    share it, and `always` says that a blank cell is only a value not written down. It reads as
+    missing on the `hidden` cells of the panel.
     """
 
     name: str
@@ -54,17 +55,20 @@ class Input:
     levels: int = 0
     by_time: Floats | None = None
     always: bool = True
+    hidden: Mask | None = None
 
-    def on(self, rows: Array) -> Floats:
-        """Return the values on a grid of rows, with gaps filled from the past.
+    def on(self, rows: Array, block: slice = slice(None)) -> Floats:
+        """Return the values on a block of the panel's grid of rows, with gaps filled from the past.
 
         An export that leaves out days with no sales would otherwise give the target away.
         """
+        rows = rows[block]
         grid = np.where(rows >= 0, self.values[rows], np.nan)
         if self.by_time is not None:
             grid = np.where(rows >= 0, grid, self.by_time)
         given = ~np.isnan(grid) if self.always else (rows >= 0) | ~np.isnan(grid)
-        return np.take_along_axis(grid, latest(given).clip(min=0), axis=1)
+        grid = np.take_along_axis(grid, latest(given).clip(min=0), axis=1)
+        return grid if self.hidden is None else np.where(self.hidden[block], np.nan, grid)
 
 
 @dataclass(frozen=True, eq=False)
