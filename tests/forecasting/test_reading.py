@@ -8,6 +8,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.errors import InputError
+from minrisk.forecasting.columns import read_inputs
 from minrisk.forecasting.reading import SeriesRows
 from minrisk.forecasting.seasons import find_season
 from minrisk.splits.series import series_hint
@@ -171,3 +172,11 @@ def test_fit_says_that_forecast_suits(table_of, rates):
     shop = table_of(np.random.default_rng(0).poisson(rates([20, 50, 80], 100)))
     notes = mr.fit(shop, "demand", candidates=["least-squares"]).notes
     assert sum("`minrisk forecast` suits" in note for note in notes) == 1
+
+
+def test_revenue_of_0_in_the_future_is_not_known_ahead(table_of):
+    y, day = np.random.default_rng(0).poisson(9, (2, 40)), np.arange(40)
+    columns = {"revenue": 2.5 * y * (day < 38), "open": day < 38, "rain": day % 19 * (day < 38)}
+    rows, panel = read(table_of(np.where(day < 38, y, np.nan), **columns))
+    inputs = read_inputs(rows.table, panel, list(columns), [])
+    assert [each.name for each in inputs if not each.known] == ["revenue"]

@@ -11,7 +11,7 @@ from minrisk.forecasting.panel import Input, Panel, Steps
 from minrisk.forecasting.windows import at, by_cycle, latest
 
 _FEWEST = 3  # closed cycles in a row
-_MOST_LEVELS = 4  # of a column that may say "closed"
+MOST_FLAG_LEVELS = 4  # of a column that may say "closed"
 _STRAY_SALES = 0.02  # on its closed rows, as a share of those that open rows would have
 
 
@@ -105,7 +105,7 @@ def _surprise(sold: Mask, counted: Mask) -> Floats:
 
 def _flags(column: Input, panel: Panel, sold: Mask, surprise: Floats) -> list[Flag]:
     levels = np.unique(column.values[~np.isnan(column.values) & column.known])
-    if not 2 <= len(levels) <= _MOST_LEVELS:
+    if not 2 <= len(levels) <= MOST_FLAG_LEVELS:
         return []
     grid, found = column.on(panel.rows), []
     for level in levels:

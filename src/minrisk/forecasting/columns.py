@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import listing
+from minrisk.forecasting.closures import MOST_FLAG_LEVELS
 from minrisk.forecasting.panel import Input, Panel
 from minrisk.splits.search import readable
 from minrisk.tables import Table
@@ -30,7 +31,7 @@ def read_inputs(
             keys, codes = categories(table, column.name)
             blank = np.array([key == "" for key in keys])[codes]
             values = _in_order_of_arrival(codes, ordered)
-            given = as_input(column.name, np.where(blank, np.nan, values), panel)
+            given = as_input(column.name, np.where(blank, np.nan, 1.0), panel)
             found.append(_input(column.name, values, panel, given.known, int(values.max()) + 1))
     known, past = ([each for each in found if each.known == kind] for kind in (True, False))
     known = [_without_tells(each, panel) for each in known[:_MOST]]
@@ -77,11 +78,20 @@ def _without_tells(column: Input, panel: Panel) -> Input:
 
 def as_input(name: str, values: Floats, panel: Panel) -> Input:
     """Return a column of numbers, which is known ahead if the future rows have it as others do."""
-    past, future = (
-        ~np.isnan(values[rows[rows >= 0]]) for rows in np.hsplit(panel.rows, [panel.end])
-    )
+    before, after = (values[rows[rows >= 0]] for rows in np.hsplit(panel.rows, [panel.end]))
+    past, future = ~np.isnan(before), ~np.isnan(after)
     known = bool(future.any() and future.mean() > past.mean() / 2)
+    known = known and bool(after[future].any() or not _follows_sales(values, panel))
     return _input(name, values, panel, known, always=not known or bool(future.all()))
+
+
+def _follows_sales(values: Floats, panel: Panel) -> bool:
+    """Whether it is an amount that is never 0 beside a sale, such as revenue.
+
+    A spreadsheet's formula makes that 0 in the future rows, where it means empty.
+    """
+    sold = values[panel.rows[panel.reported & (panel.y != 0)]]
+    return bool(sold.all() and len(np.unique(sold)) > MOST_FLAG_LEVELS)
 
 
 def _input(
