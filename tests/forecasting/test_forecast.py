@@ -217,3 +217,12 @@ def test_a_column_doesnt_tell_which_days_an_export_left_out(table_of):
     result = forecast(table.filter(pl.col("demand").fill_null(1) > 0))
     assert result.backtest.rows.select(pl.corr("mean", "actual")).item() < 0.15
     assert result.notes[-1].startswith("'weekday' can't be used for 1 series")
+
+
+def test_costs_that_are_arithmetic_on_the_target(table_of):
+    y = np.random.default_rng(12).poisson([[3], [30]], (2, 25))
+    costs = {"small": "5 + fee*max(demand - 5, 0)", "large": "25 + fee*max(demand - 25, 0)"}
+    result = forecast(table_of(y, fee=3, today="small"), costs, baseline="today")
+    assert result.decisions["decision"].to_list() == ["small", "large"]
+    actual = result.backtest.rows["actual"].to_numpy()
+    assert result.backtest.baseline_cost == pytest.approx(np.mean(5 + 3 * (actual - 5).clip(0)))

@@ -56,7 +56,7 @@ class Decider:
 
     def _possible(self, dist: Empirical) -> Empirical:
         """Under a cost table, each value becomes the nearest of the outcomes that it lists."""
-        if not (table := self.loss.to_dict()):
+        if self.loss.takes != "classes" or not (table := self.loss.to_dict()):
             return dist
         listed = np.sort([float(outcome) for outcome in next(iter(table.values()))])
         places = np.searchsorted((listed[1:] + listed[:-1]) / 2, dist.values)

@@ -83,6 +83,7 @@ def forecast(
     roles = [target, time, *names, *_found(table, baseline)]
     if twice := [name for name in roles if roles.count(name) > 1]:
         raise InputError(f"the column {listing(twice[:1])} is given two roles")
+    chosen = chosen.for_target(target, ())
     if target in map(table.match, chosen.columns):
         raise InputError(f"the costs read the target {listing([target])}, which the future lacks")
     actions = () if chosen.choices is None else tuple(chosen.actions(()).tolist())
@@ -167,7 +168,7 @@ def _check(
         read.notes.append(f"the horizon of {horizon} is not used: {cause} {given}")
     if season and 2 * season > panel.end:
         raise InputError(f"too short a history: {panel.end} steps are not two seasons of {season}")
-    if loss.to_dict():
+    if loss.is_table and loss.takes == "classes":
         seen = np.unique(panel.y[~np.isnan(panel.y)]).tolist()
         loss.for_classes([int(value) if value.is_integer() else value for value in seen])
 
@@ -178,7 +179,7 @@ def _baseline(
     """Return each row's past decision, and whether it has one."""
     if name is None:
         return None
-    if loss.to_dict() and cover:
+    if loss.is_table and cover:
         raise InputError("the actions of a cost table can't be summed; drop --baseline or --cover")
-    task: Any = "classification" if loss.to_dict() else "regression"
+    task: Any = "classification" if loss.is_table else "regression"
     return Target(table.find(name), task).outcomes(table)
