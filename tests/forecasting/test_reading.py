@@ -180,3 +180,27 @@ def test_revenue_of_0_in_the_future_is_not_known_ahead(table_of):
     rows, panel = read(table_of(np.where(day < 38, y, np.nan), **columns))
     inputs = read_inputs(rows.table, panel, list(columns), [])
     assert [each.name for each in inputs if not each.known] == ["revenue"]
+
+
+def test_a_stray_value_leaves_the_future_where_it_is(table_of):
+    y = np.ones((3, 60))
+    y[:, -3:], y[0, -1] = np.nan, 4
+    rows, panel = read(table_of(y), horizon=None)
+    assert panel.end == 57 and rows.wanted(panel)[0][:, 57:].all() and "row 60" in rows.notes[0]
+    y[0], y[1:, 30:] = 1, np.nan  # two items have ended, and their cells are left empty
+    assert read(table_of(y))[1].end == 60
+
+
+def test_the_horizon_counts_from_the_first_future_row(table_of):
+    y = np.random.default_rng(0).poisson(0.7, 60).astype(float)
+    y[[0, 52]], y[53:], y[57:] = 1, 0, np.nan
+    export = table_of(y).filter(pl.col("demand").fill_null(1) > 0)
+    for absent, end in (("auto", 57), ("missing", 53)):
+        rows, panel = read(export, absent=absent)
+        assert panel.end == end and np.flatnonzero(rows.wanted(panel)[0]).tolist() == [57, 58]
+
+
+def test_an_empty_row_is_passed_over(table_of):
+    table = table_of(np.ones(30))
+    rows, panel = read(pl.concat([table, table.clear(1)]), ())
+    assert panel.end == 30 and rows.notes == []

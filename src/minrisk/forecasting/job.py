@@ -94,7 +94,7 @@ def forecast(
 
     with one_thread():
         read = SeriesRows.read(table, target, time, names)
-        panel = read.panel(cover or horizon, absent)
+        panel = read.panel(cover or horizon, absent, summed=bool(cover))
         _check(read, panel, chosen, horizon, cover, season)
         wanted, origins = read.wanted(panel)
         others = [name for name in table.names if name not in unused]
@@ -163,7 +163,7 @@ def _check(
     given = counted(panel.horizon, "step")
     if cover and cover > panel.horizon:
         raise InputError(f"the future rows reach {given} ahead, too few for --cover {cover}")
-    if horizon and horizon != panel.horizon:
+    if horizon and (horizon != cover if cover else horizon > panel.horizon):
         cause = "--cover sums the next" if cover else "the future rows reach only"
         read.notes.append(f"the horizon of {horizon} is not used: {cause} {given}")
     if season and 2 * season > panel.end:

@@ -30,6 +30,7 @@ class SeriesRows:
     """
 
     table: Table
+    target: str
     names: list[str]
     times: Times
     codes: Ints
@@ -48,7 +49,10 @@ class SeriesRows:
             codes = np.unique(codes * len(keys) + rank[own], return_inverse=True)[1]
         parsed, times = table.select(table.source.numbers(target)[0]), Times.read(table, time)
         kept = np.ones(len(table), bool)
-        rows = cls(table, list(names), times, codes, parsed.values.copy(), kept)
+        rows = cls(table, target, list(names), times, codes, parsed.values.copy(), kept)
+        if len(empty := np.flatnonzero(np.isnan(times.values) & np.isnan(rows.y))):
+            kept[empty] = [bool(cell) for cell in table.take(empty).texts(time)]
+            kept |= parsed.unreadable
         kind = "date" if times.dated else "number"
         rows.set_aside(np.isnan(times.values), rows.cell(time, f"is not a {kind}"))
         rows.set_aside(parsed.unreadable | np.isinf(rows.y), rows.cell(target, "is not a number"))
@@ -92,8 +96,11 @@ class SeriesRows:
             self.skipped |= dict(zip(labels, map(cause, rows.tolist()), strict=True))
             self.notes.append(f"no forecast for {listing(labels, 3)}: {self.skipped[labels[0]]}")
 
-    def panel(self, horizon: int | None, absent: str) -> Panel:
-        """Return the series on their clock, with room for the future rows or `horizon` steps."""
+    def panel(self, horizon: int | None, absent: str, summed: bool = False) -> Panel:
+        """Return the series on their clock, with room for the future rows or `horizon` steps.
+
+        The origin follows the last value. For steps to be `summed`, it is at the first future row.
+        """
         if absent not in _ABSENT:
             raise no_such("reading of absent times", absent, _ABSENT)
         self._drop_far_times()
@@ -102,10 +109,12 @@ class SeriesRows:
         clock = Clock.of(np.unique(values[self.kept]), self.times.dated)
         ticks = clock.ticks(np.where(self.kept, values, clock.times(np.zeros(1, np.intp))))
         self._refuse_repeats(clock, ticks)
+        self._drop_stray_values(ticks, clock.patience)
         rows = np.flatnonzero(self.kept)
         known = rows[~np.isnan(self.y[rows])]
         self._require(len(np.unique(ticks[known])), 0)
-        end = int(ticks[known].max()) + 1
+        later = ticks[rows][ticks[rows] > ticks[known].max()]
+        end = int(later.min() if len(later) else ticks[known].max() + 1)
         ahead = max(int(ticks[rows].max()) + 1 - end, 0)
         ahead = min(ahead, horizon or ahead) or horizon or 1
         self._require(end - int(ticks[known].min()), ahead)
@@ -127,7 +136,30 @@ class SeriesRows:
         grid = grid[(grid >= 0).any(axis=1)]
         y = np.where(grid >= 0, self.y[grid], np.nan)
         self._read_absent(y[:, :end], grid[:, :end] < 0, absent, clock)
+        if not summed:
+            end = int(np.flatnonzero(~np.isnan(y).all(axis=0))[-1]) + 1
         return Panel(clock, y, grid, end, ())
+
+    def _drop_stray_values(self, ticks: Ints, most: int) -> None:
+        """Where most series' future rows start together, a few later values mustn't undo that."""
+        rows = np.flatnonzero(self.kept)
+        known = rows[~np.isnan(self.y[rows])]
+        last, first_blank = np.full((2, self.codes.max() + 1), [[-1], [ticks.max() + 1]])
+        np.maximum.at(last, self.codes[known], ticks[known])
+        blank = rows[ticks[rows] > last[self.codes[rows]]]
+        np.minimum.at(first_blank, self.codes[blank], ticks[blank])
+        current = np.unique(self.codes[rows[ticks[rows] >= last.max()]])
+        current = current[last[current] >= 0]
+        starts = np.bincount(first_blank[current], minlength=1)
+        stray = known[ticks[known] >= starts.argmax()]
+        if (
+            len(stray)
+            and 2 * starts.max() > len(current)
+            and np.bincount(self.codes[stray]).max() <= most
+        ):
+            fault = self.cell(self.target, "lies where most series have future rows")(int(stray[0]))
+            self.notes.append(f"{fault}; {counted(len(stray), 'such value')} read as empty")
+            self.y[stray] = np.nan
 
     def _require(self, steps: int, ahead: int) -> None:
         if steps < (needed := max(FEWEST_STEPS, ahead + 2)):
