@@ -26,7 +26,7 @@ def test_it_holds_against_demand_that_passes_every_order_up_to_a_million(batch):
         y = np.minimum(orders + 1, 1e6)
         tracker.learn(series, orders, zero, zero + 1, no, y)
         missed += np.sum(y > orders)
-    promise = tracker.promise()
+    promise = tracker.promise([""], batch)
     assert promise.share == missed / 7000 == pytest.approx(0.045 + promise.gap)
     assert promise.gap <= promise.slack <= (np.arcsinh(1e6) / tracker.eta + 2 * batch) / 7000
 
@@ -79,3 +79,16 @@ def test_a_limit_on_waste_lowers_the_orders(table_of):
 def test_what_cant_be_kept_is_refused(table_of, limits, cause):
     with pytest.raises(InputError, match=cause):
         forecast(table_of(np.ones(30)), limits)
+
+
+def test_the_pooled_share_doesnt_hide_a_young_series():
+    tracker = Tracker(Limit.parse(LIMIT), 1, False, 2, 1)
+    for t in range(500):
+        series = np.arange(1 + (t >= 495))
+        zero = np.zeros(len(series))
+        tracker.learn(series, zero, zero, zero + 1, zero > 0, 9.0 * series)
+    promise = tracker.promise(["old", "young"], 7)
+    assert promise.share < 0.01 and 0.05 + promise.slack < promise.worst.share == 1
+    assert promise.worst.share <= 0.05 + promise.worst.slack
+    said = " ".join(promise.sentences())
+    assert "'young', had a share of 1 over 5 decisions" in said and "once every 7 steps" in said

@@ -139,7 +139,7 @@ def forecast(
         backtest=Backtest.of(joined(scored), pl.Series(labels), read.times.column(times))
         if scored
         else None,
-        promise=tracker and tracker.promise(),
+        promise=tracker and tracker.promise(labels, panel.horizon),
         allocation=future.allocation,
         table=future.table,
         history=History(labels, times, read.times.dated, panel.y, panel.end, future.columns),

@@ -10,13 +10,14 @@ with the logarithm of the largest error. The method is that of Gibbs and Candès
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from minrisk.arrays import Floats, Ints, Mask
-from minrisk.errors import InputError
+from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.rules.grammar import DECISION, Limit, Order
 from minrisk.rules.limits import Limits, quoted
@@ -28,11 +29,23 @@ _CEILING = 200.0  # where sinh is still far from overflow
 
 
 @dataclass(frozen=True)
+class Record:
+    """One series' own `share` over its `rows`, and its own `slack`."""
+
+    series: str
+    rows: int
+    share: float
+    slack: float
+
+
+@dataclass(frozen=True)
 class Promise:
     """How a `limit` has fared over `rows` past decisions: the `share` that it is about.
 
     That can be no further than `slack` beyond the limit, on any sequence whose errors are no wilder
     than those seen. `gap` is the like bound for this very sequence, from the tracker's offsets.
+    Those are of all the series together, and `worst` has the one that missed most often. The past
+    decisions are replayed, as by a run `every` so many steps.
     """
 
     limit: str
@@ -40,16 +53,29 @@ class Promise:
     share: float
     slack: float
     gap: float
+    every: int
+    worst: Record | None
 
     def sentences(self) -> list[str]:
         """Return the promise in words."""
-        said = [f"{self.limit} is kept in the long run for each series, whatever the series does."]
+        said = [
+            f"{self.limit} is kept in the long run for each series, whatever the series does, if "
+            f"you run this once every {counted(self.every, 'step')} and act on each decision, with "
+            "the same options and no change to past rows."
+        ]
         if self.rows:
             share, slack = figure(self.share, 3), figure(self.slack, 2, math.ceil)
             said.append(
-                f"Over {counted(self.rows, 'past decision')} the share was {share}. Over so many, "
-                f"it can pass the limit by at most {slack} on any sequence whose errors are no "
-                "larger than these were, and that slack shrinks as 1 / time."
+                f"Over {counted(self.rows, 'replayed decision')} the share was {share}. Over so "
+                f"many, it can pass the limit by at most {slack} on any sequence whose errors are "
+                "no larger than these were, and that slack shrinks as 1 / time."
+            )
+        if own := self.worst:
+            said.append(
+                "That is all the series together, and each has its own slack. The worst, "
+                f"{listing([own.series])}, had a share of {figure(own.share, 3)} over "
+                f"{counted(own.rows, 'decision')}, with a slack of "
+                f"{figure(own.slack, 2, math.ceil)}."
             )
         return [
             *said,
@@ -125,11 +151,20 @@ class Tracker:
         """Return each series' greatest possible excess of misses, in rows."""
         return np.where(self.rows > 0, self.reach / self.eta + self.batch, 0)
 
-    def promise(self) -> Promise:
-        """Return the record of all the series together."""
+    def _share(self, missed: float, rows: float) -> float:
+        return float(missed / rows if self.limit.at_most else 1 - missed / rows)
+
+    def promise(self, labels: Sequence[str], every: int) -> Promise:
+        """Return the record of all the series together, and of the worst."""
+        worst, scored = None, np.flatnonzero(self.rows)
+        if len(scored) > 1:
+            k = scored[np.argmax(self.missed[scored] / self.rows[scored])]
+            own = int(self.rows[k])
+            share = self._share(self.missed[k], own)
+            worst = Record(labels[k], own, share, float(self.slacks()[k] / own))
         rows = self.rows.sum() or np.nan
-        share = self.missed.sum() / rows
         gap = np.sum(self.offset.clip(min=0)) / self.eta / rows
-        share = share if self.limit.at_most else 1 - share
-        figures = map(float, (share, self.slacks().sum() / rows, gap))
-        return Promise(str(self.limit), int(self.rows.sum()), *figures)
+        share, slack = self._share(self.missed.sum(), rows), float(self.slacks().sum() / rows)
+        return Promise(
+            str(self.limit), int(self.rows.sum()), share, slack, float(gap), every, worst
+        )

@@ -1,6 +1,6 @@
 """The result of `forecast`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -96,7 +96,7 @@ class Forecast:
         }
         return kept | {
             "backtest": self.backtest and self.backtest.to_dict(),
-            "promise": self.promise and vars(self.promise),
+            "promise": self.promise and asdict(self.promise),
             "allocation": self.allocation and self.allocation.to_dict(),
         }
 
