@@ -226,3 +226,11 @@ def test_costs_that_are_arithmetic_on_the_target(table_of):
     assert result.decisions["decision"].to_list() == ["small", "large"]
     actual = result.backtest.rows["actual"].to_numpy()
     assert result.backtest.baseline_cost == pytest.approx(np.mean(5 + 3 * (actual - 5).clip(0)))
+
+
+def test_a_baseline_that_is_seen_only_beside_sales_says_so(table_of):
+    y = np.random.default_rng(13).poisson(0.7, (2, 25))
+    table = table_of(y, today=3).filter(pl.col("demand") > 0)
+    backtest = forecast(table, baseline="today", absent="zero").backtest
+    assert backtest.left_out == (backtest.rows["actual"] == 0).sum() > 0
+    assert "flatters whichever orders more" in str(backtest)

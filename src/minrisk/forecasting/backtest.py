@@ -18,14 +18,16 @@ class Backtest:
 
     `coverage` is the share of outcomes from q05 to q95. `expected_coverage` is what the forecasts
     gave that, which is over 90% for small counts. `baseline_cost` is over the rows that have a
-    baseline, on which the decisions cost `cost_with_baseline`. The tables are Polars frames: `rows`
-    has every forecast, and `by_step` and `by_series` have the same figures as the whole.
+    baseline, on which the decisions cost `cost_with_baseline`. Those lack `left_out` forecasts of
+    times with no sale and so no row. The tables are Polars frames: `rows` has every forecast, and
+    `by_step` and `by_series` have the same figures as the whole.
     """
 
     cost: float
     naive_cost: float
     baseline_cost: float | None
     cost_with_baseline: float | None
+    left_out: int
     coverage: float
     expected_coverage: float
     origins: int
@@ -69,6 +71,7 @@ class Backtest:
             float(made["naive_cost"].mean()),
             theirs,
             ours,
+            int(np.sum(made.get("no_row", 0))),
             float(covered.mean()),
             float(made["chance"].mean()),
             len(np.unique(made["origin"])),
@@ -89,6 +92,11 @@ class Backtest:
             said.append(
                 f"The baseline cost {figure(self.baseline_cost)}, against "
                 f"{figure(self.cost_with_baseline)} for these decisions on the same rows."
+            )
+        if self.left_out:
+            said.append(
+                f"The baseline is unknown for {counted(self.left_out, 'forecast')} of times with "
+                "no sale and so no row. Leaving those out flatters whichever orders more."
             )
         expected = ""
         if self.expected_coverage > 0.925:

@@ -122,6 +122,7 @@ class Decider:
             theirs = actions[cells].sum(axis=1) if self.cover > 1 else actions[cells[:, 0]]
             cost = self.loss(np.where(given, theirs, made["decision"]), y, actual)
             made["baseline_cost"] = np.where(given, cost, np.nan)
+            made["no_row"] = np.any(cells < 0, axis=1)
         return steps._asdict() | {"actual": y} | made
 
 
