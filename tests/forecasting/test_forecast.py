@@ -234,3 +234,15 @@ def test_a_baseline_that_is_seen_only_beside_sales_says_so(table_of):
     backtest = forecast(table, baseline="today", absent="zero").backtest
     assert backtest.left_out == (backtest.rows["actual"] == 0).sum() > 0
     assert "flatters whichever orders more" in str(backtest)
+
+
+def test_an_item_with_only_future_rows_takes_the_range_of_its_store(table_of):
+    y = ahead(np.random.default_rng(14).poisson([[4], [9], [200], [300], [0]], (5, 25)), 2)
+    y[4] = np.nan
+    table = table_of(y, store=[["a"], ["a"], ["b"], ["b"], ["b"]])
+    table = table.filter(pl.col("demand").is_not_null() | (pl.col("date") >= table["date"][23]))
+    result = mr.forecast(table, "demand", STOCK, time="date", series=["store", "item"])
+    new = result.decisions.filter(item="item 04")
+    assert len(new) == 2 and new["decision"].dtype == pl.Int64 and "rough guess" in result.notes[-1]
+    assert new["mean"].to_list() == pytest.approx([250, 250], rel=0.15)
+    assert 50 < new["q05"].min() < 200 and 300 < new["decision"].max() < 450

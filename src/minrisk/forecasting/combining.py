@@ -1,12 +1,13 @@
 """One distribution from the members' forecasts, by how each did on earlier origins."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import optimize
 
 from minrisk.arrays import Floats, Ints, Mask
+from minrisk.distributions import Empirical
 from minrisk.forecasting.errors import Errors, Guesses
 from minrisk.forecasting.panel import Panel, Steps
 
@@ -51,7 +52,10 @@ class Opinions:
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """A fold's forecasts, each of the sum of `cover` steps from its time, with their outcomes."""
+    """A fold's forecasts, each of the sum of `cover` steps from its time, with their outcomes.
+
+    `given` has the quantiles of any rows whose distribution doesn't come from their own guess.
+    """
 
     steps: Steps
     guesses: Guesses
@@ -60,6 +64,15 @@ class Forecasts:
     y: Floats
     weights: Floats
     seasons: tuple[int, ...]
+    given: dict[int, Floats] = field(default_factory=dict)
+
+    def distribution(self, rows: Ints) -> Empirical:
+        """Return the distributions of these rows' outcomes."""
+        dist = self.errors.distribution(self.guesses.take(rows))
+        if not self.given:
+            return dist
+        values = [self.given.get(k, own) for k, own in zip(rows.tolist(), dist.values, strict=True)]
+        return Empirical(np.array(values), dist.weights)
 
 
 def combined(

@@ -68,7 +68,7 @@ class Decider:
         """Yield some of the rows at a time, with their distributions and cost columns."""
         for start in range(0, len(rows), _CHUNK):
             own = rows[start : start + _CHUNK]
-            dist = self._possible(found.errors.distribution(found.guesses.take(own)))
+            dist = self._possible(found.distribution(own))
             yield own, dist, {name: values[own] for name, values in columns.items()}
 
     def decided(self, found: Forecasts, rows: Ints, columns: Columns, rival: bool) -> Columns:

@@ -15,6 +15,7 @@ from minrisk.forecasting import members
 from minrisk.forecasting.backtest import Backtest
 from minrisk.forecasting.columns import as_input, read_inputs
 from minrisk.forecasting.deciding import Decider, joined
+from minrisk.forecasting.newcomers import with_newcomers
 from minrisk.forecasting.orders import orders
 from minrisk.forecasting.panel import Panel
 from minrisk.forecasting.promise import Tracker
@@ -117,7 +118,7 @@ def forecast(
         # The first fold only teaches the next, unless a promise must count every decision.
         past = past if tracker else past[1:] or past
         scored = [part for each in past if (part := decider.scored(each, theirs))]
-        future = orders(read, decider, last, wanted, asked, by)
+        future = orders(read, decider, with_newcomers(read, panel, last), wanted, asked, by)
 
     labels = read.labels(panel.rows.max(axis=1))
     times = panel.clock.times(np.arange(panel.y.shape[1]))

@@ -252,20 +252,19 @@ class SeriesRows:
             # A series whose future rows start a little before the others' has its own origin.
             start = blank.argmax(axis=1)
             early = blank.any(axis=1) & (start < end) & (latest(blank)[:, -1] - start < width - end)
+            early &= last >= 0
             origins[early] = start[early]
             cells = blank & (np.arange(width) >= origins[:, None])
             self.skip(some_row[~cells.any(axis=1)], lambda _: "it has no future rows")
         else:
-            cells = (np.arange(width) >= end) & (panel.active[:, end] | (last < 0))[:, None]
-            ended = np.flatnonzero(~cells.any(axis=1))
+            cells = (np.arange(width) >= end) & panel.active[:, end, None]
+            ended = np.flatnonzero(~cells.any(axis=1) & (last >= 0))
             self.skip(
                 panel.rows[ended, last[ended]],
                 lambda row: f"it has ended, with no value since {self.when(row)}",
             )
-        new = cells.any(axis=1) & (last < 0)
-        self.skip(some_row[new], lambda _: "too short a history: it has no value yet")
-        cells[new] = False
-        if not cells.any():
+            self.skip(some_row[last < 0], lambda _: "too short a history: it has no value yet")
+        if not cells[last >= 0].any():
             raise InputError("too short a history: no series with future rows has a value yet")
         return cells, origins
 
