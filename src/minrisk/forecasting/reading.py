@@ -138,6 +138,12 @@ class SeriesRows:
         self._read_absent(y[:, :end], grid[:, :end] < 0, absent, clock)
         if not summed:
             end = int(np.flatnonzero(~np.isnan(y).all(axis=0))[-1]) + 1
+            self._require(end - int(ticks[known].min()), y.shape[1] - end)
+            if gap := y.shape[1] - end - ahead:
+                self.notes.append(
+                    f"the horizon takes in {counted(gap, 'step')} between the last value and the "
+                    "future rows, which get no decision"
+                )
         return Panel(clock, y, grid, end, ())
 
     def _drop_stray_values(self, ticks: Ints, most: int) -> None:

@@ -85,6 +85,8 @@ class Forecast:
         said = self.backtest.sentences() if self.backtest else ["Too few values for a backtest."]
         if self.allocation:
             said += ["The backtest is of decisions with no limits.", *self.allocation.sentences()]
+        if self.promise and self.backtest:
+            said.append("These costs include keeping the limit, which the rivals need not keep.")
         return said + (self.promise.sentences() if self.promise else [])
 
     def to_dict(self) -> dict[str, Any]:
