@@ -1,5 +1,6 @@
 """The clock, the series and the future, as they are read from a table."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 
 import minrisk as mr
 from minrisk.errors import InputError
+from minrisk.forecasting.closures import Closures
 from minrisk.forecasting.columns import read_inputs
+from minrisk.forecasting.panel import Steps
 from minrisk.forecasting.reading import SeriesRows
 from minrisk.forecasting.seasons import find_season
 from minrisk.splits.series import series_hint
@@ -204,3 +207,12 @@ def test_an_empty_row_is_passed_over(table_of):
     table = table_of(np.ones(30))
     rows, panel = read(pl.concat([table, table.clear(1)]), ())
     assert panel.end == 30 and rows.notes == []
+
+
+def test_one_series_may_stay_open_when_the_rest_close(table_of):
+    y, holiday = np.ones((80, 40)), np.arange(40) % 5 == 4
+    y[1:, holiday], y[1, 9], y[:, -1] = 0, 1, np.nan
+    rows, panel = read(table_of(y, holiday=holiday))
+    panel = replace(panel, inputs=read_inputs(rows.table, panel, ["holiday"], []))
+    closed = Closures.of(panel, (7,)).closed(Steps.after(np.arange(3), np.full(3, 39), 1))
+    assert closed.tolist() == [False, True, True]

@@ -17,7 +17,7 @@ _STRAY_SALES = 0.02  # on its closed rows, as a share of those that open rows wo
 
 @dataclass(frozen=True, eq=False)
 class Flag:
-    """The `cells` on which a known column has one value, and whether that `closes`, by tick."""
+    """The `cells` on which a known column has one value, and where that `closes` a series."""
 
     name: str
     cells: Mask
@@ -65,7 +65,7 @@ class Closures:
         for season, idle in self.slots.items():
             closed |= at(idle, series, steps.same_slot(season), False)
         for flag in self.flags:
-            closed |= flag.cells[series, steps.time] & flag.closes[last]
+            closed |= flag.cells[series, steps.time] & flag.closes[series, last]
         if self.year_before is not None:  # the same date was shut in both of the last two years
             once = self.year_before[steps.time].clip(min=0)
             twice = self.year_before[once].clip(min=0)
@@ -111,10 +111,11 @@ def _flags(column: Input, panel: Panel, sold: Mask, surprise: Floats) -> list[Fl
     for level in levels:
         cells = grid == level
         seen = cells & (surprise > 0)
-        sales = (sold & seen).sum(axis=0).cumsum()
-        expected = (-np.expm1(-surprise) * seen).sum(axis=0).cumsum()
-        closes = sales < _STRAY_SALES * expected
+        sales, expected = sold & seen, -np.expm1(-surprise) * seen
+        closes = sales.sum(axis=0).cumsum() < _STRAY_SALES * expected.sum(axis=0).cumsum()
         closes &= (surprise * (seen & ~sold)).sum(axis=0).cumsum() > UNLIKELY
         if (closes := closes & (seen.any(axis=0).cumsum() >= 2)).any():
-            found.append(Flag(column.name, cells, closes))
+            # One series among many may stay open, and its sales are then no strays.
+            stray = np.maximum(_STRAY_SALES * expected.cumsum(axis=1), 1)
+            found.append(Flag(column.name, cells, closes & (sales.cumsum(axis=1) <= stray)))
     return found
