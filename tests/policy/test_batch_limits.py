@@ -168,7 +168,7 @@ def test_fallbacks_count_and_rows_with_no_costs_do_not(lender, loans):
     decided = lender.decide(rows, fallback="review", limits="count(decision=review) <= 5")
     assert decided["decision"][:3].to_list() == ["review"] * 3
     assert (decided["decision"] == "review").sum() <= 5
-    with pytest.raises(mr.InputError, match="given the fallbacks"):
+    with pytest.raises(mr.InputError, match="decisions that are fixed"):
         lender.decide(rows, fallback="review", limits="count(decision=review) <= 2")
     rows = rows.with_columns(amount=rows["amount"].scatter([7], None))
     decided = lender.decide(rows, limits="total(amount | decision=approve) <= 3000")

@@ -77,6 +77,9 @@ def test_it_treats_the_rows_that_gain_and_bounds_what_that_saves(policy):
         ("constant", "none"),
         ("constant", "treat"),
     ]
+    gains = policy.gains  # treating the half with x > 0 gains most, and treating all gains nothing
+    assert gains.gains[[0, 10, 20]] == pytest.approx([0, best, 0], abs=0.2)
+    assert [(own.column, own.gain > 0) for own in gains.who[::2]] == [("x", False), ("x", True)]
     assert all(0 < saving.lower < best and saving.proven for saving in own.savings)
 
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import minrisk as mr
@@ -52,6 +53,15 @@ def test_a_row_gets_its_decision_alone_in_a_batch_and_from_a_file(policy, loans,
     assert (
         policy.decide(rows, limits="count(decision=approve) <= 30")["decision"].to_list() == decided
     )
+
+
+def test_the_plots_show_the_point_chosen_and_the_segments(policy):
+    line, _, point = mr.report.plot_limit(policy, Figure().add_subplot()).lines
+    own = policy.certificate
+    assert point.get_xydata()[0] == pytest.approx([own.limits[0].estimate, own.estimate])
+    assert line.get_ydata()[0] > own.estimate > line.get_ydata()[-1]
+    (dots,) = mr.report.plot_segments(policy, Figure().add_subplot(), "approve").lines
+    assert dots.get_xdata().tolist() == [each.shares["approve"].estimate for each in own.segments]
 
 
 def test_a_promise_with_room_changes_no_decision(loans, quick):

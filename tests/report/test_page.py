@@ -14,7 +14,9 @@ from minrisk.cli import main
 
 pytestmark = pytest.mark.slow
 
-PLOTS = [name for name in mr.report.__all__ if name.startswith("plot_")]
+# These need promises, segments, a log or a forecast, and are tested with those.
+OTHERS = {"plot_fan", "plot_gain", "plot_limit", "plot_segments", "plot_steps", "plot_who_gains"}
+PLOTS = sorted({name for name in mr.report.__all__ if name.startswith("plot_")} - OTHERS)
 
 
 class Parsed(HTMLParser):

@@ -154,7 +154,7 @@ def _saving_tile(saving: Saving, sure: bool) -> Tile:
     if saving.estimate <= 0:
         return Tile("Saving per row", "none", f"against {saving.rival}")
     proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
-    detail = (proof if sure else "no guarantee") + ", capped" * (saving.cap is not None)
+    detail = (proof if sure else "an estimate only") + ", capped" * (saving.cap is not None)
     return Tile("Saving per row", figure(saving.estimate), f"{detail}; against {saving.rival}")
 
 

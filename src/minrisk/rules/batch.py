@@ -84,7 +84,9 @@ def _solved(
             gap += max(np.take_along_axis(losses, best.choice[:, None], 1).sum() - best.bound, 0)
         else:
             rows, where = segments[k]
-            given = ", given the fallbacks" * bool(np.any(fixed[rows] & batch.counted[rows]))
+            given = ", given the decisions that are fixed" * bool(
+                np.any(fixed[rows] & batch.counted[rows])
+            )
             raise _impossible(batch.limits, part, menu, where + given)
     return decisions, prices, float(gap)
 
