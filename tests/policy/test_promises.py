@@ -202,6 +202,8 @@ def test_known_and_new_units_have_prices_and_segments_of_their_own(loans):
     assert policy.decider.prices.prices[0] < policy.decider.pooled_prices.prices[0]
     assert sum(not segment.too_small for segment in own.segments) > 50
     assert own.influence.changed > 100
+    with pytest.raises(mr.InputError, match="is about one 'shop'"):
+        mr.fit(table, "risk", EVEN, limits=limits, group="shop", candidates=["logistic"])
 
 
 def test_no_rows_held_back_is_no_promise(loans, quick):

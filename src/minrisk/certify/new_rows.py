@@ -11,7 +11,7 @@ from minrisk.arrays import Array, Mask
 from minrisk.certify.case import Case
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
-from minrisk.certify.promises import check_limits
+from minrisk.certify.promises import check_covered, check_limits
 from minrisk.certify.segments import check_segments
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
@@ -160,6 +160,7 @@ class NewRows:
         for reading in readings.each:
             cases, remarks = self._cases(survey, spec, reading, readings.has_original)
             if cases:
+                check_covered(given, cases)
                 own = replace(spec, caveats=(*spec.caveats, *remarks))
                 certifiers.append(Certifier(own, survey.facts, cases, bool(original)))
         if not certifiers:

@@ -42,6 +42,14 @@ def check_limits(limits: tuple[Limit, ...], space: DecisionSpace, table: Table, 
             )
 
 
+def check_covered(limits: tuple[Limit, ...], cases: list[Case]) -> None:
+    for limit in (limit for limit in limits if not any(case.covers(limit) for case in cases)):
+        raise InputError(
+            f"the limit {quoted([limit])} is about one {cases[0].facts.design.group_names}, and "
+            "these rows can certify only for new ones"
+        )
+
+
 @dataclass(frozen=True)
 class ValueRange:
     """A limit's values, with the sign that makes it an upper limit, count from `low` to `high`."""

@@ -11,7 +11,7 @@ from minrisk.certify.case import Case
 from minrisk.certify.evidence import Evidence, PlanningRows
 from minrisk.certify.issuing import CertificateSpec, Certifier
 from minrisk.certify.price_path import PathPlanner
-from minrisk.certify.promises import ranges
+from minrisk.certify.promises import check_covered, ranges
 from minrisk.certify.promising import PromiseTests, Tradeoff
 from minrisk.certify.scores import LoggedRows
 from minrisk.errors import InputError
@@ -103,6 +103,7 @@ def _promised(
 ) -> Promised:
     """Each model gets prices of its own, from the cases that it decides."""
     spec, tested = certifier.spec, {}
+    check_covered(spec.limits, certifier.cases)
     by_model = {id(model): model for model in decider.models}
     groups = [[c for c in certifier.cases if id(c.decider.main) == key] for key in by_model]
     confidence = 1 - (1 - spec.confidence) / sum(map(bool, groups))
