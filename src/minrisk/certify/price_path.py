@@ -144,7 +144,8 @@ class PathPlanner:
         def inside(margin: float) -> Prices | None:
             return self.at(limits, np.maximum(values - near.bias - margin * near.unit(), lows))
 
-        near = self.forecast(next(filter(None, map(inside, (2.5, -0.5, -8))), free))
+        # The errors are measured at the limits themselves, or as near to them as can be.
+        near = self.forecast(self.at(limits, values) or inside(-2) or inside(-8) or free)
         for low, high in pairwise((-100, *_MARGINS)):
             if point := inside(high):
                 knots.append(point)
