@@ -43,7 +43,7 @@ class Resampling:
                 actions = problem.loss.best(both, cases.cost_columns)
                 averaged.append(cases.cost(problem.loss, actions))
             variance = 2 * (cost - np.concatenate(averaged))
-        apart = a != b if problem.target.has_classes or problem.loss.is_table else np.abs(a - b)
+        apart = a != b if problem.target.has_classes or a.dtype == object else np.abs(a - b)
         gaps = [
             np.average(one.losses - other.losses, weights=problem.weights[test])
             for (one, other), (_, test) in zip(pairs, problem.folds, strict=True)
