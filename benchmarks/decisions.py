@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from public import folds
 from scipy import stats
 
 import minrisk as mr
@@ -31,12 +32,6 @@ NUMBERS = {
     "bike_day": "rentals",
 }
 STOCK = mr.UnderOver(under=4, over=1)
-
-
-def folds(table):
-    parts = np.array_split(np.random.RandomState(7).permutation(len(table)), 4)
-    for k in range(2 if len(table) >= 2000 else 4):
-        yield table.iloc[np.concatenate(parts[:k] + parts[k + 1 :])], table.iloc[parts[k]]
 
 
 def encoded(train, test, target):

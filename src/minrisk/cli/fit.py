@@ -18,6 +18,7 @@ from minrisk.cli.options import (
     Json,
     Limits,
     Logged,
+    Memory,
     NoEffect,
     Reading,
     Report,
@@ -87,10 +88,25 @@ def fit(
         bool, _MODELS, Parameter(help="Average by aic, bic or evidence.", show_default=False)
     ] = False,
     effort: Annotated[str, _MODELS, Parameter(help="low, normal or high.")] = "normal",
+    time_limit: Annotated[
+        float | None,
+        _MODELS,
+        Parameter(help="Return the best model so far after this long.", metavar="SECONDS"),
+    ] = None,
+    monotone: Annotated[
+        Columns,
+        _MODELS,
+        Parameter(
+            help="An input that may move the prediction only one way: income=down, or for one "
+            "class's chance, income=down:bad.",
+            metavar="COL=WAY",
+        ),
+    ] = (),
     transfer_from: Annotated[
         str | None, _MODELS, Parameter(help="Start from a related task's model.", metavar="MODEL")
     ] = None,
     sample: Sample = None,
+    memory: Memory = 0.4,
     scheduler: Scheduler = None,
     using: Using = AS_THEY_COME,
     logged: Logged = NO_LOG,
@@ -127,6 +143,9 @@ def fit(
             select=select,
             average=average,
             effort=effort,
+            time_limit=time_limit,
+            monotone=monotone,
+            memory=memory,
             transfer_from=transfer_from,
             sample=sample,
             scheduler=scheduler,

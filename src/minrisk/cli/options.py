@@ -115,6 +115,11 @@ Sample = Annotated[
     _LARGE,
     Parameter(help="The most rows to work on in memory. By default, 200,000.", metavar="ROWS"),
 ]
+Memory = Annotated[
+    float,
+    _LARGE,
+    Parameter(help="Gigabytes for the further rows that boosted trees learn from.", metavar="GB"),
+]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.", show_default=False)]
 
@@ -127,6 +132,7 @@ class Using:
     ] = None
     ignore: Annotated[Columns, Parameter(help="Columns not to use: --ignore A B, after DATA.")] = ()
     categorical: Annotated[Columns, Parameter(help="Columns of numbers that are categories.")] = ()
+    text: Annotated[Columns, Parameter(help="Columns of free text that look like names.")] = ()
     weight: Annotated[str | None, Parameter(help="How much each row matters.", metavar="COL")] = (
         None
     )

@@ -29,6 +29,7 @@ from minrisk.training.cross_validation import Progress
 from minrisk.training.preparing import ColumnRoles, names
 from minrisk.training.problem import Problem
 from minrisk.training.screening import leaky_columns
+from minrisk.training.text_features import with_text_features
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -48,6 +49,7 @@ def diagnose(
     task: str | None = None,
     ignore: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
+    text: str | Iterable[str] = (),
     weight: str | None = None,
     group: str | None = None,
     groups: str | None = None,
@@ -62,7 +64,9 @@ def diagnose(
     """
     table = read_table(data)
     given = declared_design(table, group, groups, time, weight, independent)
-    roles = ColumnRoles(str(target), task, None, names(ignore), names(categorical))
+    roles = ColumnRoles(
+        str(target), task, None, names(ignore), names(categorical), text=names(text)
+    )
     costs, all_rows = None if loss is None else as_loss(loss), Holdout(0, 0.95, seed)
     report = progress or (lambda step, done, total: None)
     with one_thread():
@@ -71,6 +75,7 @@ def diagnose(
         ).plan()
         if (design := plan.searched(roles.usable(table, given))) != given:
             plan = plan.planner.under(design).plan()
+        plan = replace(plan, problem=with_text_features(plan.problem, design.learned_unit)[0])
         problem = _refolded(plan.problem)
         # Choosing takes about a third of the time.
         chosen, failures = favourite(

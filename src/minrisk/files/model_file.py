@@ -55,7 +55,7 @@ def schema(name: str) -> storage.Record | None:
 
 
 def _migrations(version: int) -> storage.Migrations:
-    """Version 3 only added types, and fields that have defaults."""
+    """Versions 3 and 4 only added types, and fields that have defaults."""
     if version > 1:
         return {}
     from minrisk.files.version1 import MIGRATIONS

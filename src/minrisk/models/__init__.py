@@ -15,6 +15,7 @@ from minrisk.models.mixture.bayesian import BayesianGaussianMixture
 from minrisk.models.mixture.choice import MixtureChoice, select_mixture
 from minrisk.models.mixture.discriminant import MixtureDiscriminant
 from minrisk.models.mixture.gaussian import GaussianMixture
+from minrisk.models.nonlinear.additive import MonotoneClassifier, MonotoneRegressor
 from minrisk.models.nonlinear.boosting import (
     BoostedClassifier,
     BoostedCountRegressor,
@@ -26,6 +27,7 @@ from minrisk.models.nonlinear.gaussian_process import (
     GaussianProcessClassifier,
     GaussianProcessRegressor,
 )
+from minrisk.models.nonlinear.network import NetworkClassifier, NetworkRegressor
 from minrisk.models.nonlinear.splines import SplineFeatures
 from minrisk.models.reduction.fisher import FisherProjection
 from minrisk.models.reduction.pca import PCA
@@ -71,9 +73,13 @@ __all__ = [
     "LogisticRegression",
     "MixtureChoice",
     "MixtureDiscriminant",
+    "MonotoneClassifier",
+    "MonotoneRegressor",
     "NaiveBayes",
     "NeighborsClassifier",
     "NeighborsRegressor",
+    "NetworkClassifier",
+    "NetworkRegressor",
     "PolynomialRegression",
     "ProbabilisticPCA",
     "RandomProjection",

@@ -15,7 +15,7 @@ from minrisk.certify.segments import check_segments
 from minrisk.errors import InputError, NotCertified, listing
 from minrisk.insights import DecidedRows, Gains, Insights, gather
 from minrisk.labels import label_array
-from minrisk.passes import Progress
+from minrisk.passes import Progress, deadline
 from minrisk.policy.planning import Plan
 from minrisk.policy.policy import Policy
 from minrisk.policy.promising import in_a_fit
@@ -41,6 +41,7 @@ from minrisk.training.preparing import prepare
 from minrisk.training.problem import Problem
 from minrisk.training.related import Related
 
+_FOR_TRAINING = 0.75  # of a time limit; the rest is for the last fits and the certificate
 _MOST_FOR_GAINS = 30_000  # rows
 _LEARNED_FROM_ALL = "The saved model was then fitted in the same way to all rows, these included."
 
@@ -63,7 +64,7 @@ class Builder:
         plan, split, planner = self.plan, self.plan.split, self.plan.planner
         facts, sources = split.facts, self._sources()
         self._check()
-        trainings, decider = self._train(plan.problem, split)
+        trainings, decider = self._train(plan.problem, split, 0.5 if facts.design.time else 1.0)
         tested = trainings[0]
         certifier = None if plan.why_no_certificate else self._certifier(tested, decider)
         shipped = tested
@@ -139,10 +140,16 @@ class Builder:
                 tuple(map(str, self.limits)),
             )
 
-    def _train(self, problem: Problem, split: Split) -> tuple[list[Training], Decider]:
-        """The main model's training, then any pooled one's; and the decider that they make."""
+    def _train(
+        self, problem: Problem, split: Split, share: float = 1.0
+    ) -> tuple[list[Training], Decider]:
+        """The main model's training, then any pooled one's; and the decider that they make.
+
+        They have a `share` of the time that is left for training.
+        """
         planner, facts = self.plan.planner, split.facts
-        main = self._one(problem, facts, split.fitting)
+        seconds = _FOR_TRAINING * share * deadline.left() / (2 if facts.design.learned_unit else 1)
+        main = self._one(problem, facts, split.fitting, seconds)
         if facts.design.role != "input":
             return [main], Decider(main.model)
         facts, rows = (
@@ -151,22 +158,25 @@ class Builder:
         )
         table = planner.survey.rows(rows, planner.size)
         problem = prepare(table, facts, planner.roles, problem.target, problem.loss, problem.seed)
-        pooled = self._one(problem, facts, rows)
+        pooled = self._one(problem, facts, rows, seconds)
         return [main, pooled], Decider(main.model, pooled.model, facts.design.unit)
 
-    def _one(self, problem: Problem, facts: RowFacts, rows: Mask) -> Training:
+    def _one(self, problem: Problem, facts: RowFacts, rows: Mask, seconds: float) -> Training:
         if self.source is not None:
             problem = _with_source(problem, self.source)
-        stream = self.plan.planner.survey.stream
-        return train(
-            problem,
-            self.choice,
-            stream,
-            facts,
-            rows & facts.labelled,
-            self.progress,
-            self.plan.planner.roles.log,
-        )
+        planner, unit = self.plan.planner, self.plan.design.learned_unit
+        rows = rows & facts.labelled
+        with deadline.within(seconds):
+            return train(
+                problem,
+                self.choice,
+                planner.survey.stream,
+                facts,
+                rows,
+                self.progress,
+                planner.roles.log,
+                unit,
+            )
 
     def _sources(self) -> tuple[FittedRows, ...]:
         """The rows of every model that went into the source, none of which may be here."""

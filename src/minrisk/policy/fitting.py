@@ -1,9 +1,11 @@
 """`fit`: from a table and a loss to a certified policy."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal
 
 from sklearn.exceptions import NotFittedError
@@ -12,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
-from minrisk.passes import Progress, one_thread
+from minrisk.passes import Progress, deadline, one_thread
 from minrisk.policy.building import Builder, has_distant_copies
 from minrisk.policy.planning import Holdout, Planner, rows_in_memory
 from minrisk.policy.policy import Policy, as_policy, load
@@ -27,7 +29,8 @@ from minrisk.training.candidates import Choices
 from minrisk.training.log import NO_BASE_RATE, Log
 from minrisk.training.log_signs import check_not_a_log
 from minrisk.training.loss_range import check_cap
-from minrisk.training.model import ModelChoice
+from minrisk.training.model import MEMORY, ModelChoice
+from minrisk.training.monotone import Direction, MonotoneLike
 from minrisk.training.preparing import ColumnRoles, names
 from minrisk.training.sklearn_adapter import fitted_classes
 
@@ -59,8 +62,11 @@ def fit(
     select: str = "stack",
     average: bool = False,
     effort: str = "normal",
+    time_limit: float | None = None,
+    monotone: MonotoneLike = (),
     ignore: str | Iterable[str] = (),
     categorical: str | Iterable[str] = (),
+    text: str | Iterable[str] = (),
     weight: str | None = None,
     group: str | None = None,
     groups: str | None = None,
@@ -69,6 +75,7 @@ def fit(
     independent: bool = False,
     transfer_from: Policy | str | os.PathLike[str] | None = None,
     sample: int | None = None,
+    memory: float = MEMORY,
     scheduler: Any = None,
     progress: Progress | None = None,
 ) -> Policy:
@@ -103,8 +110,12 @@ def fit(
         select: stack, or ship the best candidate by k-fold, holdout, aic, bic or evidence.
         average: Average the candidates by their aic, bic or evidence weights, and not pick one.
         effort: low, normal or high.
+        time_limit: Seconds, after which the best model so far is certified and returned.
+        monotone: Inputs along which the prediction may go only one way, such as "income=down".
+            Of two classes, "income=down:bad" says whose chance; a note says which was taken.
         ignore: Columns not to use.
         categorical: Columns to read as categories, though they hold numbers.
+        text: Columns to read as free text, though they look like names or codes.
         weight: A column that says how much each row matters.
         group: A column whose rows belong together, such as a patient's.
         groups: The same as `group`, or "none" to look for no groups.
@@ -115,19 +126,38 @@ def fit(
         independent: Look for neither groups nor drift.
         transfer_from: A related task's policy or model file, to start from.
         sample: The most rows for models that learn in memory, by default 200,000.
-        scheduler: A Dask client, or a scheduler's address, for the passes over the table.
+        memory: Gigabytes for the rows beyond that sample which boosted trees learn from.
+        scheduler: A Dask client, or a scheduler's address, for the passes and those trees.
         progress: Called with each finished step's name, the steps done and the steps in all.
     """
     split = Holdout(holdout, confidence, seed)
-    choice = ModelChoice(None if model == "stack" else model, candidates, select, average, effort)
+    choice = ModelChoice(
+        None if model == "stack" else model,
+        candidates,
+        select,
+        average,
+        effort,
+        Direction.parse(monotone),
+        memory,
+    )
+    if not (time_limit is None or (isinstance(time_limit, Real) and time_limit > 0)):
+        raise InputError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
     chosen = None if loss is None else as_loss(loss)
     promises, logged = parse_limits(limits), Log.of(action, propensity, randomised)
     if logged and no_effect:
         raise InputError("give --action or --no-effect, not both")
+    if choice.monotone and (logged or transfer_from is not None):
+        raise InputError(
+            f"--monotone can't be kept with {'--action' if logged else '--transfer-from'}"
+        )
     rate = None if base_rate is None else BaseRate.of(base_rate)
     source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
     source = None if source is None else as_policy(source, "--transfer-from")
-    with open_table(data).running(scheduler, progress) as parts, one_thread():
+    with (
+        deadline.within(time_limit or math.inf),
+        open_table(data).running(scheduler, progress) as parts,
+        one_thread(),
+    ):
         size = parts.sample_size(sample)
         rows = stream(parts, rows_in_memory(size))
         if choice.all_stream and not isinstance(rows, OnePart):
@@ -138,7 +168,7 @@ def fit(
         roles = ColumnRoles(
             str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
         )
-        roles = replace(roles, classes=fitted_classes(choice.given), log=logged)
+        roles = replace(roles, classes=fitted_classes(choice.given), log=logged, text=names(text))
         plan = Planner.of(rows, given, roles, chosen, split, size).plan().of_real_rows(rate)
         if logged and plan.planner.base_rate:
             raise InputError(NO_BASE_RATE)
@@ -160,7 +190,9 @@ def fit(
                 design = replace(design, role="declared")
         if design != given:
             plan = plan.planner.under(design).plan()
-        builder = Builder(plan.sized(), choice, cap, tuple(caveats), source, not no_id, progress)
+        plan = plan.sized()
+        choice = replace(choice, monotone=tuple(d.settled(plan.problem) for d in choice.monotone))
+        builder = Builder(plan, choice, cap, tuple(caveats), source, not no_id, progress)
         builder = replace(builder, limits=promises, by=by)
         policy = builder.policy()
         if policy.fitted_rows > size and has_distant_copies(policy):

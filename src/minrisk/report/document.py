@@ -76,6 +76,7 @@ def _columns(policy: Policy) -> list[tuple[str, str, Any]]:
     for feature in policy.encoder.features:
         if feature.part != "value":
             part = {"present": "filled or not", "sine": "season", "cosine": "season"}
+            part |= {"score": "words", "component": "words"}
             detail = part.get(feature.part, feature.part)
         elif feature.kind == "category":
             detail = counted(feature.levels, "level")

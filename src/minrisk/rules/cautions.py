@@ -36,7 +36,7 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
                 keys, codes = categories(table, table.find(name))
                 unseen = np.array([key not in ("", "na") for key in keys], bool)[codes]
                 yield "a rare or unseen value in", name, np.flatnonzero(unknown[:, j] & unseen)
-            if feature.part in ("value", "time"):
+            if feature.part in ("value", "time", "length"):
                 yield "missing", name, np.flatnonzero(unknown[:, j] & ~unseen)
         if (
             (feature.kind, feature.part) == ("number", "value")

@@ -152,7 +152,10 @@ class Decider:
         read = []
         for model, mask in zip(self.models, (known, ~known), strict=False):
             if len(rows := np.flatnonzero(mask)):
-                inputs = Inputs.of(table if mask.all() else table.take(rows), model.encoder)
+                encoder = model.encoder
+                if self.unit and not table.match(self.unit):  # its spelling is then unknown too
+                    encoder = encoder.not_reading(self.unit)
+                inputs = Inputs.of(table if mask.all() else table.take(rows), encoder)
                 read.append((model, inputs, rows))
                 notes = notes and len(read) == 1  # each column is named once
                 for note in inputs.encoded.notes if notes else ():

@@ -58,9 +58,9 @@ def _changed(inputs: Inputs, encoder: Encoder) -> dict[str, str | None]:
     table = inputs.table
     notes: dict[str, str | None] = {}
     features = {feature.column: feature for feature in reversed(encoder.features)}
-    for column in encoder.columns:
+    for column in (column for column in encoder.columns if table.match(column.name)):
         feature, faults = features[column.name], []
-        if column.kind == "category":
+        if not column.is_quantity:
             keys, codes = categories(table, table.find(column.name))
             empty = np.array([key == "" for key in keys], bool)[codes]
         else:

@@ -51,6 +51,11 @@ class SamplingDesign:
         return self.groups[0] if self.groups else None
 
     @property
+    def learned_unit(self) -> str | None:
+        """The column of groups, if each of them gets an effect of its own."""
+        return self.unit if self.role == "input" else None
+
+    @property
     def within_groups(self) -> Self:
         """The design of further rows of groups that a model knows."""
         return self if self.role == "declared" else replace(self, groups=())

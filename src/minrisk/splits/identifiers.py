@@ -17,7 +17,7 @@ _LOW = np.uint64(2**_TRAITS - 1)
 
 def find_identifier(table: Table, columns: list[Column]) -> str | None:
     """An identifier or an index among these columns, in which every row has a value of its own."""
-    names = [c.name for c in columns if c.kind == "identifier" or table.is_index(c.name)]
+    names = [c.name for c in columns if c.kind in ("identifier", "text") or table.is_index(c.name)]
     for name in sorted(names, key=lambda name: not ID.fullmatch(name_words(name))):
         if len(np.unique(hashes := id_hashes(table, name))) == len(table) and hashes.all():
             return name
@@ -40,7 +40,7 @@ class Identifiers:
 
     @classmethod
     def of(cls, table: Table, column: str, declared: bool, inputs: tuple[Column, ...]) -> Self:
-        numbers = [trait for trait in inputs[:_TRAITS] if trait.kind != "category"]
+        numbers = [trait for trait in inputs[:_TRAITS] if trait.is_quantity]
         medians = {c.name: float(np.nanmedian(quantities(table, c).values)) for c in numbers}
         return cls(column, declared, inputs[:_TRAITS], medians)
 

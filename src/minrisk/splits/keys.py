@@ -40,7 +40,7 @@ def text_hashes(table: Table, column: Column) -> Keys:
 
 
 def _cell_bits(table: Table, column: Column, step: float | None) -> Keys:
-    if column.kind not in ("number", "date"):
+    if not column.is_quantity:
         return text_hashes(table, column)
     values = quantities(table, column).values
     if step:

@@ -56,7 +56,7 @@ class Resaved:
         values = {column.name: canonical(some, column) for column in columns}
         grains, labels = {}, {}
         for column in columns:
-            if column.kind == "category":
+            if not column.is_quantity:
                 if column is not columns[-1] and (usual := _labels(values[column.name])):
                     labels[column.name] = usual
             elif len(places := _last_places(values[column.name], column)):
@@ -138,10 +138,10 @@ def _coarsest(
         hashes = row_hashes(table, [column], {column.name: step})
         return float(-np.log2(chance_of_a_tie(np.unique(hashes, return_counts=True)[1])))
 
-    kept = [c for c in columns if c.kind != "category" or c is columns[-1]]
+    kept = [c for c in columns if c.is_quantity or c is columns[-1]]
     steps: dict[str, float] = {}
     for column in kept:
-        if column.kind != "category":
+        if column.is_quantity:
             distinct = np.unique(values[column.name] / _unit(column))
             if len(distinct := distinct[~np.isnan(distinct)]) > 1:
                 span = np.ptp(np.quantile(distinct / 2, [0.1, 0.9]))

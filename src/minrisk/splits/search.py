@@ -154,7 +154,7 @@ def readable(table: Table, names: Iterable[str], known: tuple[Column, ...] = ())
     for name in names:
         try:
             column = found.get(name) or infer_column(table, name)
-            if name not in found and column.kind in ("number", "date"):
+            if name not in found and column.is_quantity:
                 canonical(table, column)
         except InputError:  # no model reads it, so it must not stop the work
             column = Column(name, "identifier")

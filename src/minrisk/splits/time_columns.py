@@ -49,7 +49,7 @@ def is_time(table: Table, column: Column) -> bool:
     Times that the rows are in the order of always do, whatever they are called. Others may be a
     trait, such as a date of birth, of which new rows have the same range.
     """
-    if column.kind not in ("number", "date"):
+    if not column.is_quantity:
         return False
     values = quantities(table, column).values
     if len(values := values[~np.isnan(values)]) < 2:

@@ -17,7 +17,13 @@ from minrisk.words import counted
 log = logging.getLogger("minrisk")
 
 TEXT, FEW, HEAPED = "text", "few distinct values", "mostly one value"
-_KINDS = {"category": TEXT, "date": "dates", "identifier": "identifiers", "empty": "empty"}
+_KINDS = {
+    "category": TEXT,
+    "date": "dates",
+    "identifier": "identifiers",
+    "text": "free text",
+    "empty": "empty",
+}
 _FEW_VALUES, _LEAST_ROWS = 6, 5
 
 

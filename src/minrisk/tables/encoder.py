@@ -20,10 +20,13 @@ from minrisk.tables.features import (
     fit_rank,
     outward,
 )
+from minrisk.tables.ngrams import TextMap
 from minrisk.tables.schema import RARE, Schema
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, category_key, quantities, twins
 from minrisk.words import counted
+
+_UNTIDY = 20  # distinct values, past which a rare one may be a slip in typing a common one
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,7 @@ class Encoder:
     columns: tuple[Column, ...]
     features: tuple[Feature, ...]
     ranges: dict[str, tuple[float, float]]
+    texts: tuple[TextMap, ...] = ()
 
     @classmethod
     def fit(cls, table: Table, schema: Schema) -> "Encoder":
@@ -85,10 +89,12 @@ class Encoder:
             name = column.name
             found: list[Feature | None] = []
             if column.kind == "category":
-                own = table.find(name)
-                apart = _told_apart(table, own) if name in schema.declared else ()
-                found = [fit_category(name, name, "value", *categories(table, own, apart))]
-            elif column.kind in ("number", "date"):
+                found = [_fit_levels(table, name, name in schema.declared)]
+            elif column.kind == "text":
+                keys, codes = categories(table, table.find(name))
+                length = title(name, "length", taken)
+                found = [fit_number(length, name, "length", _lengths(keys)[codes])]
+            elif column.is_quantity:
                 values = quantities(table, column).values
                 found = _fit_parts(column, values, taken)
                 if column.kind == "number" and any(found):
@@ -115,7 +121,12 @@ class Encoder:
             columns=tuple(column for column in self.columns if column.name in used),
             features=features,
             ranges={name: span for name, span in self.ranges.items() if name in used},
+            texts=tuple(text for text in self.texts if text.column in used),
         )
+
+    def not_reading(self, name: str) -> "Encoder":
+        """With the same features, of which this column's are missing."""
+        return replace(self, columns=tuple(c for c in self.columns if c.name != name))
 
     def encode(self, table: Table) -> Encoded:
         table.require_apart(self.inputs)
@@ -125,15 +136,37 @@ class Encoder:
             positions.setdefault(feature.column, []).append(index)
         for name in positions.keys() - set(self.inputs):  # a column that is not read is missing
             compact[:, positions[name]] = np.nan
-        notes = []
+        notes, texts = [], {text.column: text for text in self.texts}
         for column in self.columns:
-            indices = positions[column.name]
-            encode = _encode_category if column.kind == "category" else _encode_parts
-            odd, fate = encode(table, column, [(self.features[j], compact[:, j]) for j in indices])
-            if odd.any():
-                cells, where = counted(odd.sum(), "cell"), table.locate(int(odd.argmax()))
-                notes.append(f"column {listing([column.name])}: {cells} {fate} (first on {where})")
+            own = [(self.features[j], compact[:, j]) for j in positions[column.name]]
+            if column.is_quantity:
+                fates = _encode_parts(table, column, own)
+            else:
+                fates = _encode_labels(table, column, own, texts.get(column.name))
+            for fate, odd in fates.items():
+                if odd.any():
+                    cells, where = counted(odd.sum(), "cell"), table.locate(int(odd.argmax()))
+                    notes.append(
+                        f"column {listing([column.name])}: {cells} {fate} (first on {where})"
+                    )
         return Encoded(compact, self.features, tuple(notes))
+
+
+def _fit_levels(table: Table, name: str, declared: bool) -> Feature | None:
+    own = table.find(name)
+    keys, codes = categories(table, own, _told_apart(table, own) if declared else ())
+    feature = fit_category(name, name, "value", keys, codes)
+    if feature is None or declared or len(keys) <= _UNTIDY:
+        return feature
+    meant, index = np.unique(
+        np.array(replace(feature, respells=True).respelled(keys), object), return_inverse=True
+    )
+    feature = fit_category(name, name, "value", meant.tolist(), index[codes])
+    return feature and replace(feature, respells=True)
+
+
+def _lengths(keys: list[str]) -> Floats:
+    return np.log([len(key) or np.nan for key in keys])
 
 
 def _told_apart(table: Table, name: str) -> set[str]:
@@ -142,11 +175,12 @@ def _told_apart(table: Table, name: str) -> set[str]:
     return {text for texts in sets for text in texts[category_key(texts[0]) not in texts :]}
 
 
-def _title(name: str, part: str, taken: set[str]) -> str:
-    title = f"{name} ({part})"
-    while title in taken:
-        title += "'"
-    return title
+def title(name: str, part: str, taken: set[str]) -> str:
+    """A name for one part of a column."""
+    made = f"{name} ({part})"
+    while made in taken:
+        made += "'"
+    return made
 
 
 def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature | None]:
@@ -157,7 +191,7 @@ def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature 
         return [fit_category(name, name, "present", *as_categories(derive("present", values)))]
     if column.kind == "number":
         plain = fit_number(name, name, "value", values)
-        return [plain, plain and fit_rank(_title(name, "rank", taken), plain, values)]
+        return [plain, plain and fit_rank(title(name, "rank", taken), plain, values)]
     parts = ["time", "weekday"]
     if np.ptp(present) >= 300 * DAY:  # over less, a season is a trend that would extrapolate
         parts += ["sine", "cosine"]
@@ -165,33 +199,45 @@ def _fit_parts(column: Column, values: Floats, taken: set[str]) -> list[Feature 
         parts.append("hour")
     found = []
     for part in parts:
-        title = _title(name, part, taken)
+        named = title(name, part, taken)
         if part in ("weekday", "hour"):
             keys, codes = as_categories(derive(part, values))
             varies = len(set(keys) - {""}) > 1
-            found.append(fit_category(title, name, part, keys, codes) if varies else None)
+            found.append(fit_category(named, name, part, keys, codes) if varies else None)
         else:
-            found.append(fit_number(title, name, part, derive(part, values)))
+            found.append(fit_number(named, name, part, derive(part, values)))
     return found
 
 
-def _encode_category(
-    table: Table, column: Column, features: list[tuple[Feature, Floats]]
-) -> tuple[Mask, str]:
-    """Write each feature's values into its array. Gives the odd cells, and what became of them."""
-    ((feature, out),) = features
-    name, apart = table.find(column.name), _spellings(feature.keys)
+def _encode_labels(
+    table: Table, column: Column, features: list[tuple[Feature, Floats]], text: TextMap | None
+) -> dict[str, Mask]:
+    """Write each feature's values into its array. Gives the odd cells, by what became of them."""
+    name, apart = table.find(column.name), _spellings(features[0][0].keys)
     keys, codes = categories(table, name, apart)
     if apart and table.source.frame[name].dtype.is_numeric():
         for text in sorted(apart):
             lost = np.array([category_key(key) == category_key(text) for key in keys], bool)
             fault = f"may have been {listing([text])}, another category; read the column as text"
             table.refuse(name, lost[codes], fault)
-    coded = feature.code(keys)
-    unseen = ~(coded < len(feature.keys)) & np.array([key not in ("", "na") for key in keys], bool)
-    fate = "pooled with the rare ones" if feature.levels > len(feature.keys) else "read as unknown"
-    out[:] = coded[codes]
-    return unseen[codes], f"with a rare or unseen category, {fate}"
+    meant = features[0][0].respelled(keys)
+    slips = np.array([a != b for a, b in zip(keys, meant, strict=True)], bool)
+    fates = {"read as the category that is spelt almost the same": slips[codes]}
+    outputs = text(meant) if text else np.zeros((len(keys), 0))
+    for feature, out in features:
+        if feature.kind == "number":
+            values = _lengths(keys) if feature.output is None else outputs[:, feature.output]
+            feature.standardise(values[codes], out)
+            continue
+        coded = feature.code(meant)
+        out[:] = coded[codes]
+        filled = np.array([key not in ("", "na") for key in keys], bool)
+        pooled = feature.levels > len(feature.keys)
+        fate = "pooled with the rare ones" if pooled else "read as unknown"
+        fate = "read by its spelling" if text else fate
+        unseen = ~(coded < len(feature.keys)) & filled
+        fates[f"with a rare or unseen category, {fate}"] = unseen[codes]
+    return fates
 
 
 @lru_cache(1024)
@@ -202,7 +248,7 @@ def _spellings(keys: tuple[str, ...]) -> frozenset[str]:
 
 def _encode_parts(
     table: Table, column: Column, features: list[tuple[Feature, Floats]]
-) -> tuple[Mask, str]:
+) -> dict[str, Mask]:
     parsed = quantities(table, column)
     if parsed.timed and column.unit not in STYLES:
         fault = "is a time, but the column held plain numbers when fitted"
@@ -214,4 +260,4 @@ def _encode_parts(
         else:
             keys, codes = as_categories(values)
             out[:] = feature.code(keys)[codes]
-    return parsed.unreadable, f"with no {column.kind}, read as missing"
+    return {f"with no {column.kind}, read as missing": parsed.unreadable}

@@ -8,6 +8,7 @@ from minrisk.arrays import Floats, Ints
 from minrisk.labels import TRUTHS
 from minrisk.tables.dates import DAY, YEAR
 from minrisk.tables.schema import RARE
+from minrisk.tables.spelling import respelled
 
 MOST_LEVELS = 1000
 MOST_DUMMIES = 64
@@ -19,13 +20,15 @@ _MOST_KNOTS = 100
 class Feature:
     """A number is coded as (x - centre) / scale. A category is its position in `keys`.
 
-    `keys` has "" for missing. A last share with no key is the pool of rare categories.
+    `keys` has "" for missing. A last share with no key is the pool of rare categories. Besides
+    its value, a number has the parts present and rank; a date has time, weekday, sine, cosine and
+    hour; and a text has length, score and component.
     """
 
     name: str
     column: str
     kind: str  # number or category
-    part: str = "value"  # or present, rank, or of a date: time, weekday, sine, cosine, hour
+    part: str = "value"
     centre: float = 0.0
     scale: float = 1.0
     low: float = 0.0  # standardised; a time is clipped to low and high, and
@@ -33,8 +36,10 @@ class Feature:
     has_missing: bool = False
     keys: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
-    dummies: int = MOST_DUMMIES  # the most levels that get a dense column of their own
+    dummies: int = MOST_DUMMIES  # the most levels with a dense column; at 0, a number has none
     knots: tuple[float, ...] | None = None  # for a rank: the values at evenly spaced ranks
+    output: int | None = None  # for a score or a component: its place in the column's `TextMap`
+    respells: bool = False  # whether a slip in a level's spelling is read as that level
 
     @property
     def levels(self) -> int:
@@ -43,6 +48,8 @@ class Feature:
     @property
     def width(self) -> int:
         """The number of dense columns."""
+        if not self.dummies:
+            return 0
         if self.kind == "number":
             return 1 + self.has_missing
         return 1 if self.levels == 2 else min(self.levels, self.dummies)
@@ -61,6 +68,9 @@ class Feature:
         z += 0.0
         return z
 
+    def respelled(self, keys: list[str]) -> list[str]:
+        return respelled(keys, self.keys, np.array(self.shares)) if self.respells else keys
+
     def code(self, keys: list[str]) -> Floats:
         position: dict[str, float] = {key: code for code, key in enumerate(self.keys)}
         # One copy of a table has NA where another has an empty cell.
@@ -76,6 +86,8 @@ class Feature:
 
     def fill(self, values: Floats, dense: Floats, spread: bool) -> None:
         """Write this feature's dense columns, which start as zeros. See `Encoded` for `spread`."""
+        if not self.width:
+            return
         missing = np.isnan(values)
         if self.kind == "number":
             dense[:, 0] = np.where(missing, 0.0, values)

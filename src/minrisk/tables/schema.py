@@ -1,7 +1,7 @@
 """Deciding what each column is."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from minrisk.tables.clocks import HOURS, STYLES, clock_style, seconds
 from minrisk.tables.dates import LAST_YEAR, Dates, century_around, years
 from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, SERIAL, TIME, name_words
 from minrisk.tables.numbers import CURRENCY, Readings
+from minrisk.tables.prose import is_prose
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, has_words, twins
 from minrisk.words import counted
@@ -41,14 +42,18 @@ def infer_column(table: Table, name: str, categorical: bool = False) -> Column:
     return _infer(table, name, categorical)[0]
 
 
-def infer_schema(table: Table, names: Iterable[str], categorical: Iterable[str] = ()) -> Schema:
-    """What each of these columns is. Those in `categorical` are categories whatever they hold."""
+def infer_schema(
+    table: Table, names: Iterable[str], categorical: Iterable[str] = (), text: Collection[str] = ()
+) -> Schema:
+    """What each of these columns is. Those in `categorical` or `text` are so whatever they hold."""
     forced = set(categorical)
     for name in sorted(forced):
         table.require(name)
     found = [
         (Column(name, "identifier"), "left out as the index")
         if table.is_index(name)
+        else (Column(name, "text"), "")
+        if name in text and name not in forced
         else _infer(table, name, name in forced)
         for name in names
     ]
@@ -214,8 +219,14 @@ def _text(table: Table, name: str) -> tuple[Column, str]:
     distinct, rows = len(counts), counts.sum()
     if not distinct:
         return Column(name, "empty"), "left out as empty"
-    if distinct > max(1, 0.9 * rows) or _name_individuals(name, keys, distinct, rows):
-        return Column(name, "identifier"), "left out as an identifier or free text"
+    individuals = _name_individuals(name, keys, distinct, rows)
+    mostly_rare = distinct > 1 and counts[counts < RARE].sum() > rows / 2
+    if mostly_rare and not individuals and is_prose(table.series(name)):
+        return Column(name, "text"), ""
+    if distinct > max(1, 0.9 * rows) or individuals:
+        worded = not individuals and sum(" " in key for key in keys) > distinct / 2
+        hint = "; if it is free text, name it in --text" * worded
+        return Column(name, "identifier"), f"left out as an identifier{hint}"
     return Column(name, "category"), ""
 
 

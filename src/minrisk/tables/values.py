@@ -25,7 +25,7 @@ class Column:
     """What a column is. The conventions settle only what new rows leave ambiguous."""
 
     name: str
-    kind: str  # number, category, date, identifier or empty
+    kind: str  # number, category, text, date, identifier or empty
     decimal: str | None = None
     dayfirst: bool | None = None
     unit: str = ""  # written after each number, or the style of times, which are read in seconds
@@ -34,6 +34,10 @@ class Column:
     version1: bool | None = field(
         default=None, compare=False
     )  # its cells are read as they were then
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.kind in ("number", "date")
 
 
 def quantities(table: Table, column: Column) -> Parsed:
@@ -139,7 +143,7 @@ def canonical(table: Table, column: Column) -> Array:
     spelling of true and false, and the difference between an empty cell and `NA` or `None`,
     which pandas reads as one.
     """
-    if column.kind in ("number", "date"):
+    if column.is_quantity:
         values = quantities(table, column).values
         if column.kind == "date":
             return np.round(values, 3) + 0.0

@@ -34,6 +34,7 @@ class Blend:
     errors: Shape | CountErrors
     width: float = 1.0  # below 1 in a stack, whose members' differences add spread of their own
     free_form: FreeForm | None = None  # which takes the rest as a forecast, and gives any shape
+    monotone: tuple[int, ...] = ()  # features that must move the centre alone
 
     @classmethod
     def of(
@@ -45,6 +46,7 @@ class Blend:
         folds: list[Fold],
         kind: str,
         seed: int,
+        monotone: tuple[int, ...] = (),
     ) -> tuple[Self, list[tuple[Floats, Floats]]]:
         """The blend, and each fold's arguments to `around`, from the members' out-of-fold moments.
 
@@ -55,26 +57,28 @@ class Blend:
         scaling = Scaling.of(z, w)
         z = steady(scaling.standardise(z))
         means = np.column_stack([steady(scaling.standardise(m)) for m, _ in moments.values()])
-        shares, centre = _shares(means, z, w), np.empty(len(z))
+        shares, centre = blend_weights(means, z, w), np.empty(len(z))
         for train, test in folds:
-            centre[test] = means[test] @ _shares(means[train], z[train], w[train])
+            centre[test] = means[test] @ blend_weights(means[train], z[train], w[train])
         weights = {name: float(s) for name, s in zip(moments, shares, strict=True) if s}
 
         if kind == "count":
             errors = CountErrors.of(_rate(scaling, centre), y, w)
             made, size = cls(weights, scaling, False, None, errors), np.ones(len(z))
         else:
-            signs, X = _signs(weights, scaling, moments), inputs.view("compact")
+            signs, X = _for_spread(_signs(weights, scaling, moments), inputs, monotone)
             spread, size = Spread.of(signs, X, inputs.categorical, z - centre, w, folds, seed)
             shape = Shape.of(misses := (z - centre) / size, w)
             if kind == "log":
                 shape = shape.for_logs(misses, float(scaling.scale * np.median(size)))
-            made = cls(weights, scaling, kind == "log", spread, shape)
+            made = cls(weights, scaling, kind == "log", spread, shape, monotone=monotone)
         return made, [(centre[test], size[test]) for _, test in folds]
 
     def predict(self, moments: Moments, inputs: Inputs) -> Distribution:
         signs = _signs(self.weights, self.scaling, moments)
-        size = self.spread(signs, inputs.view("compact")) if self.spread else np.ones(len(signs))
+        size = np.ones(len(signs))
+        if self.spread:
+            size = self.spread(*_for_spread(signs, inputs, self.monotone))
         dist = self.around(signs[:, 0], size)
         if self.free_form is None:
             return dist
@@ -96,12 +100,20 @@ def moments_of(dist: Distribution) -> tuple[Floats, Floats]:
     return dist.mean(), dist.std()
 
 
+def _for_spread(signs: Floats, inputs: Inputs, monotone: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """What the spread may depend on. Were a monotone input to move it, a quantile could turn."""
+    X = inputs.view("compact")
+    if not monotone:
+        return signs, X
+    return 0 * signs, np.where(np.isin(np.arange(X.shape[1]), monotone), 0.0, X)
+
+
 def _rate(scaling: Scaling, centre: Floats) -> Floats:
     """A count's mean, kept off 0 where a member's line runs below it."""
     return np.maximum(scaling.restore(centre), min(0.01 * float(scaling.centre), 0.5))
 
 
-def _shares(means: Floats, z: Floats, w: Floats) -> Floats:
+def blend_weights(means: Floats, z: Floats, w: Floats) -> Floats:
     """Weights, none below 0 and summing to 1, by least squares with wild misses counted less."""
     misses = means - z[:, None]
     trust = np.ones(len(z))

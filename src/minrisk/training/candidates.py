@@ -11,6 +11,8 @@ from scipy import stats
 from minrisk import models
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing, no_such
+from minrisk.models.nonlinear.boosting import Boosting
+from minrisk.models.nonlinear.validated import AllRows
 from minrisk.statistics.association import residuals
 from minrisk.training.estimator_parts import reads_columns
 from minrisk.training.members import Member
@@ -20,13 +22,6 @@ from minrisk.training.sklearn_adapter import SklearnAdapter
 NO_MODEL, RULE = "no model", "prediction rule"
 PROBABILISTIC, BAYESIAN = "probabilistic model", "distribution over models"
 EFFORTS = ("low", "normal", "high")
-
-# Each kind of boosting, with its options and the most rows at which it is worth normal effort.
-_BOOSTED: dict[str, tuple[dict[str, Any], float]] = {
-    "boosted-trees": ({}, np.inf),
-    "narrow-trees": ({"colsample_bytree": 0.35}, 50_000),
-    "randomised-trees": ({"extra_trees": True}, 6000),
-}
 
 # Each learns from unlabelled rows too, and is stacked only if it then beats its plain twin.
 SEMI_SUPERVISED = {f"em-{name}": name for name in ("naive-bayes", "lda", "qda")}
@@ -44,6 +39,12 @@ class Candidate:
     suits: bool = True
     holds_rows: bool = False
     by_fold: list[Member] | None = None  # if it has been fitted already, as `member` then is
+    every: AllRows | None = None  # row of a large table, which it learns from on any `client`
+    client: Any = None
+
+    @property
+    def boosted(self) -> bool:
+        return isinstance(self.member.estimator, Boosting)
 
     @property
     def semi_supervised(self) -> bool:
@@ -66,9 +67,11 @@ def choose(
     level = EFFORTS.index(effort)
     make = _for_classes if problem.target.has_classes else _for_numbers
     known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
+    if problem.monotone:
+        known = _monotone(problem, known)
     for name, candidate in known.items():
         # Beyond the times that they have seen, a kernel falls back to the mean and curves run wild.
-        if name.endswith(("gaussian-process", "splines")):
+        if name.endswith(("gaussian-process", "splines", "network")):
             known[name] = replace(
                 candidate, member=replace(candidate.member, latest=problem.latest)
             )
@@ -83,6 +86,8 @@ def choose(
     pairs = wanted.items() if isinstance(wanted, Mapping) else wanted or ["default"]
     for item in pairs:
         name, item = item if isinstance(item, tuple) else (type(item).__name__, item)
+        if problem.monotone and not (isinstance(item, str) and item in ("default", *known)):
+            raise _not_monotone(item if isinstance(item, str) else name, known)
         if not isinstance(item, str):
             while name in chosen or name in known:
                 name += "'"
@@ -96,8 +101,36 @@ def choose(
     if model in known:
         chosen[model] = known[model]
     elif model not in (None, *chosen, *problem.blends):
+        if problem.monotone:
+            raise _not_monotone(model, known)
         raise no_such("model", model, [*dict.fromkeys([*known, *chosen]), *problem.blends])
     return list(chosen.values())
+
+
+def _monotone(problem: Problem, known: dict[str, Candidate]) -> dict[str, Candidate]:
+    """The candidates that can keep the problem's directions, held to them."""
+    kind = models.MonotoneClassifier if problem.target.has_classes else models.MonotoneRegressor
+    kept, width = {"constant": known["constant"]}, problem.inputs.view("dense").shape[1]
+    for log in ("", "log-"):
+        if trees := known.get(f"{log}boosted-trees"):
+            for name, knots in (("monotone-linear", 0), ("monotone-splines", 8)):
+                curves = kind(monotone=problem.signs("dense"), n_knots=knots)
+                suits = (trees.suits or not (log or knots)) and width + knots * problem.curved < 500
+                kept[log + name] = Candidate(
+                    log + name, PROBABILISTIC, Member(curves, log=bool(log)), suits
+                )
+    for name, candidate in known.items():
+        if candidate.boosted and not candidate.member.estimator.linear_start:
+            candidate.member.estimator.set_params(monotone=problem.signs("compact"))
+            kept[name] = candidate
+    return kept
+
+
+def _not_monotone(name: str, known: dict[str, Candidate]) -> InputError:
+    return InputError(
+        f"{listing([name])} is no model that --monotone can hold to a direction; "
+        f"choose from {listing(known, 12)}"
+    )
 
 
 def _users(name: str, estimator: Any, problem: Problem) -> Candidate:
@@ -126,12 +159,39 @@ def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]
     }
 
 
+def _portfolio(
+    problem: Problem, effort: int, columns: int = 1
+) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    """The kinds of boosting that earn weight together, each with whether it is worth its time."""
+    usual, inputs = _boosting(problem, effort, columns), len(problem.inputs.encoded.features)
+    work = len(problem) * columns / (0.25, 1, 10)[effort]
+    deep = {
+        "num_leaves": int(np.clip(np.sqrt(len(problem)), 8, 255)),
+        "colsample_bytree": 0.7,
+        "learning_rate": min(1.3 * usual["learning_rate"], 0.3),
+        "n_estimators": usual["n_estimators"] // 2,
+    }
+    yield "boosted-trees", usual, True
+    yield "linear-then-trees", usual | {"linear_start": True}, problem.curved > 0 and inputs <= 500
+    # With few inputs, each tree would see only one or two.
+    yield "narrow-trees", usual | {"colsample_bytree": 0.35}, inputs >= 10 and work <= 50_000
+    yield "deep-trees", usual | deep, effort > 0 and inputs <= 500 and work <= 50_000
+    yield "randomised-trees", usual | {"extra_trees": True}, effort > 1 and work <= 6000
+
+
 def _process(problem: Problem, effort: int) -> dict[str, Any]:
     return {
         "n_components": (600, 2000, 4000)[effort],
         "tuning_rows": (300, 800, 2000)[effort],
         "random_state": problem.seed,
     }
+
+
+def _network(problem: Problem, effort: int) -> dict[str, Any]:
+    """More rows bear a wider network, and longer training."""
+    steps = np.clip(8 * len(problem) ** 0.5, 200, 4000) * (0.5, 1, 3)[effort]
+    wide = len(problem) >= (np.inf, 30_000, 3000)[effort]
+    return {"width": 128 if wide else 64, "n_steps": int(steps), "random_state": problem.seed}
 
 
 def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
@@ -147,7 +207,7 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
 
     yield Candidate("constant", NO_MODEL, Member(models.ConstantClassifier()))
     near = Member(models.NeighborsClassifier())
-    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 5000 * budget, holds_rows=True)
     yield Candidate("linear-rule", RULE, Member(models.LinearRuleClassifier()), some)
     bayes = Member(models.NaiveBayes(categorical or None), "compact")
     yield Candidate("naive-bayes", PROBABILISTIC, bayes, pooled, tiny)
@@ -168,7 +228,7 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
             yield Candidate(f"em-{name}", PROBABILISTIC, member, suits, tiny)
     mixtures = Member(models.MixtureDiscriminant(random_state=problem.seed))
     plenty = np.bincount(problem.y).min() >= 20 * width
-    few_numbers = some and width <= 12 and not categorical and n <= 30_000 * budget
+    few_numbers = some and width <= 12 and not categorical and n <= 1000 * budget
     yield Candidate("mixtures", PROBABILISTIC, mixtures, few_numbers and plenty)
     sparse = Member(models.SparseLogisticRegression())
     yield Candidate("lasso", PROBABILISTIC, sparse, flexible and (textbook or width > n / 2))
@@ -182,14 +242,17 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate("splines", BAYESIAN, curves, flexible and small)
     process = Member(models.GaussianProcessClassifier(**_process(problem, effort)))
     yield Candidate("gaussian-process", BAYESIAN, process, flexible and n <= 6000 * budget)
-    for name, (options, most) in _BOOSTED.items():
-        trees = models.BoostedClassifier(**options, **_boosting(problem, effort, columns))
-        suits = flexible and n * columns <= most * budget
-        yield Candidate(name, PROBABILISTIC, Member(trees, "compact"), suits)
+    for name, options, suits in _portfolio(problem, effort, columns):
+        trees = Member(models.BoostedClassifier(**options), "compact")
+        yield Candidate(name, PROBABILISTIC, trees, flexible and suits)
+    network = Member(models.NetworkClassifier(**_network(problem, effort)))
+    yield Candidate(
+        "network", PROBABILISTIC, network, flexible and effort > 0 and n >= 200 and width <= 1000
+    )
     forest = models.ForestClassifier(n_estimators=(100, 200, 500)[effort], **problem.tree_options)
     # Each of a forest's many leaves pays for every input, though its split sees few of them.
     narrow = len(problem.inputs.encoded.features) <= 1000 * budget
-    suits = flexible and narrow and n * columns <= 6000 * budget
+    suits = flexible and effort > 1 and narrow and n * columns <= 6000 * budget
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), suits)
 
 
@@ -202,7 +265,7 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
 
     yield Candidate("constant", NO_MODEL, Member(models.ConstantRegressor()), holds_rows=True)
     near = Member(models.NeighborsRegressor(int(np.clip(np.sqrt(n) / 2, 1, 50))))
-    yield Candidate("neighbours", NO_MODEL, near, some and n <= 30_000 * budget, holds_rows=True)
+    yield Candidate("neighbours", NO_MODEL, near, some and n <= 5000 * budget, holds_rows=True)
     if problem.loss.allows_any_number and not problem.loss.columns:
         rule = Member(models.LinearRuleRegressor(problem.loss))
         yield Candidate("linear-rule", RULE, rule, some and lines)
@@ -225,8 +288,9 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
         "robust-trees", PROBABILISTIC, Member(robust, "compact"), flexible and _heavy(problem)
     )
 
+    logged = flexible and problem.y.min() > 0 and _log_helps(problem)
     for log in (False, True) if problem.y.min() > 0 else (False,):
-        prefix, fits = ("log-", flexible and _log_helps(problem)) if log else ("", True)
+        prefix, fits = ("log-", logged) if log else ("", True)
         linear = Member(models.BayesianLinearRegression(), log=log)
         yield Candidate(prefix + "bayesian-linear", BAYESIAN, linear, fits)
         fits = fits and flexible
@@ -236,10 +300,15 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
         process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
         suits = fits and n <= 50_000 * budget
         yield Candidate(prefix + "gaussian-process", BAYESIAN, process, suits)
-        for name, (options, most) in _BOOSTED.items():
-            boosted = models.BoostedRegressor(**options, **_boosting(problem, effort))
-            suits = fits and (not options or (effort > log and n <= most * budget and lines))
+        # The slower models are tried on the likelier scale alone.
+        likelier = fits and lines and (log == logged or effort > 1)
+        for name, options, suits in _portfolio(problem, effort):
+            boosted = models.BoostedRegressor(**options)
+            suits = fits if name == "boosted-trees" else likelier and suits
             yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
+        network = Member(models.NetworkRegressor(**_network(problem, effort)), log=log)
+        suits = likelier and effort > 0 and n >= 200 and width <= 1000
+        yield Candidate(prefix + "network", PROBABILISTIC, network, suits)
     forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)
     yield Candidate("forest", PROBABILISTIC, Member(forest, "compact"), flexible and effort > 1)
 

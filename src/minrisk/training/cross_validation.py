@@ -1,6 +1,6 @@
 """Cross-validating the candidates, side by side."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,7 +12,8 @@ from sklearn.base import clone
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
-from minrisk.passes import Progress, cores, one_thread
+from minrisk.passes import Progress, cores, deadline, each, one_thread
+from minrisk.selection import Fold
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.candidates import PROBABILISTIC, RULE, Candidate
 from minrisk.training.members import Member
@@ -36,6 +37,7 @@ class CVResult:
     log: bool = False
     holds_rows: bool = False
     at_width: Callable[[float], tuple[Blend, list[Distribution]]] | None = None  # of a blend
+    rows: int | None = None  # that it learned from, if they are more than the problem's
 
 
 def log_scores(problem: Problem, dists: list[Distribution]) -> Floats:
@@ -63,15 +65,19 @@ def _fit_folds(
     """Each fold's predictive, on the model's own scale, and a way to the fit to all rows."""
     if candidate.by_fold is not None:
         pairs = zip(candidate.by_fold, problem.folds, strict=True)
-        own = [each.predict(problem.inputs.take(test)) for each, (_, test) in pairs]
+        own = [fit.predict(problem.inputs.take(test)) for fit, (_, test) in pairs]
         return own, lambda: candidate.member
     member = candidate.member.prepared(problem.inputs)
     X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.fitting_weights
     estimator = member.estimator
     if hasattr(estimator, "fit_folds"):
         estimator = estimator if isinstance(estimator, SklearnAdapter) else clone(estimator)
-        own = estimator.fit_folds(X, y, problem.folds, w)
-        return own, lambda: replace(member, estimator=estimator)
+        rows = (X, y, problem.fits, w, *filter(None, [candidate.every]))
+        work = partial(_validated, estimator, deadline.left())
+        ((estimator, own),) = (
+            each(work, [rows], candidate.client) if candidate.client else [work(rows)]
+        )
+        return problem.by_fold(own), lambda: replace(member, estimator=estimator)
 
     def learned(X: Any, rows: Any) -> Any:
         if not candidate.semi_supervised or problem.unlabelled is None:
@@ -83,7 +89,19 @@ def _fit_folds(
     def fit() -> Member:
         return replace(member, estimator=learned(member.matrix(problem.inputs), slice(None)))
 
-    return [learned(X, train).predict_dist(X[test]) for train, test in problem.folds], fit
+    return problem.by_fold([learned(X, a).predict_dist(X[b]) for a, b in _in_time(problem)]), fit
+
+
+def _validated(estimator: Any, seconds: float, rows: tuple[Any, ...]) -> tuple[Any, Any]:
+    """The fitted estimator and its folds' predictives. It may run on a cluster's worker."""
+    with one_thread(), deadline.within(seconds):
+        return estimator, estimator.fit_folds(*rows)
+
+
+def _in_time(problem: Problem) -> Iterator[Fold]:
+    for fold in problem.fits:
+        deadline.check()
+        yield fold
 
 
 def _try_model(problem: Problem, candidate: Candidate) -> CVResult:
@@ -101,6 +119,7 @@ def _try_model(problem: Problem, candidate: Candidate) -> CVResult:
         moments=moments,
         log=member.log,
         holds_rows=candidate.holds_rows,
+        rows=candidate.every and candidate.every.count,
     )
 
 
@@ -117,7 +136,7 @@ def _try_rule(problem: Problem, candidate: Candidate) -> CVResult:
     actions = np.concatenate(
         [
             fitted(train).act(problem.inputs.take(test), problem.loss, {})
-            for train, test in problem.folds
+            for train, test in _in_time(problem)
         ]
     )
     losses = problem.data.take(problem.scored).cost(problem.loss, actions)
@@ -141,6 +160,7 @@ def _try_blend(problem: Problem, name: str, members: list[CVResult]) -> CVResult
         problem.second_folds,
         problem.blends[name],
         problem.seed,
+        problem.monotone_features,
     )
 
     def at_width(width: float) -> tuple[Blend, list[Distribution]]:
@@ -161,11 +181,23 @@ def cross_validate(
     blends = [name for name in blends if problem.blends[name] != "free-form"]  # `ship` tries it
     notes: list[str] = []
     done: list[str] = []
+    late: list[str] = []
+    # One that can be shipped is fitted however late it is. A number's constant can't be.
+    plainest = [c.name for c in candidates if c.approach != RULE and not c.holds_rows][:1]
 
     def attempt(name: str, needed: bool, work: Callable[[], CVResult]) -> CVResult | None:
         try:
-            with one_thread():  # OpenMP's limit is kept thread by thread
+            # OpenMP's limit is kept thread by thread.
+            seconds = np.inf if name in ("constant", *plainest) else deadline.left()
+            with one_thread(), deadline.within(seconds):
+                if not (needed or name in blends):
+                    deadline.check()
                 return work()
+        except deadline.OutOfTime:
+            if needed:
+                raise InputError(f"{listing([name])} can't be fitted in the time limit") from None
+            late.append(name)
+            return None
         except (InputError, np.linalg.LinAlgError) as error:
             if needed:
                 raise InputError(f"{listing([name])} can't be fitted: {error}") from error
@@ -181,8 +213,11 @@ def cross_validate(
         work = _try_rule if c.approach == RULE else _try_model
         return partial(attempt, c.name, needed, partial(work, problem, c))
 
-    # The slow candidates are listed last, and are started first.
-    results = _in_parallel(map(job, reversed(candidates)))[::-1]
+    with deadline.within(deadline.left() * (0.8 if blends else 1)):
+        found = {t.name: t for turn in _turns(candidates) for t in _in_parallel(map(job, turn))}
+    results = [found[c.name] for c in candidates if c.name in found]
+    if late:
+        notes.append(f"the time limit left no time for {', '.join(sorted(late))}")
     jobs = []
     for name in blends:
         members = [t for t in results if t.moments and t.log == (problem.blends[name] == "log")]
@@ -193,10 +228,24 @@ def cross_validate(
     return results + _in_parallel(jobs), sorted(notes)
 
 
+def _turns(candidates: list[Candidate]) -> list[list[Candidate]]:
+    """The candidates in the order of starting. Those of one turn run side by side.
+
+    The slow ones are listed last and start first, but under a time limit only one does. A fit to
+    all of a large table's rows takes every core, and so a turn of its own.
+    """
+    alone = [c for c in candidates if c.every and not c.client]
+    others = [c for c in candidates if c not in alone]
+    if deadline.left() == np.inf:
+        return [others[::-1], *([c] for c in alone)]
+    first = [c for c in others if c.boosted][:1]
+    return [*([c] for c in alone), first + [c for c in others if c not in first]]
+
+
 def _in_parallel(jobs: Iterable[Callable[[], CVResult | None]]) -> list[CVResult]:
     pool = ThreadPoolExecutor(cores())
     try:
-        futures = [pool.submit(job) for job in jobs]
+        futures = [pool.submit(deadline.carried(job)) for job in jobs]
         return [result for future in futures if (result := future.result())]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

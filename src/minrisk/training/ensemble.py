@@ -10,6 +10,8 @@ from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array
+from minrisk.models.nonlinear.calibration import Calibration
+from minrisk.passes import deadline
 from minrisk.selection import score_weights, stacking_weights
 from minrisk.training.blend import Blend
 from minrisk.training.candidates import RULE, SEMI_SUPERVISED
@@ -17,11 +19,13 @@ from minrisk.training.cross_validation import CVResult, log_scores, scored
 from minrisk.training.free_form import FREE_FORM, try_free_form
 from minrisk.training.leaderboard import Entry, Leaderboard
 from minrisk.training.members import Member
+from minrisk.training.pooling import fit_pool, log_chances, pooled
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
 
 SELECTIONS = ("stack", "k-fold", "holdout", "aic", "bic", "evidence")
 CRITERIA = ("aic", "bic", "evidence")
+_FEWEST_POOLED = 300  # rows, on fewer of which the plain average is the safer
 
 
 def check_selection(model: str | None, select: str, average: bool) -> None:
@@ -41,15 +45,17 @@ def ship(
         results = [*results, free]
     by_name = {result.name: result for result in results}
     scores = {} if select == "stack" else _scores(problem, results, select)
+    calibration = None
     if scores and not average:
         model = (max if select == "evidence" else min)(scores, key=scores.__getitem__)
     if model is None and scores:
         weights, shipped = _averaged(problem, results, scores, select)
     elif model is None:
-        weights, dists, pool = _stacked(problem, results)
-        if problem.blends and (free := try_free_form(problem, results, log_scores(problem, dists))):
+        weights, dists, pool, calibration = _stacked(problem, results)
+        blends_wanted = problem.blends and not deadline.passed()
+        if blends_wanted and (free := try_free_form(problem, results, log_scores(problem, dists))):
             results = [*results, free]
-            weights, dists, pool = _stacked(problem, results)
+            weights, dists, pool, _ = _stacked(problem, results)
         shipped = _average(problem, "stack", dists)
         by_name |= {result.name: result for result in pool}
     elif model in by_name:
@@ -67,13 +73,13 @@ def ship(
     members = {name: fit for name, fit in fits.items() if name not in blends}
     for name in (name for blend in blends.values() for name in blend.weights):
         members[name] = members.get(name) or by_name[name].fit()
-    return Stack(problem.target, members, blends, weights), shipped, board
+    return Stack(problem.target, members, blends, weights, calibration), shipped, board
 
 
 def _stacked(
     problem: Problem, results: list[CVResult]
-) -> tuple[dict[str, float], list[Distribution], list[CVResult]]:
-    """The weights, the stack's predictive on each fold, and its parts as they are shipped."""
+) -> tuple[dict[str, float], list[Distribution], list[CVResult], Calibration | None]:
+    """The weights, each fold's predictive, the parts as they are shipped, and any calibration."""
     pool = [t for t in results if t.log_scores is not None and not t.holds_rows]
     w = problem.weights[problem.scored]
     total = {t.name: w @ t.log_scores for t in pool if t.log_scores is not None}
@@ -98,12 +104,22 @@ def _stacked(
     shares = weigh(scores, w)
     pool = _narrowed(problem, pool, scores, shares)
     # The stack's own figure uses, on each fold, weights learned from the other folds.
-    dists = [
-        mix([t.dists[k] for t in pool if t.dists], weigh(scores[train], w[train]))
-        for k, (train, _) in enumerate(problem.second_folds)
-    ]
+    by_fold = [weigh(scores[train], w[train]) for train, _ in problem.second_folds]
+    parts = list(zip(*(t.dists or () for t in pool), strict=True))
+    dists = [mix(list(own), each) for own, each in zip(parts, by_fold, strict=True)]
+    calibration = None
+    if problem.target.has_classes and shares.max() < 1 and len(w) >= _FEWEST_POOLED:
+        target, y = problem.target, problem.y[problem.scored]
+        logs = np.hstack([log_chances(target, list(own)) for own in parts])
+        others: list[Distribution] = [
+            pooled(target, logs[:, test], *fit_pool(logs[:, train], y[train], w[train], start))
+            for (train, test), start in zip(problem.second_folds, by_fold, strict=True)
+        ]
+        gains = log_scores(problem, others) - log_scores(problem, dists)
+        if problem.weights[problem.scored] @ gains > 0:
+            dists, (shares, calibration) = others, fit_pool(logs, y, w, shares)
     weights = {t.name: float(share) for t, share in zip(pool, shares, strict=True) if share}
-    return weights, dists, pool
+    return weights, dists, pool, calibration
 
 
 def _narrowed(

@@ -173,7 +173,7 @@ def framings(estimator: Any, table: Table, schema: Schema) -> list[Framing]:
     }
     if one_text := parts.takes_one_text(estimator):
         texts = [name for name in names if kinds[name].dtype == pl.String]
-        names = [name for name in texts if kinds[name].column.kind == "identifier"] or texts
+        names = [n for n in texts if kinds[n].column.kind in ("identifier", "text")] or texts
         if len(names) != 1:
             raise InputError(
                 f"the estimator reads one column of text, and the table has {len(names)}; "

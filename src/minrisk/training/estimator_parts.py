@@ -95,7 +95,7 @@ def text_columns(estimator: Any, schema: Schema) -> set[str]:
         return set()
     steps = [step for p in every if isinstance(p, ColumnTransformer) for step in p.transformers]
     named = {name for _, step, name in steps if isinstance(name, str) and takes_one_text(step)}
-    return named or {name for name, kind in schema.kinds.items() if kind == "identifier"}
+    return named or {name for name, kind in schema.kinds.items() if kind in ("identifier", "text")}
 
 
 def names_read(estimator: Any, names: list[str]) -> list[str]:

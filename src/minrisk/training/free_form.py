@@ -22,7 +22,7 @@ def try_free_form(
 ) -> CVResult | None:
     """Its results, if it can be fitted and beats the log scores of any `rival`."""
     plain = next((t for t in results if t.name == "blend" and t.at_width), None)
-    if plain is None or plain.dists is None:
+    if plain is None or plain.dists is None or problem.monotone:
         return None
     rows, blend, adapt = problem.scored, plain.fit(), problem.target.adapt
     X, y, w = problem.inputs.view("dense")[rows], problem.y[rows], problem.weights[rows]

@@ -44,6 +44,7 @@ class Imputer:
     draws: Floats
     gap_shares: Floats
     most_gaps: int
+    monotone: tuple[int, ...] = ()  # features that must not move the draws of others
 
     @classmethod
     def of(cls, problem: Problem, stack: Stack) -> Self | None:
@@ -77,6 +78,7 @@ class Imputer:
             stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
             gaps[rows].mean(axis=0) * (gaps.sum(axis=0) >= _LEARNED),
             int(gaps.sum(axis=1).max()),
+            problem.monotone_features,
         )
         return made._typical(problem, stack, y.mean(axis=0), rng)
 
@@ -111,7 +113,7 @@ class Imputer:
         drawn = np.tile(X, (len(self.draws), 1, 1))
         scores = [_scores(features[j], self.values[j], X[:, j]) for j in self.order]
         owners = np.repeat(self.order, [z.shape[1] for z in scores])
-        Z = np.hstack(scores) - self.mean
+        Z = (np.hstack(scores) - self.mean) * ~np.isin(owners, self.monotone)
         patterns, index = np.unique(unknown, axis=0, return_inverse=True)
         for k, pattern in enumerate(patterns):
             rows = np.flatnonzero(index == k)

@@ -16,7 +16,7 @@ class Entry:
     """`cv_loss` is under the user's loss; `log_loss` is the mean negative log-likelihood.
 
     `weight` is its share of the shipped predictive. `score` is its AIC, BIC or log evidence,
-    where one of those chose the model. `rows` is how many it learned from, in a large table.
+    where one of those chose the model. `rows` is how many it learned from, in a long table.
     """
 
     name: str
@@ -36,7 +36,7 @@ class Entry:
         mean, error = units.mean_and_error(result.losses)
         scores = result.log_scores
         log_loss = None if scores is None else -float(np.average(scores, weights=units.weights))
-        return cls(result.name, result.approach, mean, error, log_loss, weight, score)
+        return cls(result.name, result.approach, mean, error, log_loss, weight, score, result.rows)
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,10 @@ class Leaderboard:
             f"The cost of {best.name} is lower by over a standard error, but {reason}; "
             f"--model {best.name} ships that one."
         )
+
+    def with_entries(self, others: list[Entry]) -> "Leaderboard":
+        entries = sorted((*self.entries, *others), key=lambda entry: entry.cv_loss)
+        return Leaderboard(tuple(entries), self.shipped)
 
     def to_polars(self) -> Any:
         import polars as pl

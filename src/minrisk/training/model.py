@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from minrisk.arrays import Mask
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
-from minrisk.passes import Progress
+from minrisk.passes import Progress, deadline
 from minrisk.splits.design import RowFacts
 from minrisk.tables import Encoder
 from minrisk.tables.streaming import Stream
@@ -21,18 +22,24 @@ from minrisk.training.effects import Effects
 from minrisk.training.ensemble import CRITERIA, check_selection, ship
 from minrisk.training.estimator_parts import names_read, reads_columns, was_fitted
 from minrisk.training.imputing import Imputer
-from minrisk.training.leaderboard import Leaderboard
+from minrisk.training.large import LargeTable, reader_folds, with_one_fit
+from minrisk.training.leaderboard import Entry, Leaderboard
 from minrisk.training.log import Log
 from minrisk.training.logged import EffectTraining
 from minrisk.training.logging_policy import LoggingPolicy
 from minrisk.training.loss_range import LossRange, ResidualSummary, range_over_classes
+from minrisk.training.monotone import Direction, signs
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
+from minrisk.training.racing import race
 from minrisk.training.scopes import Amounts, amounts_of
 from minrisk.training.screening import leaky_columns
 from minrisk.training.sklearn_adapter import SklearnAdapter
-from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer, learn_from_all
+from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer
+from minrisk.training.text_features import with_text_features
 from minrisk.words import counted
+
+MEMORY = 0.4  # gigabytes, for the bins of boosted trees
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,26 @@ class ModelChoice:
     select: str
     average: bool
     effort: str
+    monotone: tuple[Direction, ...] = ()
+    memory: float = MEMORY
 
     def __post_init__(self) -> None:
         check_selection(self.model, self.select, self.average)
+        if not (isinstance(self.memory, Real) and self.memory > 0):
+            raise InputError(f"memory must be a number of gigabytes above 0, not {self.memory!r}")
+
+    @property
+    def races(self) -> bool:
+        """Whether the choice of models is left open, so that losers may be dropped early."""
+        return self.candidates is None and self.select == "stack" and not self.one_model
+
+    def for_large_table(self, rows: int) -> Self:
+        if self.select in CRITERIA:
+            raise InputError(
+                f"--select {self.select} can't compare models that saw different rows; use another "
+                f"rule, or hold the table in memory with --sample {rows}"
+            )
+        return self.alone
 
     @property
     def one_model(self) -> bool:
@@ -138,25 +162,57 @@ def train(
     rows: Mask,
     progress: Progress | None,
     log: Log | None = None,
+    unit: str | None = None,
 ) -> Training:
-    """A model of the table's labelled `rows`, of which `problem` has all or a uniform sample."""
-    if log is not None:
-        return _of_log(
-            problem,
-            choice,
-            log,
-            partial(train, stream=stream, facts=facts, rows=rows, progress=progress),
-        )
-    scorer = None
-    notes: list[str] = []
+    """A model of the table's labelled `rows`, of which `problem` has all or a uniform sample.
+
+    `unit` is the column of groups that this model, or the one that it is pooled for, learns.
+    """
+    problem = replace(problem, monotone=signs(choice.monotone, problem))
+    large = None
     if rows.sum() > len(problem):
+        choice = choice.for_large_table(len(stream))
         folded = facts.within_groups if facts.design.role == "input" else facts
         reader = FoldReader.of(problem, folded, rows, 10 if choice.all_stream else 5)
-        problem, chosen, scorer, notes = _beyond_the_sample(problem, choice.alone, stream, reader)
+        problem = replace(problem, folds=reader_folds(problem, reader))
+        problem, encoders = with_text_features(problem, unit, reader.folds(problem.units))
+        reader = replace(reader, encoder=problem.encoder, encoders=encoders)
+        large = LargeTable(stream, reader, 1e9 * choice.memory)
     else:
-        chosen = choice.of(problem)
+        problem = with_text_features(problem, unit)[0]
+    plain = partial(
+        _of_outcomes, choice=choice, large=large, facts=facts, rows=rows, progress=progress
+    )
+    return plain(problem) if log is None else _of_log(problem, choice, log, plain)
+
+
+def _of_outcomes(
+    problem: Problem,
+    choice: ModelChoice,
+    large: LargeTable | None,
+    facts: RowFacts,
+    rows: Mask,
+    progress: Progress | None,
+    score_all: bool = False,
+) -> Training:
+    """`score_all` asks for an out-of-fold prediction of every row of a large table's sample."""
+    chosen, scorer = choice.of(problem), None
+    notes = [direction.note(problem.target.name) for direction in choice.monotone]
+    dropped: list[Entry] = []
+    if large and not score_all and any(candidate.boosted for candidate in chosen):
+        problem = with_one_fit(problem)
+    if choice.races:
+        names = [candidate.name for candidate in chosen]
+        with deadline.within(deadline.left() / 3):
+            chosen, dropped = race(problem, chosen, replace(choice, candidates=names).of, progress)
+    if large:
+        problem = replace(problem, blended=not choice.one_model)
+        trees = 1 if choice.races and choice.effort != "high" else len(chosen)
+        chosen, scorer, said = large.fitted(problem, chosen, trees)
+        notes += said
     results, failures = cross_validate(problem, chosen, choice.model, progress)
     predictor, shipped, board = ship(problem, results, choice.model, choice.select, choice.average)
+    board = board.with_entries(dropped)
     rule, classes = ColumnRule.of(problem), problem.target.classes
     model = Model(
         problem.encoder,
@@ -188,52 +244,15 @@ def _of_log(
 ) -> Training:
     """The outcome is learned as if there were no actions, and then what they do to it."""
     logging, assignment = LoggingPolicy.learned(problem, log)
-    data, folds = replace(problem.data, cost_columns={}, baseline=None), problem.folds
-    usual = plain(replace(problem, loss=problem.target.settle(None), data=data), choice)
+    data = replace(problem.data, cost_columns={}, baseline=None)
+    usual = plain(replace(problem, loss=problem.target.settle(None), data=data), score_all=True)
     if not isinstance(usual.model.predictor, Stack):
         raise InputError("--action needs a model that gives chances, which a linear rule doesn't")
-    if usual.problem.folds is not folds:  # a large table has folds of its own
-        problem = replace(problem, folds=usual.problem.folds)
-        logging, assignment = LoggingPolicy.learned(problem, log)
     own = EffectTraining(problem, usual.shipped, logging, assignment, choice.effort)
     amounts, tails = amounts_of(problem)
     model = replace(usual.model, loss_range=own.loss_range(), rule=None, effects=own.effects)
     model = replace(model, amounts=amounts, amount_tails=tails)
     return replace(usual, model=model, problem=problem, leaderboard=own.leaderboard(), scorer=None)
-
-
-def _beyond_the_sample(
-    problem: Problem, choice: ModelChoice, stream: Stream, reader: FoldReader
-) -> tuple[Problem, list[Candidate], FoldScorer, list[str]]:
-    """The problem in the reader's folds, with those candidates fitted that can see every row."""
-    if choice.select in CRITERIA:
-        raise InputError(
-            f"--select {choice.select} can't compare models that saw different rows; use another "
-            f"rule, or hold the table in memory with --sample {len(stream)}"
-        )
-    places = reader.folds(problem.units)
-    folds = {
-        k: (np.flatnonzero(np.isin(places, others)), np.flatnonzero(places == k))
-        for k, others in reader.plan.items()
-    }
-    if not (folds := {k: fold for k, fold in folds.items() if all(map(len, fold))}):
-        raise InputError("validation needs at least 2 folds, and groups or times to fill them")
-    problem = replace(problem, folds=list(folds.values()), blended=not choice.one_model)
-    chosen = choice.of(problem)
-    fits, rows, unsettled = learn_from_all(stream, reader, problem, chosen)
-    for place, candidate in enumerate(chosen):
-        if fit := fits.get(candidate.name):
-            chosen[place] = replace(candidate, member=fit[1], by_fold=[fit[0][k] for k in folds])
-    notes = [
-        f"a large table: {', '.join(fits) or 'no model'} learned from all {rows:,} fitting rows; "
-        f"any other from a uniform sample of {len(problem):,} (see --sample)"
-    ]
-    if unsettled:
-        notes.append(f"{', '.join(unsettled)} had not quite settled when the passes ended")
-    if strays := int(reader.rows.sum()) - rows:
-        notes.append(f"{counted(strays, 'row')} of classes too rare for the sample: not learned")
-    by_fold = {name: fit[0] for name, fit in fits.items()}
-    return problem, chosen, FoldScorer(reader, problem.loss, by_fold, rows, len(problem)), notes
 
 
 def _few_label_notes(problem: Problem, predictor: Stack | Rule, unlabelled: int) -> Iterator[str]:

@@ -9,20 +9,26 @@ from minrisk.arrays import Array
 from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
+from minrisk.models.nonlinear.calibration import Calibration
 from minrisk.tables.inputs import Inputs
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.members import Member
+from minrisk.training.pooling import log_chances, pooled
 from minrisk.training.target import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """`weights` names members and blends. A member with no weight is there for a blend."""
+    """`weights` names members and blends. A member with no weight is there for a blend.
+
+    With a `calibration`, what is averaged is the classes' log probabilities.
+    """
 
     target: Target
     members: dict[str, Member]
     blends: dict[str, Blend]
     weights: dict[str, float]
+    calibration: Calibration | None = None
 
     def predict(self, inputs: Inputs) -> Distribution:
         own = {name: member.predict(inputs) for name, member in self.members.items()}
@@ -35,7 +41,10 @@ class Stack:
             else:
                 dist = self.members[name].unscale(own[name])
             parts.append(self.target.adapt(dist))
-        return mix(parts, list(self.weights.values()))
+        weights = np.array(list(self.weights.values()))
+        if self.calibration is None:
+            return mix(parts, weights)
+        return pooled(self.target, log_chances(self.target, parts), weights, self.calibration)
 
     def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
         plain = self.target.task == "regression" and not (self.target.censored or self.blends)

@@ -35,12 +35,13 @@ class ColumnRoles:
     id: str | None = None
     classes: tuple[object, ...] = ()  # that a fitted estimator knows, though the rows may lack some
     log: Log | None = None
+    text: tuple[str, ...] = ()
 
     def check(self, table: Table, design: SamplingDesign) -> None:
         roles = {"baseline": self.baseline, "weight": design.weight, "group": design.unit}
         roles |= {"time": design.time.name if design.time else None, "ID": self.id}
         roles |= {"action": self.log.action, "propensity": self.log.propensity} if self.log else {}
-        for name in filter(None, (*roles.values(), *self.ignore, *self.categorical)):
+        for name in filter(None, (*roles.values(), *self.ignore, *self.categorical, *self.text)):
             table.require(name)
         table.require(self.target)
         for role, column in roles.items():
@@ -74,7 +75,8 @@ def prepare(
     spare, data = np.flatnonzero(~data.labelled), data.take(data.labelled)
     learned = design.groups if design.role == "input" else ()
     read = [n for n in roles.usable(table, design) if n in learned or n not in design.groups]
-    schema = infer_schema(data.table, read, {*roles.categorical, *learned}.intersection(read))
+    declared = {*roles.categorical, *learned}.intersection(read)
+    schema = infer_schema(data.table, read, declared, roles.text)
     encoder = Encoder.fit(data.table, schema)
     # Each group gets a column of its own, on which the linear models' priors shrink its effect.
     room = _MOST_DUMMY_CELLS // len(data)
@@ -90,7 +92,7 @@ def prepare(
     inputs = replace(inputs, encoded=replace(inputs.encoded, fitting=True))
 
     notes = list(schema.notes)
-    usable = [c.name for c in schema.columns if c.kind not in ("identifier", "empty")]
+    usable = [c.name for c in schema.columns if c.kind not in ("identifier", "empty", "text")]
     if flat := [name for name in usable if name not in varied]:
         notes.append(f"{listing(flat)}: left out as constant, or nearly so")
     if unlinked := sorted(varied - set(encoder.inputs)):
@@ -105,17 +107,7 @@ def prepare(
     # Errors are learned from the folds, and on a small table a fit to four fifths errs more.
     folds = units.folds(10 if strata is None and len(data) <= 1000 else 5, strata, seed)
     problem = Problem(target, loss, data, inputs, units, folds, seed, encoder, schema, tuple(notes))
-    return replace(problem, unlabelled=unlabelled, latest=_latest(inputs, design))
-
-
-def _latest(inputs: Inputs, design: SamplingDesign) -> tuple[int, float] | None:
-    """The dense column and the last value of a time that is a number. A date is held already."""
-    encoded = inputs.encoded
-    for place, feature in enumerate(encoded.features):
-        if design.time and (feature.name, feature.kind) == (design.time.name, "number"):
-            column = int(np.searchsorted(encoded.dense_sources, place))
-            return column, float(np.nanmax(encoded.compact[:, place]))
-    return None
+    return replace(problem, unlabelled=unlabelled, time=design.time.name if design.time else None)
 
 
 def names(columns: str | Iterable[str]) -> tuple[str, ...]:

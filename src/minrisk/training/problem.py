@@ -1,12 +1,13 @@
 """The labelled fitting rows, ready for the candidates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from minrisk.arrays import Array, Floats, Ints
+from minrisk.distributions import Distribution
 from minrisk.losses import Loss
 from minrisk.selection import Fold
 from minrisk.splits.units import Units
@@ -34,9 +35,8 @@ class Problem:
     unlabelled: Inputs | None = None  # fitting rows with no target
     related: Related | None = None
     blended: bool = True
-    latest: tuple[int, float] | None = (
-        None  # the dense column of a numeric time, and its last value
-    )
+    time: str | None = None
+    monotone: dict[str, int] = field(default_factory=dict)  # 1 or -1, by column
 
     def __len__(self) -> int:
         return len(self.data)
@@ -45,6 +45,55 @@ class Problem:
     def identity(self) -> tuple[Column, ...]:
         """The columns by which a row is recognised: the inputs, then the target."""
         return (*self.encoder.columns, self.target.column)
+
+    def reading(self, encoder: Encoder, inputs: Inputs) -> Self:
+        """The same rows, with other features."""
+        spare = self.unlabelled and Inputs.of(self.unlabelled.table, encoder)
+        return replace(self, encoder=encoder, inputs=inputs, unlabelled=spare)
+
+    def held_out(self, train: Ints, test: Ints) -> Self:
+        """A smaller problem of one fold, with no blends."""
+        rows = np.concatenate([train, test])
+        own = {name: getattr(self, name).take(rows) for name in ("data", "inputs", "units")}
+        fold = np.arange(len(train)), np.arange(len(train), len(rows))
+        return replace(self, **own, folds=[fold], blended=False)
+
+    @cached_property
+    def fits(self) -> list[Fold]:
+        """The folds, as one if they all fit on the same rows."""
+        train = self.folds[0][0]
+        return [(train, self.scored)] if all(f[0] is train for f in self.folds) else self.folds
+
+    def by_fold(self, dists: list[Distribution]) -> list[Distribution]:
+        """A distribution for each fold, from one for each of the `fits`."""
+        if len(dists) == len(self.folds):
+            return dists
+        return [dists[0][test] for _, test in self.second_folds]
+
+    def signs(self, view: str) -> list[int]:
+        """For each column of a view, the way that the prediction must go along it, or 0."""
+        encoded = self.inputs.encoded
+        signs = np.array(
+            [self.monotone.get(f.column, 0) * (f.kind == "number") for f in encoded.features], int
+        )
+        if view == "dense":  # a number's second column says whether it is missing
+            sources = encoded.dense_sources
+            signs = signs[sources] * (np.diff(sources, prepend=-1) > 0)
+        return signs.tolist() or [0]
+
+    @property
+    def monotone_features(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self.signs("compact")).tolist())
+
+    @cached_property
+    def latest(self) -> tuple[int, float] | None:
+        """The dense column and the last value of a time that is a number. A date's is held."""
+        encoded = self.inputs.encoded
+        for place, feature in enumerate(encoded.features):
+            if (feature.name, feature.kind) == (self.time, "number"):
+                column = int(np.searchsorted(encoded.dense_sources, place))
+                return column, float(np.nanmax(encoded.compact[:, place]))
+        return None
 
     @cached_property
     def y(self) -> Array:
@@ -90,7 +139,8 @@ class Problem:
         if self.target.has_classes or len(self.scored) < 30 or not self.blended:
             return {}
         kinds = {"blend": "plain"} | ({"log-blend": "log"} if self.y.min() > 0 else {})
-        kinds["free-form-blend"] = "free-form"
+        if not self.monotone:
+            kinds["free-form-blend"] = "free-form"
         return kinds | ({"count-blend": "count"} if self.target.task == "count" else {})
 
     def action_costs(self) -> Floats:

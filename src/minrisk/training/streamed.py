@@ -1,6 +1,7 @@
 """The candidates that learn from every row of a sampled table: by statistics, or a pass a step."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,10 +15,10 @@ from minrisk.models.classification.newton import Newton
 from minrisk.models.classification.softmax import MOST_JOINT
 from minrisk.models.merging import Mergeable
 from minrisk.models.summary import Summary
-from minrisk.passes import merge_all
+from minrisk.passes import deadline, merge_all
 from minrisk.splits.design import RowFacts
 from minrisk.splits.units import Units
-from minrisk.tables import Encoder, Table
+from minrisk.tables import Encoded, Encoder, Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.sampling import uniform
 from minrisk.tables.streaming import Stream
@@ -65,6 +66,7 @@ class FoldReader:
     count: int = 1
     seed: int = 0
     starts: tuple[float, ...] = ()
+    encoders: Mapping[int, Encoder] = field(default_factory=dict)  # whose scores lack each fold
 
     @classmethod
     def of(cls, problem: Problem, facts: RowFacts, rows: Mask, count: int) -> Self:
@@ -96,7 +98,15 @@ class FoldReader:
         runs = {k: slice(ends[k] - counts[k], ends[k]) for k in np.flatnonzero(counts).tolist()}
         order, units = order[by_fold], units.take(by_fold)
         units = replace(units, weights=units.weights / self.mean_weight)
-        return Block(Inputs.of(table.take(order), self.encoder), y[order], units, runs)
+        return Block(self._inputs(table.take(order), runs), y[order], units, runs)
+
+    def _inputs(self, table: Table, runs: dict[int, slice]) -> Inputs:
+        if not (self.encoders and runs):
+            return Inputs.of(table, self.encoder)
+        each = [
+            self.encoders.get(k, self.encoder).encode(table.take(run)) for k, run in runs.items()
+        ]
+        return Inputs(table, Encoded(np.vstack([own.compact for own in each]), each[0].features))
 
 
 def on_statistics(member: Member) -> bool:
@@ -166,6 +176,8 @@ def _by_passes(
     for step in range(1, _MOST_PASSES + 1):
         if not (moving := {name: state for name, state in states.items() if state.gain > _ENOUGH}):
             break
+        if step > 1 and deadline.passed():
+            break
         work = partial(_sums, reader, members, moving)
         for name, sums in stream.gather(work, f"logistic, step {step}").items():
             states[name] = states[name].step(sums)
@@ -225,7 +237,7 @@ class FoldScorer:
 
         def entry(old: Entry) -> Entry:
             if old.name not in costs:
-                return replace(old, rows=self.sampled)
+                return replace(old, rows=old.rows or self.sampled)
             weights, sums = costs[old.name][:, costs[old.name][0] > 0]
             mean, error = Units(np.arange(len(sums)), weights, None).mean_and_error(sums / weights)
             return replace(old, cv_loss=mean, cv_se=error, rows=self.rows)

@@ -35,7 +35,9 @@ def read_column(parts: Parts, name: str, size: int, seed: int) -> CountedColumn:
     table = _sample(parts, name, size, seed) if large else parts.whole()
     column = infer_column(table, name)
     if column.kind not in ("number", "category"):
-        kind = {"date": "holds dates", "empty": "is empty"}.get(column.kind, "holds identifiers")
+        kind = {"date": "holds dates", "empty": "is empty", "text": "holds free text"}.get(
+            column.kind, "holds identifiers"
+        )
         raise InputError(f"column {listing([name])} {kind}; give one of numbers or categories")
     if column.kind == "number":
         seen = _numbers(table, column, parts if large else None)

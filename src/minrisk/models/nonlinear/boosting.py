@@ -9,10 +9,20 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
 from minrisk.models.base import CountRegressor
+from minrisk.models.classification.softmax import Softmax
 from minrisk.models.nonlinear.errors import CountErrors
+from minrisk.models.nonlinear.growing import binned, grow, grow_until_no_gain
 from minrisk.models.nonlinear.trees import TreeModel, Trees, raw_scores, settings
-from minrisk.models.nonlinear.validated import TrainingSet, ValidatedClassifier, ValidatedRegressor
-from minrisk.selection import Fold
+from minrisk.models.nonlinear.validated import (
+    AllRows,
+    TrainingSet,
+    ValidatedClassifier,
+    ValidatedRegressor,
+    steady,
+)
+from minrisk.passes import cores, deadline
+
+_REACH = 4.0  # deviations, past which the line that the trees start from is flat
 
 
 class Boosting(TreeModel):
@@ -20,8 +30,14 @@ class Boosting(TreeModel):
 
     `extra_trees` draws each split's threshold at random, which gives smoother fits.
     `colsample_bytree` is the share of the columns that one tree sees: a low one favours sums of
-    simple effects.
+    simple effects. With `linear_start`, the trees learn what a line in the numbers leaves.
+    `monotone` has 1 for each column along which the score may only rise, -1 to fall, and else 0.
     """
+
+    # What a model of an earlier file format lacks.
+    linear_start: bool = False
+    monotone: ArrayLike | None = None
+    line_: Floats | None = None
 
     def __init__(
         self,
@@ -31,6 +47,8 @@ class Boosting(TreeModel):
         num_leaves: int | None = None,
         extra_trees: bool = False,
         colsample_bytree: float = 1.0,
+        linear_start: bool = False,
+        monotone: ArrayLike | None = None,
         categorical_features: ArrayLike | None = None,
         random_state: int = 0,
     ) -> None:
@@ -39,52 +57,123 @@ class Boosting(TreeModel):
         self.num_leaves = num_leaves
         self.extra_trees = extra_trees
         self.colsample_bytree = colsample_bytree
+        self.linear_start = linear_start
+        self.monotone = monotone
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
-        return {"objective": "regression"}, sample.targets[:, 0]
+    def _objective(self, sample: TrainingSet) -> dict[str, Any]:
+        return {"objective": "regression"}
 
-    def _learn(self, sample: TrainingSet) -> list[Floats]:
-        import lightgbm
+    def _labels(self, targets: Floats) -> Floats:
+        return targets[:, 0]
 
+    def _settings(self, sample: TrainingSet) -> dict[str, Any]:
         rows, columns = sample.X.shape
-        objective, labels = self._objective(sample)
+        rows = sample.every.count if sample.every else rows
+        large = rows > 50_000
         params = settings(
             self.random_state,
             rows,
             learning_rate=self.learning_rate,
-            num_leaves=self.num_leaves or int(np.clip(np.sqrt(rows) / 3, 4, 48)),
+            num_leaves=self.num_leaves
+            or int(np.clip(np.sqrt(rows) / 3, 4, np.clip(np.sqrt(rows) / 8, 48, 127))),
             extra_trees=self.extra_trees,
-            min_data_in_leaf=int(np.clip(rows // 20, 2, 5)),
+            min_data_in_leaf=int(np.clip(rows // 20, 2, np.clip(rows // 10_000, 5, 100))),
             lambda_l2=1.0,
             feature_fraction=self.colsample_bytree,
-            feature_fraction_bynode=min(0.5 / self.colsample_bytree, 1.0),
+            feature_fraction_bynode=1.0 if large else min(0.5 / self.colsample_bytree, 1.0),
             max_cat_to_onehot=4 if self.extra_trees else 64,
             bagging_fraction=0.8,
-            bagging_freq=int(rows >= 20 and self.colsample_bytree == 1),
-            max_bin=int(np.clip(2**18 // columns, 31, 511)),  # a split tries every column's bins
+            bagging_freq=int(rows >= 20 and self.colsample_bytree == 1 and not large),
+            # A split tries every column's bins, and up to 255 of them take one byte a cell.
+            max_bin=int(np.clip(2**18 // columns, 31, 255 if large else 511)),
         )
-        params |= objective
-        data = self._dataset(sample, labels, params)
+        if self.monotone is not None:
+            params["monotone_constraints"] = np.asarray(self.monotone, int).tolist()
+        return params | self._objective(sample)
+
+    def _learn(self, sample: TrainingSet) -> list[Floats]:
+        if self.linear_start and self.monotone is not None:
+            raise InputError("trees that start from a line can't be held monotone")
+        params = self._settings(sample)
+        data = self._dataset(sample, self._labels(sample.targets), params).construct()
+        X, alone = data.data, len(sample.folds) == 1
+        lines = [self._line(sample, X, train) for train, _ in sample.folds]
+
+        def part(rows: Any, line: Floats | None) -> Any:
+            subset = data.subset(rows).construct()
+            return (
+                subset
+                if line is None
+                else subset.set_init_score(np.ravel(self._start(X[rows], line), "F"))
+            )
+
+        def learned_from(rows: Any, line: Floats | None) -> tuple[dict[str, Any], Any]:
+            if sample.every is None:
+                return params, part(rows, line)
+            # In this mode LightGBM's sums, and so its trees, are the same on any number of threads.
+            return params | {"num_threads": cores()}, self._binned(sample.every, data, line)
+
+        fits = [
+            (
+                *(learned_from(train, line) if alone else (params, part(train, line))),
+                part(test, line),
+            )
+            for (train, test), line in zip(sample.folds, lines, strict=True)
+        ]
         patience = int(np.clip(2 / self.learning_rate, 10, 100))
-        found = lightgbm.cv(
-            params,
-            data,
-            self.n_estimators,
-            folds=sample.folds,
-            callbacks=[lightgbm.early_stopping(patience, verbose=False)],
-            return_cvbooster=True,
-        )
-        folded: Any = found["cvbooster"]
-        rounds = folded.best_iteration if folded.best_iteration > 0 else self.n_estimators
-        self.n_estimators_ = round(1.1 * rounds)  # all the rows bear a little more fitting
-        self.trees_ = Trees(lightgbm.train(params, data, self.n_estimators_).model_to_string())
-        pairs = zip(folded.boosters, sample.folds, strict=True)
-        return [raw_scores(booster, data.data[test], rounds) for booster, (_, test) in pairs]
+        with deadline.within(deadline.left() * (1 if alone else 0.75)):
+            boosters, rounds = grow_until_no_gain(fits, self.n_estimators, patience)
+        scores = [
+            raw_scores(booster, X[test], rounds) + self._start(X[test], line)
+            for booster, (_, test), line in zip(boosters, sample.folds, lines, strict=True)
+        ]
+        if alone:  # so many rows were fitted that the few others would add nothing
+            self.line_, booster, self.n_estimators_ = lines[0], boosters[0], rounds
+        else:
+            everything = np.arange(len(X))
+            self.line_ = self._line(sample, X, everything)
+            self.n_estimators_ = round(1.1 * rounds)  # all the rows bear a little more fitting
+            booster = grow(*learned_from(everything, self.line_), self.n_estimators_)
+        self.trees_ = Trees(booster.model_to_string(self.n_estimators_))
+        return scores
+
+    def _binned(self, every: AllRows, like: Any, line: Floats | None) -> Any:
+        def blocks() -> Any:
+            for X, y, weights in every.blocks():
+                inputs = self._inputs(X)
+                start = None if line is None else self._start(inputs, line)
+                yield inputs, self._labels(self._targets(y)), weights, start
+
+        return binned(blocks(), every.count, like)
+
+    def _line(self, sample: TrainingSet, X: Floats, rows: Any) -> Floats | None:
+        """A ridge fit, with a column of weights for each score."""
+        if not self.linear_start:
+            return None
+        Z, w = self._numbers(X[rows]), sample.weights[rows] / sample.weights.mean()
+        targets = sample.targets[rows]
+        ridge = np.append(0.01, np.full(X.shape[1], X.shape[1] + 1.0))
+        if isinstance(self, ValidatedClassifier):
+            problem = Softmax.of(Z, (self._as_indicators(targets) * w[:, None]).T)
+            line = (problem.Q @ problem.minimise(ridge / 4)).T[:, -targets.shape[1] :]
+        else:
+            targets = self._labels(targets)[:, None]
+            line = np.linalg.solve((Z.T * w) @ Z + np.diag(ridge), (Z.T * w) @ targets)
+        return steady(line)
+
+    def _numbers(self, inputs: Floats) -> Floats:
+        Z = np.hstack([np.ones((len(inputs), 1)), np.nan_to_num(inputs).clip(-_REACH, _REACH)])
+        Z[:, 1:][:, self._categories()] = 0
+        return Z
+
+    def _start(self, inputs: Floats, line: Floats | None) -> Floats | float:
+        return 0.0 if line is None else self._numbers(inputs) @ line
 
     def _scores(self, X: Floats) -> Floats:
-        return self.trees_(self._inputs(X))
+        inputs = self._inputs(X)
+        return self.trees_(inputs) + self._start(inputs, self.line_)
 
 
 class BoostedRegressor(Boosting, ValidatedRegressor):
@@ -94,13 +183,15 @@ class BoostedRegressor(Boosting, ValidatedRegressor):
 class RobustBoostedRegressor(Boosting, ValidatedRegressor):
     """Boosted trees for the centre under Huber's loss, which a few wild targets don't move."""
 
-    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
+    def _objective(self, sample: TrainingSet) -> dict[str, Any]:
         y = sample.targets[:, 0]
         # Centred on the median and started there: the mean is what the wild targets move.
         self.median_ = float(np.median(y))
         reach = float(np.quantile(np.abs(y - self.median_), 0.5)) or 1.0
-        huber = {"objective": "huber", "alpha": reach, "boost_from_average": False}
-        return huber, y - self.median_
+        return {"objective": "huber", "alpha": reach, "boost_from_average": False}
+
+    def _labels(self, targets: Floats) -> Floats:
+        return targets[:, 0] - self.median_
 
     def _learn(self, sample: TrainingSet) -> list[Floats]:
         return [scores + self.median_ for scores in super()._learn(sample)]
@@ -112,28 +203,39 @@ class RobustBoostedRegressor(Boosting, ValidatedRegressor):
 class BoostedClassifier(Boosting, ValidatedClassifier):
     """Boosted trees under the log loss, calibrated out of fold."""
 
-    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
-        columns = sample.targets.shape[1]
-        if columns == 1:
-            return {"objective": "binary"}, sample.targets[:, 0]
-        return {"objective": "multiclass", "num_class": columns}, sample.targets.argmax(axis=1)
+    def _objective(self, sample: TrainingSet) -> dict[str, Any]:
+        if (columns := sample.targets.shape[1]) == 1:
+            return {"objective": "binary"}
+        return {"objective": "multiclass", "num_class": columns}
+
+    def _labels(self, targets: Floats) -> Floats:
+        return self._as_indicators(targets).argmax(axis=1)
 
 
 class BoostedCountRegressor(Boosting, CountRegressor):
     """Boosted trees for the log of a count's mean, with negative binomial errors."""
 
-    def _objective(self, sample: TrainingSet) -> tuple[dict[str, Any], Floats]:
-        # A trace is added because LightGBM refuses a fold whose counts are all 0.
-        return {"objective": "poisson"}, sample.targets[:, 0] / self.unit_ + 1e-9
+    def _objective(self, sample: TrainingSet) -> dict[str, Any]:
+        if self.linear_start:
+            raise InputError("trees for a count can't start from a line")
+        return {"objective": "poisson"}
 
-    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
+    def _labels(self, targets: Floats) -> Floats:
+        # A trace is added because LightGBM refuses a fold whose counts are all 0.
+        return targets[:, 0] / self.unit_ + 1e-9
+
+    def _begin(self, y: Array, weights: Floats) -> None:
+        self.unit_ = float(np.average(y, weights=weights)) or 1.0
+
+    def _targets(self, y: Array) -> Floats:
         if np.any(y < 0):
             raise InputError("a count can't be negative")
-        self.unit_ = float(np.average(y, weights=weights)) or 1.0
-        sample = TrainingSet(X, y[:, None], weights, folds)
-        means = [self._mean(scores) for scores in self._learn(sample)]
-        scored = sample.scored
-        self.errors_ = CountErrors.of(np.concatenate(means), y[scored], weights[scored])
+        return y[:, None]
+
+    def _predictives(self, sample: TrainingSet, scores: list[Floats]) -> list[Any]:
+        means, scored = [self._mean(each) for each in scores], sample.scored
+        y, weights = sample.targets[scored, 0], sample.weights[scored]
+        self.errors_ = CountErrors.of(np.concatenate(means), y, weights)
         return [self.errors_.around(mean) for mean in means]
 
     def _mean(self, scores: Floats) -> Floats:

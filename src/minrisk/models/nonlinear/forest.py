@@ -7,6 +7,7 @@ from scipy import special
 from minrisk.arrays import Floats
 from minrisk.models.nonlinear.trees import TreeModel, Trees, settings
 from minrisk.models.nonlinear.validated import TrainingSet, ValidatedClassifier, ValidatedRegressor
+from minrisk.passes import deadline
 
 
 class Forest(TreeModel):
@@ -46,6 +47,7 @@ class Forest(TreeModel):
         )
         forests, folded = [], []
         for target in sample.targets.T:
+            deadline.check()
             data = self._dataset(sample, target, params)
             forests.append(lightgbm.train(params, data, self.n_estimators).model_to_string())
             # The folds only measure the forest, and half the trees do that nearly as well.

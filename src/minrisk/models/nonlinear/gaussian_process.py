@@ -16,6 +16,7 @@ from minrisk.models.nonlinear.validated import (
     ValidatedRegressor,
     steady,
 )
+from minrisk.passes import deadline
 from minrisk.statistics import Scaling
 
 _BLOCK = 2048
@@ -85,6 +86,7 @@ class GaussianProcess(Validated):
         """(Φᵀ W Φ + alpha)⁻¹ Φᵀ W T on each part of the rows, in the smaller of its two forms."""
 
         def solve(gram: Floats, ridge: Any, right: Floats) -> Floats:
+            deadline.check()
             gram[np.diag_indices_from(gram)] += ridge
             factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
             return linalg.cho_solve(factor, right, check_finite=False)
@@ -103,6 +105,7 @@ class GaussianProcess(Validated):
         for k, pattern in enumerate(patterns):
             rows = np.flatnonzero(cell == k)
             for some, phi in self._blocks(X[rows]):
+                deadline.check()
                 root = np.sqrt(w[rows[some], None])
                 phi *= root
                 gram, right = phi.T @ phi, phi.T @ (root * T[rows[some]])

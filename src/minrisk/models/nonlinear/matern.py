@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from minrisk.arrays import Floats
+from minrisk.passes import deadline
 
 
 def kernel(Z: Floats, nu: float) -> tuple[Floats, Floats]:
@@ -54,6 +55,7 @@ def tune(
     usual = 0.5 * np.log(X.shape[1]) + 0.5
 
     def loss(theta: Floats, rows: int) -> tuple[float, Floats]:
+        deadline.check()
         value, gradient = log_evidence(theta, X[:rows], Y[:rows], w[:rows], nu)
         level = theta[:-1].mean()
         apart = (theta[:-1] - level) / spread

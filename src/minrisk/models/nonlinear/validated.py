@@ -1,6 +1,7 @@
 """Learners that give only scores, made probabilistic by their out-of-fold mistakes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,13 +19,25 @@ _MOST_REPEATS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
+class AllRows:
+    """The rows of a table too large for memory: how many, and a pass over blocks of X, y, w."""
+
+    count: int
+    blocks: Callable[[], Iterator[tuple[Floats, Array, Floats]]]
+
+
+@dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Rows to learn from. `targets` is a standardised number, or 0/1 columns for the classes."""
+    """Rows to learn from. `targets` is a standardised number, or 0/1 columns for the classes.
+
+    They may be a sample of `every` row. With one fold, its scored rows are not among those.
+    """
 
     X: Floats
     targets: Floats
     weights: Floats
     folds: list[Fold]
+    every: AllRows | None = None
 
     @property
     def scored(self) -> Array:
@@ -46,7 +59,23 @@ class Validated(Estimator, ABC):
         """(rows, columns of `TrainingSet.targets`)."""
 
     @abstractmethod
-    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]: ...
+    def _begin(self, y: Array, weights: Floats) -> None:
+        """Learn the classes, or the target's scale."""
+
+    @abstractmethod
+    def _targets(self, y: Array) -> Floats:
+        """As `TrainingSet.targets`."""
+
+    @abstractmethod
+    def _predictives(self, sample: TrainingSet, scores: list[Floats]) -> list[Any]:
+        """Learn from the folds' mistakes, and give each fold's distribution."""
+
+    def _fit(
+        self, X: Floats, y: Array, weights: Floats, folds: list[Fold], every: AllRows | None = None
+    ) -> list[Any]:
+        self._begin(y, weights)
+        sample = TrainingSet(X, self._targets(y), weights, folds, every)
+        return self._predictives(sample, self._learn(sample))
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         inputs, targets, weights = self._rows(X, y, sample_weight)
@@ -62,18 +91,29 @@ class Validated(Estimator, ABC):
         return self
 
     def fit_folds(
-        self, X: ArrayLike, y: ArrayLike, folds: list[Fold], sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        folds: list[Fold],
+        sample_weight: ArrayLike | None = None,
+        every: AllRows | None = None,
     ) -> list[Distribution]:
-        """Fit on all rows, and return each fold's out-of-fold predictive. No weight may be 0."""
-        return self._fit(*self._rows(X, y, sample_weight), folds)
+        """Fit on all rows, and return each fold's out-of-fold predictive. No weight may be 0.
+
+        Boosted trees learn from `every` row of a table, of which these are a sample.
+        """
+        return self._fit(*self._rows(X, y, sample_weight), folds, every)
 
 
 class ValidatedRegressor(Validated, ProbabilisticRegressor):
-    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
+    def _begin(self, y: Array, weights: Floats) -> None:
         self.target_ = Scaling.of(y, weights)
-        sample = TrainingSet(X, steady(self.target_.standardise(y))[:, None], weights, folds)
-        scores = self._learn(sample)
-        every = np.concatenate(scores)
+
+    def _targets(self, y: Array) -> Floats:
+        return steady(self.target_.standardise(y))[:, None]
+
+    def _predictives(self, sample: TrainingSet, scores: list[Floats]) -> list[Any]:
+        every, weights = np.concatenate(scores), sample.weights
         squares = (sample.targets[sample.scored, 0] - every[:, 0]) ** 2 / self._noise_shape(every)
         self.noise_ = max(float(np.average(squares, weights=weights[sample.scored])), 1e-14)
         return [self._predictive(each) for each in scores]
@@ -93,15 +133,20 @@ class ValidatedRegressor(Validated, ProbabilisticRegressor):
 class ValidatedClassifier(Validated, ProbabilisticClassifier):
     """Two classes need one column of scores, for the second."""
 
-    def _fit(self, X: Floats, y: Array, weights: Floats, folds: list[Fold]) -> list[Any]:
-        codes = self._classify(y)
-        count = len(self.classes_)
-        targets = np.eye(count)[codes][:, 1:] if count == 2 else np.eye(count)[codes]
-        sample = TrainingSet(X, targets, weights, folds)
-        logits = [self._as_logits(scores) for scores in self._learn(sample)]
-        scored = sample.scored
-        self.calibration_ = Calibration.of(np.concatenate(logits), codes[scored], weights[scored])
+    def _begin(self, y: Array, weights: Floats) -> None:
+        self._classify(y)
+
+    def _targets(self, y: Array) -> Floats:
+        return (y[:, None] == self.classes_[int(len(self.classes_) == 2) :]).astype(float)
+
+    def _predictives(self, sample: TrainingSet, scores: list[Floats]) -> list[Any]:
+        logits, scored = [self._as_logits(each) for each in scores], sample.scored
+        codes = self._as_indicators(sample.targets[scored]).argmax(axis=1)
+        self.calibration_ = Calibration.of(np.concatenate(logits), codes, sample.weights[scored])
         return [Categorical.from_logits(self.calibration_(z), self.classes_) for z in logits]
+
+    def _as_indicators(self, targets: Floats) -> Floats:
+        return np.hstack([1 - targets, targets]) if len(self.classes_) == 2 else targets
 
     def _link(self, scores: Floats) -> Floats:
         return scores
