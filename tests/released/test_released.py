@@ -68,6 +68,7 @@ def simulated(n=1400, seed=0):
     rng = np.random.default_rng(seed)
     x, z, noise = rng.normal(size=(3, n))
     kind = rng.choice(["north", "south", "west"], n)
+    words = ["the", "parcel", "came", "on", "time", "late", "today", "and", "was"]
     signal = np.sin(2 * x) + z / 2 + (kind == "west")
     return pl.DataFrame(
         {
@@ -84,13 +85,17 @@ def simulated(n=1400, seed=0):
             "shop": [f"s{k}" for k in np.arange(n) % 40],
             "takings": 3 * rng.normal(size=40)[np.arange(n) % 40] + x + noise,
             "demand": rng.poisson(40, n) * (rng.random(n) < 0.3),
+            "note": [
+                " ".join([*rng.choice(words, 5), "très mauvais" if high else "很好"])
+                for high in signal + noise > 0.5
+            ],
         }
     ).with_columns(pl.selectors.float().round(3))
 
 
 def models(table):
-    def fit(target, loss=None, rows=table[:160], **options):
-        others = {"risk", "sales", "orders", "takings", "demand"} - {target}
+    def fit(target, loss=None, rows=table[:160], text=(), **options):
+        others = {"risk", "sales", "orders", "takings", "demand", "note"} - {target, *text}
         others |= set() if target == "takings" else {"shop"}
         return mr.fit(rows, target, loss, ignore=sorted(others), effort="low", **options)
 
@@ -108,6 +113,11 @@ def models(table):
     yield "lumpy", fit("demand", "under=9,over=1", table[:400], candidates=["bayesian-linear"])
     yield "numbers", fit("sales", "under=4,over=1")
     yield "counts", fit("orders", "absolute")
+    newer = ["network", "linear-then-trees", "bayesian-logistic"]
+    yield "text", fit("risk", costs, table[:800], ["note"], candidates=newer)
+    yield "network", fit("sales", rows=table[:400], candidates=["network", "linear-then-trees"])
+    yield "monotone", fit("sales", "under=4,over=1", monotone="z=up")
+    yield "monotone-classes", fit("risk", costs, monotone="z=up", model="monotone-splines")
     logistic = {"candidates": ["logistic"]}
     limit = "share(decision=approve | risk=bad) <= 0.1"
     yield "promise", fit("risk", costs, table[:800], limits=limit, by="kind", **logistic)

@@ -116,12 +116,13 @@ class Encoder:
         dropped = set(feature_names)
         features = tuple(feature for feature in self.features if feature.name not in dropped)
         used = {feature.column for feature in features}
+        scored = {feature.column for feature in features if feature.output is not None}
         return replace(
             self,
             columns=tuple(column for column in self.columns if column.name in used),
             features=features,
             ranges={name: span for name, span in self.ranges.items() if name in used},
-            texts=tuple(text for text in self.texts if text.column in used),
+            texts=tuple(text for text in self.texts if text.column in scored),
         )
 
     def not_reading(self, name: str) -> "Encoder":
@@ -216,9 +217,9 @@ def _encode_labels(
     name, apart = table.find(column.name), _spellings(features[0][0].keys)
     keys, codes = categories(table, name, apart)
     if apart and table.source.frame[name].dtype.is_numeric():
-        for text in sorted(apart):
-            lost = np.array([category_key(key) == category_key(text) for key in keys], bool)
-            fault = f"may have been {listing([text])}, another category; read the column as text"
+        for spelt in sorted(apart):
+            lost = np.array([category_key(key) == category_key(spelt) for key in keys], bool)
+            fault = f"may have been {listing([spelt])}, another category; read the column as text"
             table.refuse(name, lost[codes], fault)
     meant = features[0][0].respelled(keys)
     slips = np.array([a != b for a, b in zip(keys, meant, strict=True)], bool)

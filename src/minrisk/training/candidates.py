@@ -102,7 +102,7 @@ def choose(
         chosen[model] = known[model]
     elif model not in (None, *chosen, *problem.blends):
         if problem.monotone:
-            raise _not_monotone(model, known)
+            raise _not_monotone(str(model), known)
         raise no_such("model", model, [*dict.fromkeys([*known, *chosen]), *problem.blends])
     return list(chosen.values())
 

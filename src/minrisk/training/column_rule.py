@@ -38,15 +38,16 @@ class ColumnRule:
     @classmethod
     def of(cls, problem: Problem) -> Self | None:
         """The rule that costs least in cross-validation, if that is less than a constant."""
-        features = problem.encoder.features
+        plain = [j for j, f in enumerate(problem.encoder.features) if f.output is None]
+        features = [problem.encoder.features[j] for j in plain]  # a text's score is no simple rule
         if problem.target.has_classes or problem.loss.is_table or not features:
             return None
         some = np.random.default_rng(problem.seed).permutation(len(problem))[:_SCREENED]
         X, y, w = problem.inputs.encoded.compact, problem.y, problem.weights
-        edges = [_edges(feature, X[some, j]) for j, feature in enumerate(features)]
+        edges = [_edges(feature, X[some, j]) for j, feature in zip(plain, features, strict=True)]
 
         def levels(j: int, rows: Ints | slice) -> Ints:
-            return _levels(X[rows, j], features[j], edges[j])
+            return _levels(X[rows, plain[j]], features[j], edges[j])
 
         ranks = stats.zscore(stats.rankdata(y[some])) if np.ptp(y[some]) else y[some]
         parted = [_between(levels(j, some), ranks) for j in range(len(features))]
@@ -64,7 +65,7 @@ class ColumnRule:
         if problem.target.task == "regression":  # rounded, so that none is a row's own value
             step = np.ptp(actions) / 9973 or 1.0
             actions = y.mean() + step * np.round((actions - y.mean()) / step)
-        encoder = encoder.without(f.name for f in features if f is not features[j])
+        encoder = encoder.without(f.name for f in encoder.features if f is not features[j])
         return cls(encoder, edges[j], actions, means, scales, shape.round(2))
 
     @property

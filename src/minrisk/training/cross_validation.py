@@ -119,7 +119,7 @@ def _try_model(problem: Problem, candidate: Candidate) -> CVResult:
         moments=moments,
         log=member.log,
         holds_rows=candidate.holds_rows,
-        rows=candidate.every and candidate.every.count,
+        rows=candidate.every.count if candidate.every else None,
     )
 
 

@@ -73,7 +73,7 @@ def _signs(problem: Problem, name: str, taken: Ints) -> tuple[bool, bool]:
         inputs=Inputs.of(data.table, encoder),
         units=units,
         folds=replace(units, times=None).folds(5, taken[rows], problem.seed),
-        latest=None,
+        time=None,
     )
     y = problem.y
     if not problem.target.has_classes:

@@ -169,17 +169,17 @@ def train(
     `unit` is the column of groups that this model, or the one that it is pooled for, learns.
     """
     problem = replace(problem, monotone=signs(choice.monotone, problem))
-    large = None
+    large, scored = None, partial(with_text_features, unit=unit, logged=log is not None)
     if rows.sum() > len(problem):
         choice = choice.for_large_table(len(stream))
         folded = facts.within_groups if facts.design.role == "input" else facts
         reader = FoldReader.of(problem, folded, rows, 10 if choice.all_stream else 5)
         problem = replace(problem, folds=reader_folds(problem, reader))
-        problem, encoders = with_text_features(problem, unit, reader.folds(problem.units))
+        problem, encoders = scored(problem, folds=reader.folds(problem.units))
         reader = replace(reader, encoder=problem.encoder, encoders=encoders)
         large = LargeTable(stream, reader, 1e9 * choice.memory)
     else:
-        problem = with_text_features(problem, unit)[0]
+        problem = scored(problem)[0]
     plain = partial(
         _of_outcomes, choice=choice, large=large, facts=facts, rows=rows, progress=progress
     )

@@ -31,7 +31,8 @@ def race(
 
     `sized` gives candidates with settings that suit a sample.
     """
-    rng, dropped = np.random.default_rng([problem.seed, 9]), []
+    rng = np.random.default_rng([problem.seed, 9])
+    dropped: list[Entry] = []
     train, test = map(rng.permutation, problem.fits[-1])
     size, scored = _FIRST, _SCORED
     if problem.target.has_classes:

@@ -47,7 +47,8 @@ class SparseRidge:
             return (X.T @ R.reshape(X.shape[0], -1)).ravel()
 
         right = back(sums)
-        B, fits = np.zeros(len(right)), []
+        B = np.zeros(len(right))
+        fits: list[Self] = []
         for penalty in _PENALTIES:
             system = LinearOperator(
                 (len(B), len(B)), lambda b, a=penalty: back(W * centred(b)[0]) + a * b, dtype=float

@@ -87,8 +87,11 @@ class Assignment:
         With the right chances, 1(taken) / chance has a mean of 1 on any kind of row that could have
         had the action. That is tried along each input, and along some `others`.
         """
-        names = [*(listing([encoded.features[j].column]) for j in encoded.dense_sources), *others]
-        X = ranks(np.column_stack([encoded.dense, *others.values()]))
+        sources = [encoded.features[j] for j in encoded.dense_sources]
+        # A score is made of other rows' outcomes, and so of their actions.
+        plain = [k for k, feature in enumerate(sources) if feature.part != "score"]
+        names = [*(listing([sources[k].column]) for k in plain), *others]
+        X = ranks(np.column_stack([encoded.dense[:, plain], *others.values()]))
         limit = stats.norm.isf(_FALSE_ALARMS / (2 * (len(names) + 2) * len(self.actions)))
         each = np.array([self._z(X, action) for action in range(len(self.actions))])
         action = int(np.abs(each[:, 0]).argmax())

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from minrisk.arrays import Floats, Ints, Mask
+from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import listing
 from minrisk.models.nonlinear.validated import steady
 from minrisk.passes import deadline, each
@@ -38,7 +38,7 @@ _CLEAR = 2  # standard errors
 
 
 def with_text_features(
-    problem: Problem, unit: str | None, folds: Ints | None = None
+    problem: Problem, unit: str | None, folds: Ints | None = None, logged: bool = False
 ) -> tuple[Problem, dict[int, Encoder]]:
     """The problem with scores and components, and without the text that tells nothing.
 
@@ -66,16 +66,17 @@ def with_text_features(
     linked = {column.name: own for column, own in found.items() if own}
     idle = [c.name for c in columns if c.kind == "text" and c.name not in linked]
 
+    # A column for each level would let a line undo the cross-fitting of their scores, so a line
+    # gets one or the other. Units need their own effects, and a log its untried levels.
+    levelled = {c.name for c in columns if c.kind == "category" and (logged or c.name == unit)}
     features, values = [], []
     for feature, own in zip(encoder.features, problem.inputs.encoded.compact.T, strict=True):
         if feature.column not in idle:
-            # A level's own column would let a line undo the cross-fitting of its score.
-            replaced = feature.column in linked.keys() - {unit} and feature.kind == "category"
+            replaced = feature.column in linked.keys() - levelled and feature.kind == "category"
             features.append(replace(feature, dummies=0) if replaced else feature)
             values.append(own)
     for name, scored in linked.items():
-        kept_apart = name == unit and name in encoder.inputs  # it keeps its levels' columns
-        features += [replace(f, dummies=0) if kept_apart else f for f in scored.features]
+        features += [replace(f, dummies=0) if name in levelled else f for f in scored.features]
         values += scored.values
     read = (*problem.schema.columns, *(c for c in columns if c not in problem.schema.columns))
     encoder = replace(encoder, columns=read, features=tuple(features)).without(())
@@ -119,7 +120,15 @@ class _Scored:
 
         fits = []
         for Y in (Y[rows] for Y in _targets(problem, column.name)):
-            fit = _ridge(X, vocabulary, problem.schema.kinds.get(column.name) == "text", index, Y, w, folds[rows])
+            fit = _ridge(
+                X,
+                vocabulary,
+                problem.schema.kinds.get(column.name) == "text",
+                index,
+                Y,
+                w,
+                folds[rows],
+            )
             gains = np.sum((Y - w @ Y / w.sum()) ** 2 - (Y - fit.scores) ** 2, axis=1)
             gain, error = problem.units.take(rows).mean_and_error(gains)
             if gain > _CLEAR * error:
@@ -179,9 +188,7 @@ def _targets(problem: Problem, name: str) -> list[Floats]:
     return [Y, steady(left)] if left.var() < 0.9 * Y.var() else [Y]
 
 
-def _ridge(
-    X: sparse.csr_array, vocabulary: Vocabulary, prose: bool, *rows: Floats | Ints
-) -> SparseRidge:
+def _ridge(X: sparse.csr_array, vocabulary: Vocabulary, prose: bool, *rows: Array) -> SparseRidge:
     """The better fit. A category's spelling may say much, as a title's, or little, as a code's."""
     fits = []
     for spelling in (1.0,) if prose else (1.0, 0.2):

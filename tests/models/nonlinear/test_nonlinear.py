@@ -10,14 +10,19 @@ from minrisk import models
 from minrisk.models.nonlinear.calibration import Calibration
 from minrisk.models.nonlinear.errors import CountErrors, Shape
 from minrisk.models.nonlinear.matern import Features, log_evidence
+from minrisk.models.nonlinear.perceptrons import Perceptrons
 
 BOOSTING = {"n_estimators": 25, "learning_rate": 0.3}
 PROCESS = {"n_components": 200, "tuning_rows": 60}
+NETWORK = {"width": 16, "n_steps": 120}
 ESTIMATORS = [
     models.BoostedClassifier(**BOOSTING),
     models.BoostedRegressor(**BOOSTING),
     models.RobustBoostedRegressor(**BOOSTING),
     models.BoostedCountRegressor(**BOOSTING),
+    models.BoostedClassifier(linear_start=True, **BOOSTING),
+    models.NetworkClassifier(**NETWORK),
+    models.NetworkRegressor(**NETWORK),
     models.ForestClassifier(n_estimators=8),
     models.ForestRegressor(n_estimators=8),
     models.GaussianProcessClassifier(**PROCESS),
@@ -61,6 +66,34 @@ class TestEach:
         weighed, repeated = clone(estimator).fit(X, y, w), clone(estimator)
         repeated.fit(X.repeat(w, axis=0), y.repeat(w))
         np.testing.assert_array_equal(*(m.predict_dist(X).logpdf(y) for m in (weighed, repeated)))
+
+
+def test_a_networks_gradients_are_the_slopes_of_its_loss():
+    rng = np.random.default_rng(0)
+    shapes = [(2, 3, 4), (2, 4, 4), (2, 4, 2), (2, 1, 4), (2, 1, 4), (2, 1, 2), (2, 3, 1)]
+    arrays = [rng.normal(size=shape) for shape in shapes]
+    networks, X, trace = (
+        Perceptrons(arrays[:3], arrays[3:6], arrays[6]),
+        rng.normal(size=(2, 5, 3)),
+        [],
+    )
+    gradients = networks.gradients(trace, networks(X, trace))
+    for values, gradient in zip(networks.arrays, gradients, strict=True):
+        way, losses = 1e-6 * rng.normal(size=values.shape), []
+        for step in (way, -2 * way):
+            values += step
+            losses.append(np.sum(networks(X) ** 2) / 2)
+        values += way
+        assert np.sum(gradient * way) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-5)
+
+
+def test_trees_that_start_from_a_line_follow_a_line_far_better():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(1000, 8)), rng.normal(size=8)
+    y = X @ slopes + rng.normal(0, 0.1, 1000)
+    fits = (models.BoostedRegressor(linear_start=start, **BOOSTING) for start in (True, False))
+    ours, plain = (np.mean((m.fit(X[:500], y[:500]).predict(X[500:]) - y[500:]) ** 2) for m in fits)
+    assert ours < 0.02 < plain / 10
 
 
 @pytest.mark.parametrize("nu", [1.5, 2.5])

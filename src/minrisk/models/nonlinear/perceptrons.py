@@ -40,8 +40,8 @@ class Perceptrons:
 
     def take(self, networks: Array | list[int]) -> Self:
         """A copy of some of the networks."""
-        own = ([each[networks] for each in arrays] for arrays in (self.weights, self.biases))
-        return type(self)(*own, self.scales[networks])
+        weights, biases = ([a[networks] for a in own] for own in (self.weights, self.biases))
+        return type(self)(weights, biases, self.scales[networks])
 
     def __call__(self, X: Array, trace: list[Array] | None = None) -> Array:
         """Each network's scores. A `trace` gets each layer's input and each activation's slope.
