@@ -152,7 +152,8 @@ def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]
     """Larger tables, and more classes, take larger steps; very wide tables take fewer."""
     inputs = len(problem.inputs.encoded.features)
     work = len(problem) * columns * max(1, inputs / 15)
-    rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, 0.2)) * (2.5, 1, 0.4)[effort]
+    most = min(0.12 * (work / len(problem)) ** 0.4, 0.2)
+    rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, most)) * (2.5, 1, 0.4)[effort]
     return problem.tree_options | {
         "learning_rate": min(rate, 0.3),
         "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3, min(inputs // 500, 10)),
@@ -189,8 +190,8 @@ def _process(problem: Problem, effort: int) -> dict[str, Any]:
 
 def _network(problem: Problem, effort: int) -> dict[str, Any]:
     """More rows bear a wider network, and longer training."""
-    steps = np.clip(8 * len(problem) ** 0.5, 200, 4000) * (0.5, 1, 3)[effort]
-    wide = len(problem) >= (np.inf, 30_000, 3000)[effort]
+    steps = np.clip(8 * len(problem) ** 0.5, 200, 3000) * (0.5, 1, 3)[effort]
+    wide = len(problem) >= (np.inf, 100_000, 3000)[effort]
     return {"width": 128 if wide else 64, "n_steps": int(steps), "random_state": problem.seed}
 
 

@@ -19,13 +19,12 @@ from minrisk.training.cross_validation import CVResult, log_scores, scored
 from minrisk.training.free_form import FREE_FORM, try_free_form
 from minrisk.training.leaderboard import Entry, Leaderboard
 from minrisk.training.members import Member
-from minrisk.training.pooling import fit_pool, log_chances, pooled
+from minrisk.training.pooling import try_pool
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
 
 SELECTIONS = ("stack", "k-fold", "holdout", "aic", "bic", "evidence")
 CRITERIA = ("aic", "bic", "evidence")
-_FEWEST_POOLED = 300  # rows, on fewer of which the plain average is the safer
 
 
 def check_selection(model: str | None, select: str, average: bool) -> None:
@@ -105,19 +104,11 @@ def _stacked(
     pool = _narrowed(problem, pool, scores, shares)
     # The stack's own figure uses, on each fold, weights learned from the other folds.
     by_fold = [weigh(scores[train], w[train]) for train, _ in problem.second_folds]
-    parts = list(zip(*(t.dists or () for t in pool), strict=True))
-    dists = [mix(list(own), each) for own, each in zip(parts, by_fold, strict=True)]
+    parts = [[t.dists[k] for t in pool if t.dists] for k in range(len(by_fold))]
+    dists = [mix(own, each) for own, each in zip(parts, by_fold, strict=True)]
     calibration = None
-    if problem.target.has_classes and shares.max() < 1 and len(w) >= _FEWEST_POOLED:
-        target, y = problem.target, problem.y[problem.scored]
-        logs = np.hstack([log_chances(target, list(own)) for own in parts])
-        others: list[Distribution] = [
-            pooled(target, logs[:, test], *fit_pool(logs[:, train], y[train], w[train], start))
-            for (train, test), start in zip(problem.second_folds, by_fold, strict=True)
-        ]
-        gains = log_scores(problem, others) - log_scores(problem, dists)
-        if problem.weights[problem.scored] @ gains > 0:
-            dists, (shares, calibration) = others, fit_pool(logs, y, w, shares)
+    if problem.target.has_classes and (found := try_pool(problem, parts, shares, by_fold)):
+        shares, calibration, dists = found
     weights = {t.name: float(share) for t, share in zip(pool, shares, strict=True) if share}
     return weights, dists, pool, calibration
 

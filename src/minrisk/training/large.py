@@ -63,12 +63,12 @@ class LargeTable:
     def fitted(
         self, problem: Problem, chosen: list[Candidate], trees: int
     ) -> tuple[list[Candidate], FoldScorer, list[str]]:
-        """The candidates, those that learn by passes already fitted. The last `trees` get rows."""
+        """The candidates, those that learn by passes already fitted. The first `trees` get rows."""
         reader, chosen = self.reader, list(chosen)
         places = reader.folds(problem.units)
         with deadline.within(deadline.left() / 3):
             fits, rows, unsettled = learn_from_all(self.stream, reader, problem, chosen)
-        boosted = [c.name for c in chosen if c.boosted][-trees:]
+        boosted = [c.name for c in chosen if c.boosted][:trees]
         binned = self._binned_rows(problem) if boosted else np.zeros(0, bool)
         for place, candidate in enumerate(chosen):
             if fit := fits.get(candidate.name):

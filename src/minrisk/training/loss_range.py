@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.distributions import Empirical
+from minrisk.distributions import Distribution, Empirical
 from minrisk.errors import InputError
 from minrisk.labels import label_array, label_key, positions
 from minrisk.losses import Loss
@@ -132,7 +132,7 @@ class ResidualSummary:
             return None
         y, w = problem.y, problem.weights
         pairs = list(zip(shipped.dists, (y[test] for _, test in problem.folds), strict=True))
-        gaps = np.hstack([truth - dist.quantiles(_LEVELS) for dist, truth in pairs])
+        gaps = np.hstack([_widest_gaps(dist, truth) for dist, truth in pairs])
         misses = np.concatenate([truth - dist.mean() for dist, truth in pairs])
         tail = Tail.of(np.abs(misses), problem.units.take(problem.scored))
         quantiles = Empirical(y, w).ppf(np.linspace(0.005, 0.995, 100))
@@ -241,3 +241,16 @@ def check_cap(cap: float, loss: Loss) -> None:
     least = loss.limits()[0]
     if not (np.isfinite(cap) and cap > (least if np.isfinite(least) else 0)):
         raise InputError(f"the cap must be finite and above the least cost, not {cap:g}")
+
+
+def _widest_gaps(dist: Distribution, truth: Floats) -> Floats:
+    """The truth less each quantile, on the rows where that may be greatest or least.
+
+    Quantiles are slow to find, so of many rows only those with the most extreme ends are tried.
+    """
+    if len(truth) > 2000:
+        misses, sd = truth - dist.mean(), dist.std()
+        ends = np.argsort([misses + reach * sd for reach in (-3, -1, 0, 1, 3)])
+        rows = np.unique(np.hstack([ends[:, :100], ends[:, -100:]]))
+        dist, truth = dist[rows], truth[rows]
+    return truth - dist.quantiles(_LEVELS)

@@ -8,23 +8,37 @@ import numpy as np
 from scipy import optimize, special
 
 from minrisk.arrays import Floats, Ints
-from minrisk.distributions import Categorical, Distribution
+from minrisk.distributions import Distribution
 from minrisk.models.nonlinear.calibration import Calibration
-from minrisk.training.target import Target
+from minrisk.training.predictor import log_chances, pooled
+from minrisk.training.problem import Problem
 
-_LEAST = -16.0  # a member's log probability, so that its certainty alone can't decide
+_FEWEST_ROWS = 300  # on fewer, the plain average is the safer
 _PRIOR = 50.0  # the precision with which the weights keep near those of the plain average
 
 
-def log_chances(target: Target, dists: list[Distribution]) -> Floats:
-    """(members, rows, classes), in the mix of classes that the members were fitted to."""
-    logs = np.array([dist.log_probabilities for dist in dists if isinstance(dist, Categorical)])
-    return np.maximum(special.log_softmax(logs - np.log(target.odds or 1), axis=2), _LEAST)
+def try_pool(
+    problem: Problem, parts: list[list[Distribution]], shares: Floats, by_fold: list[Floats]
+) -> tuple[Floats, Calibration, list[Distribution]] | None:
+    """The weights, the calibration and each fold's predictive, if they beat the plain average.
 
-
-def pooled(target: Target, logs: Floats, weights: Floats, calibration: Calibration) -> Categorical:
-    logits = calibration(np.tensordot(weights, logs, 1))
-    return Categorical.from_logits(logits + np.log(target.odds or 1), target.classes)
+    `parts` has the members' predictives on each fold. `shares` are their weights in that average,
+    and `by_fold` those that were learned without each fold.
+    """
+    target, y, w = (
+        problem.target,
+        problem.y[problem.scored],
+        problem.fitting_weights[problem.scored],
+    )
+    if shares.max() == 1 or len(y) < _FEWEST_ROWS:
+        return None
+    logs, dists, gain = np.hstack([log_chances(target, own) for own in parts]), [], 0.0
+    for (train, test), start in zip(problem.second_folds, by_fold, strict=True):
+        fit = fit_pool(logs[:, train], y[train], w[train], start)
+        dists.append(pooled(target, logs[:, test], *fit))
+        ours = log_chances(target, dists[-1:])[0, np.arange(len(test)), y[test]]
+        gain += w[test] @ (ours - np.log(start @ np.exp(logs[:, test, y[test]])))
+    return (*fit_pool(logs, y, w, shares), dists) if gain > 0 else None
 
 
 def fit_pool(logs: Floats, codes: Ints, w: Floats, start: Floats) -> tuple[Floats, Calibration]:

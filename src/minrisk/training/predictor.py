@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from minrisk.arrays import Array
-from minrisk.distributions import Distribution, mix
+from minrisk.arrays import Array, Floats
+from minrisk.distributions import Categorical, Distribution, mix
 from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
 from minrisk.models.nonlinear.calibration import Calibration
 from minrisk.tables.inputs import Inputs
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.members import Member
-from minrisk.training.pooling import log_chances, pooled
 from minrisk.training.target import Target
+
+_LEAST = -16.0  # a member's log probability, so that its certainty alone can't decide
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,18 @@ class Stack:
             each = ((self.members[name], weight) for name, weight in self.weights.items())
             return np.sum([w * m.estimator.predict(m.matrix(inputs)) for m, w in each], axis=0)
         return loss.best(self.predict(inputs), rows)
+
+
+def log_chances(target: Target, dists: list[Distribution]) -> Floats:
+    """(members, rows, classes), in the mix of classes that the members were fitted to."""
+    logs = np.array([dist.log_probabilities for dist in dists if isinstance(dist, Categorical)])
+    return np.maximum(special.log_softmax(logs - np.log(target.odds or 1), axis=2), _LEAST)
+
+
+def pooled(target: Target, logs: Floats, weights: Floats, calibration: Calibration) -> Categorical:
+    """The calibrated average of the members' `log_chances`."""
+    logits = calibration(np.tensordot(weights, logs, 1))
+    return Categorical.from_logits(logits + np.log(target.odds or 1), target.classes)
 
 
 @dataclass(frozen=True, eq=False)

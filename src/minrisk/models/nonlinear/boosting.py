@@ -76,10 +76,9 @@ class Boosting(TreeModel):
             self.random_state,
             rows,
             learning_rate=self.learning_rate,
-            num_leaves=self.num_leaves
-            or int(np.clip(np.sqrt(rows) / 3, 4, np.clip(np.sqrt(rows) / 8, 48, 127))),
+            num_leaves=self.num_leaves or int(np.clip(np.sqrt(rows) / 3, 4, 63 if large else 48)),
             extra_trees=self.extra_trees,
-            min_data_in_leaf=int(np.clip(rows // 20, 2, np.clip(rows // 10_000, 5, 100))),
+            min_data_in_leaf=int(np.clip(rows // 20, 2, 20 if large else 5)),
             lambda_l2=1.0,
             feature_fraction=self.colsample_bytree,
             feature_fraction_bynode=1.0 if large else min(0.5 / self.colsample_bytree, 1.0),
