@@ -1,5 +1,6 @@
 """Long tables: the race, trees on every row, and the time limit."""
 
+import gc
 import itertools
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.models.nonlinear import boosting
-from minrisk.passes import deadline
+from minrisk.passes import deadline, threads
 from minrisk.training import racing
 
 TREES = {"model": "boosted-trees", "effort": "low", "sample": 1000}
@@ -39,6 +40,15 @@ def test_trees_learn_from_every_row_that_fits_in_the_memory_given(on_all_rows):
     assert squared_error(on_all_rows) < 0.7 * squared_error(few)
     # The rows that it was scored on were not among them.
     assert on_all_rows.leaderboard.shipped.cv_loss > 0.7 * squared_error(on_all_rows)
+
+
+def test_a_fit_to_every_row_leaves_no_pass_open():
+    gc.disable()
+    try:
+        mr.fit(product(4000), "y", **TREES)
+        assert not threads._callers
+    finally:
+        gc.enable()
 
 
 def test_the_trees_are_the_same_on_any_number_of_threads(on_all_rows, monkeypatch):

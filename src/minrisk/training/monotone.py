@@ -49,7 +49,8 @@ class Direction:
                 f"{fault if kind else 'is not an input'}"
             )
         if len(target.classes) > 2 or (self.of is not None and not target.has_classes):
-            have = f"has {len(target.classes)} classes" if target.has_classes else "has no classes"
+            have = f"has {len(target.classes) or 'no'} classes"
+            have += "; if they are amounts, give --task regression" * target.has_classes
             raise InputError(
                 f"--monotone is for a number, or for the chance of one of two classes, and "
                 f"{listing([target.name])} {have}"

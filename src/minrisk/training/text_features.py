@@ -31,7 +31,7 @@ from minrisk.training.problem import Problem
 from minrisk.training.sparse_ridge import SparseRidge
 
 _COMPONENTS = 8
-_MOST_ENTRIES = 20_000_000  # of the matrix of grams
+_MOST_ENTRIES = 20_000_000  # of the matrix of grams, with up to ten scores
 _MOST_CLASSES = 50
 _FEWEST_ROWS = 30
 _CLEAR = 2  # standard errors
@@ -46,15 +46,7 @@ def with_text_features(
     `unit` is a column of groups. A model that doesn't know its values may still read their names.
     """
     encoder, table = problem.encoder, problem.data.table
-    columns = [c for c in problem.schema.columns if c.kind in ("text", "category")]
-    if unit is not None and unit not in problem.schema.kinds:
-        columns.append(Column(unit, "text"))
-    columns = [
-        column
-        for column in columns
-        if column.kind == "text" or len(categories(table, column.name)[0]) > MOST_DUMMIES + 1
-    ]
-    if not columns:
+    if not (columns := _worth_scoring(problem, unit)):
         return problem, {}
     if folds is None:
         folds = np.zeros(len(problem), np.intp)
@@ -95,6 +87,18 @@ def with_text_features(
     return replace(problem.reading(encoder, inputs), notes=notes), encoders if linked else {}
 
 
+def _worth_scoring(problem: Problem, unit: str | None) -> list[Column]:
+    """Text, the categories with more values than a line has columns for, and an unread unit."""
+    many = [
+        column
+        for column in problem.encoder.columns
+        if column.kind == "category"
+        and len(set(categories(problem.data.table, column.name)[0]) - {""}) > MOST_DUMMIES
+    ]
+    unread = [Column(unit, "text")] if unit and unit not in problem.schema.kinds else []
+    return [c for c in problem.schema.columns if c.kind == "text" or c in many] + unread
+
+
 @dataclass(frozen=True, eq=False)
 class _Scored:
     """A column's new features, with the fitting rows' values. The last map saw every fold."""
@@ -109,7 +113,11 @@ class _Scored:
         own = [f for f in problem.encoder.features if f.column == column.name and f.respells]
         keys, codes = categories(problem.data.table, column.name)
         keys = own[0].respelled(keys) if own else keys
-        rows = _within_memory(problem, keys, codes)
+        targets, prose = (
+            _targets(problem, column.name),
+            problem.schema.kinds.get(column.name) == "text",
+        )
+        rows = _affordable(problem, keys, codes, _MOST_ENTRIES / max(targets[0].shape[1] / 10, 1))
         used, index, counts = np.unique(codes[rows], return_inverse=True, return_counts=True)
         texts, w = [keys[k] for k in used], problem.fitting_weights[rows]
         if len(index) < _FEWEST_ROWS:
@@ -119,16 +127,8 @@ class _Scored:
         X = sparse.vstack(list(vocabulary.matrices(texts)), "csr")
 
         fits = []
-        for Y in (Y[rows] for Y in _targets(problem, column.name)):
-            fit = _ridge(
-                X,
-                vocabulary,
-                problem.schema.kinds.get(column.name) == "text",
-                index,
-                Y,
-                w,
-                folds[rows],
-            )
+        for Y in (Y[rows] for Y in targets):
+            fit = _ridge(X, vocabulary, prose, index, Y, w, folds[rows])
             gains = np.sum((Y - w @ Y / w.sum()) ** 2 - (Y - fit.scores) ** 2, axis=1)
             gain, error = problem.units.take(rows).mean_and_error(gains)
             if gain > _CLEAR * error:
@@ -158,16 +158,17 @@ class _Scored:
         return cls(maps, features, [f.standardise(values[:, f.output]) for f in features])
 
 
-def _within_memory(problem: Problem, keys: list[str], codes: Ints) -> Mask:
-    """The rows to learn from: all, or random groups if they have too many grams."""
+def _affordable(problem: Problem, keys: list[str], codes: Ints, most: float) -> Mask:
+    """The rows to learn from: all, or random groups if their texts have over `most` grams."""
+    sizes = grams_expected(keys)
     draws = uniform(problem.units.groups, problem.seed, 8)
     first = np.ones(len(keys))
     np.minimum.at(first, codes, draws)
     order = np.argsort(first, kind="stable")
-    beyond = np.cumsum(grams_expected(keys)[order]) > _MOST_ENTRIES
+    beyond = np.cumsum(sizes[order]) > most
     limit = first[order][beyond].min(initial=1)
     if np.sum(draws < limit) < _FEWEST_ROWS:  # the groups are too few to sample
-        return uniform(codes, problem.seed, 8) < _MOST_ENTRIES / grams_expected(keys).sum()
+        return uniform(codes, problem.seed, 8) < most / sizes.sum()
     return draws < limit
 
 

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, stopped where the cross-validated loss is least."""
 
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from minrisk.errors import InputError
 from minrisk.models.base import CountRegressor
 from minrisk.models.classification.softmax import Softmax
 from minrisk.models.nonlinear.errors import CountErrors
-from minrisk.models.nonlinear.growing import binned, grow, grow_until_no_gain
+from minrisk.models.nonlinear.growing import Block, binned, grow, grow_until_no_gain
 from minrisk.models.nonlinear.trees import TreeModel, Trees, raw_scores, settings
 from minrisk.models.nonlinear.validated import (
     AllRows,
@@ -139,7 +140,7 @@ class Boosting(TreeModel):
         return scores
 
     def _binned(self, every: AllRows, like: Any, line: Floats | None) -> Any:
-        def blocks() -> Any:
+        def blocks() -> Generator[Block]:
             for X, y, weights in every.blocks():
                 inputs = self._inputs(X)
                 start = None if line is None else self._start(inputs, line)

@@ -1,6 +1,7 @@
 """Running LightGBM round by round, and filling its bins from rows that don't fit in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def grow_until_no_gain(
     return boosters, int(np.argmin(losses)) + 1
 
 
-def binned(blocks: Iterator[Block], rows: int, like: Any) -> Any:
+def binned(blocks: Generator[Block], rows: int, like: Any) -> Any:
     """A data set of these rows, in the bins of the one that it is `like`. It keeps no inputs."""
     import lightgbm
 
@@ -72,7 +73,9 @@ def binned(blocks: Iterator[Block], rows: int, like: Any) -> Any:
 
     data = lightgbm.Dataset(
         Rows(), reference=like, categorical_feature=like.categorical_feature, params=like.params
-    ).construct()
+    )
+    with closing(blocks):  # a pass left open would keep its threads
+        data.construct()
     for name, kept in zip(("label", "weight", "init_score"), others, strict=True):
         if kept:
             data.set_field(name, np.concatenate(kept).ravel("F"))
