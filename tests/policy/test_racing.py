@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import minrisk as mr
+from minrisk.models import BoostedRegressor, NetworkRegressor
 from minrisk.models.nonlinear import boosting
 from minrisk.passes import deadline, threads
 from minrisk.training import racing
@@ -101,10 +102,22 @@ def test_a_time_limit_gives_the_best_model_so_far(clock):
     assert squared_error(policy) < min(policy.certificate.upper, 0.7 * product(600)["y"].var())
 
 
+def test_trees_that_are_the_only_candidate_stop_at_the_limit_too(clock):
+    policy = mr.fit(product(600), "y", time_limit=0.05, candidates=["boosted-trees"])
+    assert policy.decider.main.predictor.members["boosted-trees"].estimator.n_estimators_ < 50
+
+
+@pytest.mark.parametrize("model", [BoostedRegressor(), NetworkRegressor(n_steps=150)])
+def test_a_single_fold_in_time_is_followed_by_a_fit_to_the_later_rows(model):
+    x = np.linspace(0, 1, 400)[:, None]
+    model.fit_folds(x, 5 * x[:, 0], [(np.arange(200), np.arange(200, 400))])
+    assert model.predict([[0.9]])[0] == pytest.approx(4.5, abs=0.3)
+
+
 def test_with_no_time_at_all_the_model_is_a_plain_one_and_says_so(clock, loans, sales):
-    for table, target in (loans(300), "risk"), (sales(300), "y"):
+    for table, target in (loans(2000), "risk"), (sales(2000), "y"):
         policy = mr.fit(table, target, time_limit=1e-6)
-        assert policy.certificate.upper > 0 and not policy.holds_rows
+        assert policy.certificate.saving.proven and not policy.holds_rows
         assert any("no time for" in note for note in policy.notes)
 
 

@@ -107,6 +107,24 @@ def test_text_that_tells_nothing_is_left_out(sales):
     assert len(policy.decide(sales(5, 1))) == 5
 
 
+def test_declared_text_is_kept_though_it_tells_only_with_another_column():
+    rng = np.random.default_rng(0)
+    words, x = rng.choice(["broken", "lovely"], 800), rng.normal(size=800)
+    notes = [f"it was {word} {' '.join(rng.choice(FILLER, 3))}" for word in words]
+    table = pl.DataFrame({"note": notes, "x": x, "y": (words == "broken") != (x > 0)})
+    assert (
+        mr.fit(table, "y", text="note", model="boosted-trees", effort="low").certificate.upper < 0.2
+    )
+
+
+def test_a_slip_is_read_as_its_category_with_a_caution():
+    table = jobs(1000).with_columns(pl.col("title").str.replace(r" \w+$", ""))
+    policy = mr.fit(table, "pay", independent=True, **LINE)
+    decided = policy.decide({"title": ["Chief Chemist", "Cheif Chemist"]})
+    assert decided["decision"][0] == decided["decision"][1]
+    assert decided["caution"].to_list() == [None, "a corrected spelling in 'title'"]
+
+
 @pytest.mark.parametrize("groups", [None, "none"])
 def test_new_titles_and_spellings_land_near_their_kin(groups):
     table, new = jobs(1500), jobs(1500, 1)

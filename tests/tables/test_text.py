@@ -97,6 +97,11 @@ def test_sentences_are_text_in_any_script(language):
         lambda a, b, c, k: f"{a} van der {b}",
         lambda a, b, c, k: f"{a}.{b}{k}@example.org",
         lambda a, b, c, k: f"{k} {b} Street, {c} {10_000 + 7 * k}",
+        lambda a, b, c, k: f"{k} {b} Street, {c}, Oregon, United States",
+        lambda a, b, c, k: f"{k} {b} street",
+        lambda a, b, c, k: f"{k} rue de la {b}, Saint {c}",
+        lambda a, b, c, k: f"{a} {b} jr",
+        lambda a, b, c, k: f"{a} {c} de los {b} {b}".upper(),
         lambda a, b, c, k: f"INV {k:05} / {a[:2].upper()} {k % 7}",
         lambda a, b, c, k: f"https://example.org/{a}/{b}?page={k}",
         lambda a, b, c, k: "".join(chr(0x4E00 + 37 * k + j) for j in range(3)),
@@ -105,6 +110,10 @@ def test_sentences_are_text_in_any_script(language):
 def test_names_addresses_and_codes_are_identifiers(form):
     cells = [form(FIRST[k % 16], LAST[k % 95], FIRST[k % 13], k) for k in range(200)]
     assert kind(cells) == "identifier"
+
+
+def test_short_sentences_are_text():
+    assert kind([f"Very {a.lower()} {b.lower()}!" for a in FIRST for b in LAST[:9]]) == "text"
 
 
 def test_the_grams_are_those_that_scikit_learn_counts():
@@ -144,6 +153,9 @@ def test_a_texts_grams_do_not_depend_on_the_texts_beside_it():
         ("grde 11 clerk", "grade 11 clerk"),
         ("unemployed", "unemployed"),
         ("iraq", "iraq"),
+        ("preacher", "preacher"),
+        ("reacher", "reacher"),
+        ("vitamin k", "vitamin k"),
         ("manager c", "manager c"),
     ],
 )
@@ -156,5 +168,6 @@ def test_only_a_clear_slip_is_respelled(typed, meant):
         "iran",
         "manager a",
         "manager b",
+        "vitamin d",
     ]
-    assert respelled([typed], tuple(levels), np.full(7, 1 / 7)) == [meant]
+    assert respelled([typed], tuple(levels), np.full(8, 1 / 8)) == [meant]

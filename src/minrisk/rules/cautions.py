@@ -38,6 +38,10 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
                 yield "a rare or unseen value in", name, np.flatnonzero(unknown[:, j] & unseen)
             if feature.part in ("value", "time", "length"):
                 yield "missing", name, np.flatnonzero(unknown[:, j] & ~unseen)
+        if feature.respells and not feature.has_slips and table.match(name):
+            keys, codes = categories(table, table.find(name))
+            slips = np.array(keys, object) != np.array(feature.respelled(keys), object)
+            yield "a corrected spelling in", name, np.flatnonzero(slips[codes])
         if (
             (feature.kind, feature.part) == ("number", "value")
             and name in model.encoder.ranges

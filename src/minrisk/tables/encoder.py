@@ -163,7 +163,7 @@ def _fit_levels(table: Table, name: str, declared: bool) -> Feature | None:
         np.array(replace(feature, respells=True).respelled(keys), object), return_inverse=True
     )
     feature = fit_category(name, name, "value", meant.tolist(), index[codes])
-    return feature and replace(feature, respells=True)
+    return feature and replace(feature, respells=True, has_slips=len(meant) < len(keys))
 
 
 def _lengths(keys: list[str]) -> Floats:

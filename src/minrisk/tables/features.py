@@ -40,6 +40,7 @@ class Feature:
     knots: tuple[float, ...] | None = None  # for a rank: the values at evenly spaced ranks
     output: int | None = None  # for a score or a component: its place in the column's `TextMap`
     respells: bool = False  # whether a slip in a level's spelling is read as that level
+    has_slips: bool = False  # in the fitting rows
 
     @property
     def levels(self) -> int:

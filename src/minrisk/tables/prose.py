@@ -16,7 +16,7 @@ _WORD = r"^\p{P}*[\p{L}\p{M}][\p{L}\p{M}'\u{2019}-]*\p{P}*$"
 def is_prose(series: pl.Series) -> bool:
     """Whether the cells have more words than names do, or are written as sentences are.
 
-    A name has up to four words, or five with capitals; and if it has those, so has its last word.
+    A name has up to four words. With capitals on many of them, it may be an address of seven.
     """
     texts = series.cast(pl.String).drop_nulls().unique(maintain_order=True)
     texts = texts.gather_every(len(texts) // _SAMPLE + 1).str.head(500)
@@ -27,8 +27,7 @@ def is_prose(series: pl.Series) -> bool:
     )
     if not len(words):
         return False
-    joined = tokens.list.join(" ")
-    ends_lower = joined.str.contains(r" \p{Ll}\S*$").to_numpy()
-    capital = joined.str.contains(r"(^| )\p{Lu}").to_numpy()
-    sentences = np.mean(ends_lower & capital) > 0.5
-    return bool(sentences or np.mean(words) >= (5.5 if np.mean(capital) > 0.5 else 4.2))
+    capitals = tokens.list.eval(pl.element().str.contains(r"^\p{P}*\p{Lu}")).list.sum().to_numpy()
+    sentences = texts.str.contains(r"(?s)^\p{Lu}.* \p{Ll}{2}\S*$").to_numpy() & (capitals == 1)
+    titled = np.sum(capitals) > 0.45 * np.sum(words)
+    return bool(np.mean(sentences) > 0.5 or np.mean(words) >= (8 if titled else 4.2))

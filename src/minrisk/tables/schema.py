@@ -31,6 +31,7 @@ class Schema:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
     declared: frozenset[str] = frozenset()  # as categories, in which every spelling counts
+    declared_text: frozenset[str] = frozenset()
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -73,7 +74,7 @@ def infer_schema(
                 f"column {listing([column.name])}: {listing(texts)} were read as one category; "
                 "if they differ, name the column in --categorical"
             )
-    return Schema(tuple(column for column, _ in found), tuple(notes), declared)
+    return Schema(tuple(column for column, _ in found), tuple(notes), declared, frozenset(text))
 
 
 def _infer(table: Table, name: str, categorical: bool) -> tuple[Column, str]:

@@ -12,8 +12,10 @@ from minrisk import models
 from minrisk.arrays import Floats
 from minrisk.errors import InputError, listing, no_such
 from minrisk.models.nonlinear.boosting import Boosting
+from minrisk.models.nonlinear.network import Network
 from minrisk.models.nonlinear.validated import AllRows
 from minrisk.statistics.association import residuals
+from minrisk.training import settings
 from minrisk.training.estimator_parts import reads_columns
 from minrisk.training.members import Member
 from minrisk.training.problem import Problem
@@ -45,6 +47,11 @@ class Candidate:
     @property
     def boosted(self) -> bool:
         return isinstance(self.member.estimator, Boosting)
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it has a model to show whenever its time runs out."""
+        return isinstance(self.member.estimator, Boosting | Network)
 
     @property
     def semi_supervised(self) -> bool:
@@ -148,53 +155,6 @@ def _users(name: str, estimator: Any, problem: Problem) -> Candidate:
     return Candidate(name, PROBABILISTIC, Member(adapter, view))
 
 
-def _boosting(problem: Problem, effort: int, columns: int = 1) -> dict[str, Any]:
-    """Larger tables, and more classes, take larger steps; very wide tables take fewer."""
-    inputs = len(problem.inputs.encoded.features)
-    work = len(problem) * columns * max(1, inputs / 15)
-    most = min(0.12 * (work / len(problem)) ** 0.4, 0.2)
-    rate = float(np.clip(0.05 * (work / 3000) ** 0.4, 0.05, most)) * (2.5, 1, 0.4)[effort]
-    return problem.tree_options | {
-        "learning_rate": min(rate, 0.3),
-        "n_estimators": (300, 1000, 4000)[effort] // max(1, columns // 3, min(inputs // 500, 10)),
-    }
-
-
-def _portfolio(
-    problem: Problem, effort: int, columns: int = 1
-) -> Iterator[tuple[str, dict[str, Any], bool]]:
-    """The kinds of boosting that earn weight together, each with whether it is worth its time."""
-    usual, inputs = _boosting(problem, effort, columns), len(problem.inputs.encoded.features)
-    work = len(problem) * columns / (0.25, 1, 10)[effort]
-    deep = {
-        "num_leaves": int(np.clip(np.sqrt(len(problem)), 8, 255)),
-        "colsample_bytree": 0.7,
-        "learning_rate": min(1.3 * usual["learning_rate"], 0.3),
-        "n_estimators": usual["n_estimators"] // 2,
-    }
-    yield "boosted-trees", usual, True
-    yield "linear-then-trees", usual | {"linear_start": True}, problem.curved > 0 and inputs <= 500
-    # With few inputs, each tree would see only one or two.
-    yield "narrow-trees", usual | {"colsample_bytree": 0.35}, inputs >= 10 and work <= 50_000
-    yield "deep-trees", usual | deep, effort > 0 and inputs <= 500 and work <= 50_000
-    yield "randomised-trees", usual | {"extra_trees": True}, effort > 1 and work <= 6000
-
-
-def _process(problem: Problem, effort: int) -> dict[str, Any]:
-    return {
-        "n_components": (600, 2000, 4000)[effort],
-        "tuning_rows": (300, 800, 2000)[effort],
-        "random_state": problem.seed,
-    }
-
-
-def _network(problem: Problem, effort: int) -> dict[str, Any]:
-    """More rows bear a wider network, and longer training."""
-    steps = np.clip(8 * len(problem) ** 0.5, 200, 3000) * (0.5, 1, 3)[effort]
-    wide = len(problem) >= (np.inf, 100_000, 3000)[effort]
-    return {"width": 128 if wide else 64, "n_steps": int(steps), "random_state": problem.seed}
-
-
 def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Candidate]:
     n, width = problem.inputs.view("dense").shape
     classes, categorical = len(problem.target.classes), problem.inputs.categorical
@@ -241,12 +201,12 @@ def _for_classes(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     terms = (width + 6 * problem.curved) * columns
     small = problem.curved > 0 and terms < min(n, 600) and n * terms**2 < 5e8 * budget
     yield Candidate("splines", BAYESIAN, curves, flexible and small)
-    process = Member(models.GaussianProcessClassifier(**_process(problem, effort)))
+    process = Member(models.GaussianProcessClassifier(**settings.process(problem, effort)))
     yield Candidate("gaussian-process", BAYESIAN, process, flexible and n <= 6000 * budget)
-    for name, options, suits in _portfolio(problem, effort, columns):
+    for name, options, suits in settings.portfolio(problem, effort, columns):
         trees = Member(models.BoostedClassifier(**options), "compact")
         yield Candidate(name, PROBABILISTIC, trees, flexible and suits)
-    network = Member(models.NetworkClassifier(**_network(problem, effort)))
+    network = Member(models.NetworkClassifier(**settings.network(problem, effort)))
     yield Candidate(
         "network", PROBABILISTIC, network, flexible and effort > 0 and n >= 200 and width <= 1000
     )
@@ -282,9 +242,9 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
     yield Candidate("subsets", BAYESIAN, subsets, textbook and width <= min(15, n / 2))
     if counts:
         yield Candidate("count-regression", PROBABILISTIC, Member(models.CountRegression()), lines)
-        trees = models.BoostedCountRegressor(**_boosting(problem, effort))
+        trees = models.BoostedCountRegressor(**settings.boosting(problem, effort))
         yield Candidate("count-trees", PROBABILISTIC, Member(trees, "compact"), flexible)
-    robust = models.RobustBoostedRegressor(**_boosting(problem, effort))
+    robust = models.RobustBoostedRegressor(**settings.boosting(problem, effort))
     yield Candidate(
         "robust-trees", PROBABILISTIC, Member(robust, "compact"), flexible and _heavy(problem)
     )
@@ -298,16 +258,18 @@ def _for_numbers(problem: Problem, effort: int, textbook: bool) -> Iterator[Cand
         curves = Member(models.BayesianLinearRegression(), log=log, basis=models.SplineFeatures())
         small = problem.curved > 0 and width + 8 * problem.curved < 1000
         yield Candidate(prefix + "splines", BAYESIAN, curves, fits and small)
-        process = Member(models.GaussianProcessRegressor(**_process(problem, effort)), log=log)
+        process = Member(
+            models.GaussianProcessRegressor(**settings.process(problem, effort)), log=log
+        )
         suits = fits and n <= 50_000 * budget
         yield Candidate(prefix + "gaussian-process", BAYESIAN, process, suits)
         # The slower models are tried on the likelier scale alone.
         likelier = fits and lines and (log == logged or effort > 1)
-        for name, options, suits in _portfolio(problem, effort):
+        for name, options, suits in settings.portfolio(problem, effort):
             boosted = models.BoostedRegressor(**options)
             suits = fits if name == "boosted-trees" else likelier and suits
             yield Candidate(prefix + name, PROBABILISTIC, Member(boosted, "compact", log), suits)
-        network = Member(models.NetworkRegressor(**_network(problem, effort)), log=log)
+        network = Member(models.NetworkRegressor(**settings.network(problem, effort)), log=log)
         suits = likelier and effort > 0 and n >= 200 and width <= 1000
         yield Candidate(prefix + "network", PROBABILISTIC, network, suits)
     forest = models.ForestRegressor(n_estimators=(100, 100, 400)[effort], **problem.tree_options)

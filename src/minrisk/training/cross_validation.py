@@ -12,14 +12,17 @@ from sklearn.base import clone
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
+from minrisk.models.nonlinear.validated import Validated
 from minrisk.passes import Progress, cores, deadline, each, one_thread
 from minrisk.selection import Fold
 from minrisk.training.blend import Blend, moments_of
-from minrisk.training.candidates import PROBABILISTIC, RULE, Candidate
+from minrisk.training.candidates import NO_MODEL, PROBABILISTIC, RULE, Candidate
 from minrisk.training.members import Member
 from minrisk.training.predictor import Rule
 from minrisk.training.problem import Problem
 from minrisk.training.sklearn_adapter import SklearnAdapter
+
+_LINES = "logistic", "bayesian-linear", "monotone-linear"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +74,9 @@ def _fit_folds(
     X, y, w = member.matrix(problem.inputs), member.scale(problem.y), problem.fitting_weights
     estimator = member.estimator
     if hasattr(estimator, "fit_folds"):
-        estimator = estimator if isinstance(estimator, SklearnAdapter) else clone(estimator)
-        rows = (X, y, problem.fits, w, *filter(None, [candidate.every]))
+        rows: tuple[Any, ...] = X, y, problem.fits, w
+        if isinstance(estimator, Validated):
+            estimator, rows = clone(estimator), (*rows, candidate.every, not problem.one_fit)
         work = partial(_validated, estimator, deadline.left())
         ((estimator, own),) = (
             each(work, [rows], candidate.client) if candidate.client else [work(rows)]
@@ -182,15 +186,18 @@ def cross_validate(
     notes: list[str] = []
     done: list[str] = []
     late: list[str] = []
-    # One that can be shipped is fitted however late it is. A number's constant can't be.
-    plainest = [c.name for c in candidates if c.approach != RULE and not c.holds_rows][:1]
+    # One model that can be shipped is fitted however late it is, and so are those already begun.
+    models = [c for c in candidates if c.approach not in (RULE, NO_MODEL)]
+    plainest = [*(c for c in models if c.name in _LINES), *models][:1]
+    begun = (c for c in candidates if c.by_fold or c.every)
+    sure = {"constant", *blends, *(c.name for c in (*plainest, *begun))}
+    unhurried = {"constant", *(c.name for c in plainest if not c.stops_early)}
 
     def attempt(name: str, needed: bool, work: Callable[[], CVResult]) -> CVResult | None:
         try:
             # OpenMP's limit is kept thread by thread.
-            seconds = np.inf if name in ("constant", *plainest) else deadline.left()
-            with one_thread(), deadline.within(seconds):
-                if not (needed or name in blends):
+            with one_thread(), deadline.within(np.inf if name in unhurried else deadline.left()):
+                if not (needed or name in sure):
                     deadline.check()
                 return work()
         except deadline.OutOfTime:

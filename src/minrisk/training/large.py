@@ -49,7 +49,8 @@ def with_one_fit(problem: Problem) -> Problem:
     train = np.flatnonzero(~apart)
     folds = [(train, test[apart[test]]) for _, test in problem.folds]
     enough = problem.units.count >= 200 and all(len(test) for _, test in folds)
-    return replace(problem, folds=folds) if enough and problem.units.order is None else problem
+    suits = enough and problem.units.order is None
+    return replace(problem, folds=folds, one_fit=True) if suits else problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ class LargeTable:
     def _binned_rows(self, problem: Problem) -> Mask:
         """As many as fit, at random; and none of a group that one fit is scored on."""
         rows, groups = self.reader.rows.copy(), self.reader.facts.groups
-        if len(problem.fits) == 1:
+        if problem.one_fit:
             scored = problem.units.groups[problem.scored]
             rows[scored if groups is None else np.isin(groups, scored)] = False
         inputs, classes = problem.inputs.view("compact").shape[1], len(problem.target.classes)

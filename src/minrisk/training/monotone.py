@@ -25,11 +25,11 @@ class Direction:
     of: Any = None
 
     @classmethod
-    def parse(cls, given: MonotoneLike) -> tuple[Self, ...]:
+    def parse(cls, given: MonotoneLike | None) -> tuple[Self, ...]:
         if isinstance(given, Mapping):
             given = [f"{name}={way}" for name, way in given.items()]
         found = []
-        for text in [given] if isinstance(given, str) else given:
+        for text in [given] if isinstance(given, str) else given or ():
             if not (parts := _FORM.fullmatch(str(text).strip())):
                 raise InputError(
                     f"can't read --monotone {listing([text])}; write COLUMN=up or COLUMN=down, "

@@ -44,7 +44,7 @@ class ColumnRoles:
         for name in filter(None, (*roles.values(), *self.ignore, *self.categorical, *self.text)):
             table.require(name)
         table.require(self.target)
-        for role, column in roles.items():
+        for role, column in (*roles.items(), *(("text", name) for name in self.text)):
             if column == self.target:
                 raise InputError(f"{listing([column])} can't be both the target and the {role}")
 

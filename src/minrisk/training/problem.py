@@ -36,6 +36,7 @@ class Problem:
     related: Related | None = None
     blended: bool = True
     time: str | None = None
+    one_fit: bool = False  # the folds all fit on the same rows, and that fit may be shipped
     monotone: dict[str, int] = field(default_factory=dict)  # 1 or -1, by column
 
     def __len__(self) -> int:
@@ -56,13 +57,12 @@ class Problem:
         rows = np.concatenate([train, test])
         own = {name: getattr(self, name).take(rows) for name in ("data", "inputs", "units")}
         fold = np.arange(len(train)), np.arange(len(train), len(rows))
-        return replace(self, **own, folds=[fold], blended=False)
+        return replace(self, **own, folds=[fold], blended=False, one_fit=True)
 
     @cached_property
     def fits(self) -> list[Fold]:
-        """The folds, as one if they all fit on the same rows."""
-        train = self.folds[0][0]
-        return [(train, self.scored)] if all(f[0] is train for f in self.folds) else self.folds
+        """The folds, as one if they share their fit."""
+        return [(self.folds[0][0], self.scored)] if self.one_fit else self.folds
 
     def by_fold(self, dists: list[Distribution]) -> list[Distribution]:
         """A distribution for each fold, from one for each of the `fits`."""

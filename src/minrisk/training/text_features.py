@@ -83,7 +83,8 @@ def with_text_features(
     inputs = Inputs(table, Encoded(compact, encoder.features, (), True))
     notes = problem.notes
     if idle := [name for name in idle if name != unit]:
-        notes += (f"{listing(idle)}: left out, as the words show no link to the target",)
+        why = "the words show no link to the target (--text keeps a column)"
+        notes += (f"{listing(idle)}: left out, as {why}",)
     return replace(problem.reading(encoder, inputs), notes=notes), encoders if linked else {}
 
 
@@ -109,7 +110,7 @@ class _Scored:
 
     @classmethod
     def of(cls, problem: Problem, folds: Ints, column: Column) -> Self | None:
-        """None unless the scores clearly predict the target out of fold."""
+        """None unless the scores clearly predict the target out of fold, or were asked for."""
         own = [f for f in problem.encoder.features if f.column == column.name and f.respells]
         keys, codes = categories(problem.data.table, column.name)
         keys = own[0].respelled(keys) if own else keys
@@ -131,7 +132,7 @@ class _Scored:
             fit = _ridge(X, vocabulary, prose, index, Y, w, folds[rows])
             gains = np.sum((Y - w @ Y / w.sum()) ** 2 - (Y - fit.scores) ** 2, axis=1)
             gain, error = problem.units.take(rows).mean_and_error(gains)
-            if gain > _CLEAR * error:
+            if gain > _CLEAR * error or (column.name in problem.schema.declared_text and not fits):
                 fits.append(fit)
         if not fits:
             return None

@@ -98,44 +98,36 @@ class Boosting(TreeModel):
             raise InputError("trees that start from a line can't be held monotone")
         params = self._settings(sample)
         data = self._dataset(sample, self._labels(sample.targets), params).construct()
-        X, alone = data.data, len(sample.folds) == 1
+        X, refit = data.data, sample.refit
         lines = [self._line(sample, X, train) for train, _ in sample.folds]
 
         def part(rows: Any, line: Floats | None) -> Any:
-            subset = data.subset(rows).construct()
-            return (
-                subset
-                if line is None
-                else subset.set_init_score(np.ravel(self._start(X[rows], line), "F"))
-            )
+            start = None if line is None else np.ravel(self._start(X[rows], line), "F")
+            return data.subset(rows).construct().set_init_score(start)
 
-        def learned_from(rows: Any, line: Floats | None) -> tuple[dict[str, Any], Any]:
-            if sample.every is None:
+        def learned_from(rows: Any, line: Floats | None, kept: bool) -> tuple[dict[str, Any], Any]:
+            if sample.every is None or not kept:
                 return params, part(rows, line)
             # In this mode LightGBM's sums, and so its trees, are the same on any number of threads.
             return params | {"num_threads": cores()}, self._binned(sample.every, data, line)
 
         fits = [
-            (
-                *(learned_from(train, line) if alone else (params, part(train, line))),
-                part(test, line),
-            )
+            (*learned_from(train, line, not refit), part(test, line))
             for (train, test), line in zip(sample.folds, lines, strict=True)
         ]
         patience = int(np.clip(2 / self.learning_rate, 10, 100))
-        with deadline.within(deadline.left() * (1 if alone else 0.75)):
+        with deadline.within(deadline.left() * (0.75 if refit else 1)):
             boosters, rounds = grow_until_no_gain(fits, self.n_estimators, patience)
         scores = [
             raw_scores(booster, X[test], rounds) + self._start(X[test], line)
             for booster, (_, test), line in zip(boosters, sample.folds, lines, strict=True)
         ]
-        if alone:  # so many rows were fitted that the few others would add nothing
-            self.line_, booster, self.n_estimators_ = lines[0], boosters[0], rounds
-        else:
-            everything = np.arange(len(X))
-            self.line_ = self._line(sample, X, everything)
+        self.line_, booster, self.n_estimators_ = lines[0], boosters[0], rounds
+        if refit:
+            del fits, boosters, booster
+            self.line_ = self._line(sample, X, everything := np.arange(len(X)))
             self.n_estimators_ = round(1.1 * rounds)  # all the rows bear a little more fitting
-            booster = grow(*learned_from(everything, self.line_), self.n_estimators_)
+            booster = grow(*learned_from(everything, self.line_, True), self.n_estimators_)
         self.trees_ = Trees(booster.model_to_string(self.n_estimators_))
         return scores
 

@@ -41,7 +41,7 @@ class Network(Validated):
         self.embedding_ = Embedding.of(sample.X[some], sample.weights[some])
         trains = [train for train, _ in sample.folds]
         shipped = list(range(len(trains)))
-        if len(trains) > 1 and min(map(len, trains)) < n / 2:  # folds in time lack the latest rows
+        if sample.refit and len(np.unique(np.concatenate(trains))) < n:  # as with folds in time
             trains, shipped = [*trains, *[np.arange(n)] * 3], [len(trains) + k for k in range(3)]
         networks = self._trained(sample, trains, rng)
         self.networks_ = networks.take(shipped)

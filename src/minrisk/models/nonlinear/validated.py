@@ -30,7 +30,8 @@ class AllRows:
 class TrainingSet:
     """Rows to learn from. `targets` is a standardised number, or 0/1 columns for the classes.
 
-    They may be a sample of `every` row. With one fold, its scored rows are not among those.
+    They may be a sample of `every` row. Without a `refit` there is one fold, whose model is kept;
+    the rows that it scores are then not among `every`.
     """
 
     X: Floats
@@ -38,6 +39,7 @@ class TrainingSet:
     weights: Floats
     folds: list[Fold]
     every: AllRows | None = None
+    refit: bool = True
 
     @property
     def scored(self) -> Array:
@@ -71,10 +73,10 @@ class Validated(Estimator, ABC):
         """Learn from the folds' mistakes, and give each fold's distribution."""
 
     def _fit(
-        self, X: Floats, y: Array, weights: Floats, folds: list[Fold], every: AllRows | None = None
+        self, X: Floats, y: Array, weights: Floats, folds: list[Fold], *rest: Any
     ) -> list[Any]:
         self._begin(y, weights)
-        sample = TrainingSet(X, self._targets(y), weights, folds, every)
+        sample = TrainingSet(X, self._targets(y), weights, folds, *rest)
         return self._predictives(sample, self._learn(sample))
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -97,12 +99,14 @@ class Validated(Estimator, ABC):
         folds: list[Fold],
         sample_weight: ArrayLike | None = None,
         every: AllRows | None = None,
+        refit: bool = True,
     ) -> list[Distribution]:
         """Fit on all rows, and return each fold's out-of-fold predictive. No weight may be 0.
 
-        Boosted trees learn from `every` row of a table, of which these are a sample.
+        Boosted trees learn from `every` row of a table, of which these are a sample. With no
+        `refit`, trees and networks keep the model of the one fold.
         """
-        return self._fit(*self._rows(X, y, sample_weight), folds, every)
+        return self._fit(*self._rows(X, y, sample_weight), folds, every, refit)
 
 
 class ValidatedRegressor(Validated, ProbabilisticRegressor):
