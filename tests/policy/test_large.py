@@ -150,7 +150,9 @@ def test_every_fold_equals_a_slow_refit(held_back, sales, loans, name, estimator
 def test_other_candidates_learn_from_the_stated_sample(loans, costs, tmp_path):
     table = loans(ROWS)
     policy = mr.fit(table, "risk", costs, sample=SAMPLE, effort="low")
-    assert policy.leaderboard["boosted-trees"].rows == SAMPLE
+    assert (
+        policy.leaderboard["linear-rule"].rows == SAMPLE < policy.leaderboard["boosted-trees"].rows
+    )
     assert policy.leaderboard["lda"].rows == policy.fitted_rows > 4000
     assert "uniform sample of 1,000" in " ".join(policy.notes) and "rows" in str(policy.leaderboard)
     policy.save(tmp_path / "m")

@@ -35,7 +35,7 @@ def on_all_rows():
 
 
 def test_trees_learn_from_every_row_that_fits_in_the_memory_given(on_all_rows):
-    few = mr.fit(product(20_000), "y", memory=43 * 2000 / 1e9, **TREES)
+    few = mr.fit(product(20_000), "y", memory=53 * 2000 / 1e9, **TREES)
     rows = [policy.leaderboard["boosted-trees"].rows for policy in (few, on_all_rows)]
     assert rows[0] == pytest.approx(2000, rel=0.1) and rows[1] > on_all_rows.fitted_rows - 600
     assert squared_error(on_all_rows) < 0.7 * squared_error(few)

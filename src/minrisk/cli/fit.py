@@ -106,7 +106,7 @@ def fit(
         str | None, _MODELS, Parameter(help="Start from a related task's model.", metavar="MODEL")
     ] = None,
     sample: Sample = None,
-    memory: Memory = 0.4,
+    memory: Memory = 0.2,
     scheduler: Scheduler = None,
     using: Using = AS_THEY_COME,
     logged: Logged = NO_LOG,

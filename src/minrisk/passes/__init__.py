@@ -3,6 +3,7 @@
 from minrisk.passes import deadline
 from minrisk.passes.cluster import connected
 from minrisk.passes.mapping import Progress, each, merge, merge_all
+from minrisk.passes.memory import release_memory
 from minrisk.passes.threads import check_fork, cores, one_thread, shared_limit
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "merge",
     "merge_all",
     "one_thread",
+    "release_memory",
     "shared_limit",
 ]

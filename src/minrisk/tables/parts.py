@@ -22,6 +22,7 @@ from minrisk.passes import (
     each,
     merge_all,
     one_thread,
+    release_memory,
     shared_limit,
 )
 from minrisk.tables import files
@@ -131,6 +132,8 @@ class Parts:
                 for note in own:
                     kind = re.sub(r"\(first on .*|\d[\d,]* \w+", "", note[1])
                     notes.setdefault(kind, []).append(note)
+                if len(self.pieces) > 1 and (done % 4 == 1 or done == len(self.pieces)):
+                    release_memory()
                 if self.progress:
                     self.progress(step, done, len(self.pieces))
                 yield result

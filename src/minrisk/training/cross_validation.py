@@ -13,7 +13,7 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
 from minrisk.models.nonlinear.validated import Validated
-from minrisk.passes import Progress, cores, deadline, each, one_thread
+from minrisk.passes import Progress, cores, deadline, each, one_thread, release_memory
 from minrisk.selection import Fold
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.candidates import NO_MODEL, PROBABILISTIC, RULE, Candidate
@@ -99,7 +99,9 @@ def _fit_folds(
 def _validated(estimator: Any, seconds: float, rows: tuple[Any, ...]) -> tuple[Any, Any]:
     """The fitted estimator and its folds' predictives. It may run on a cluster's worker."""
     with one_thread(), deadline.within(seconds):
-        return estimator, estimator.fit_folds(*rows)
+        found = estimator.fit_folds(*rows)
+    release_memory()
+    return estimator, found
 
 
 def _in_time(problem: Problem) -> Iterator[Fold]:

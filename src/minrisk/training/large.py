@@ -20,7 +20,7 @@ from minrisk.training.problem import Problem
 from minrisk.training.streamed import FoldReader, FoldScorer, learn_from_all
 from minrisk.words import counted
 
-_BYTES_A_SCORE = 40  # of LightGBM's for each row, besides a byte for each input
+_BYTES_A_SCORE = 50  # of LightGBM's for each row, besides a byte for each input
 _CELLS_A_SECOND = 2_000_000  # that are worth binning under a time limit
 _VALIDATED, _RARE_ROWS = 30_000, 1000
 

@@ -39,7 +39,7 @@ from minrisk.training.streamed import STREAMED, FoldReader, FoldScorer
 from minrisk.training.text_features import with_text_features
 from minrisk.words import counted
 
-MEMORY = 0.4  # gigabytes, for the bins of boosted trees
+MEMORY = 0.2  # gigabytes, for the bins of boosted trees
 
 
 @dataclass(frozen=True)

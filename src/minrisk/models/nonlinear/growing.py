@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.arrays import Floats
-from minrisk.passes import deadline
+from minrisk.passes import deadline, release_memory
 
 _WORTH = 2e-4  # the share of the loss that a run of rounds must gain
 
@@ -74,10 +74,12 @@ def binned(blocks: Generator[Block], rows: int, like: Any) -> Any:
     data = lightgbm.Dataset(
         Rows(), reference=like, categorical_feature=like.categorical_feature, params=like.params
     )
+    release_memory()
     with closing(blocks):  # a pass left open would keep its threads
         data.construct()
     for name, kept in zip(("label", "weight", "init_score"), others, strict=True):
-        if kept:
+        if kept and not (name == "weight" and all(np.all(each == 1) for each in kept)):
             data.set_field(name, np.concatenate(kept).ravel("F"))
-            kept.clear()
+        kept.clear()
+    release_memory()
     return data
