@@ -32,7 +32,8 @@ def try_pool(
     )
     if shares.max() == 1 or len(y) < _FEWEST_ROWS:
         return None
-    logs, dists, gain = np.hstack([log_chances(target, own) for own in parts]), [], 0.0
+    logs, gain = np.hstack([log_chances(target, own) for own in parts]), 0.0
+    dists: list[Distribution] = []
     for (train, test), start in zip(problem.second_folds, by_fold, strict=True):
         fit = fit_pool(logs[:, train], y[train], w[train], start)
         dists.append(pooled(target, logs[:, test], *fit))

@@ -127,7 +127,7 @@ class _Scored:
             return None
         X = sparse.vstack(list(vocabulary.matrices(texts)), "csr")
 
-        fits = []
+        fits: list[SparseRidge] = []
         for Y in (Y[rows] for Y in targets):
             fit = _ridge(X, vocabulary, prose, index, Y, w, folds[rows])
             gains = np.sum((Y - w @ Y / w.sum()) ** 2 - (Y - fit.scores) ** 2, axis=1)
