@@ -1,5 +1,6 @@
 """The Matérn kernel: its length scales by evidence, and random features that stand in for it."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,7 +34,8 @@ def log_evidence(theta: Floats, X: Floats, Y: Floats, w: Floats, nu: float) -> t
     solved = linalg.cho_solve((L, True), Y, check_finite=False)
     amplitude = max(float(np.sum(Y * solved)) / Y.size, 1e-300)
     value = (
-        -Y.size / 2 * np.log(2 * np.pi * np.e * amplitude) - Y.shape[1] * np.log(L.diagonal()).sum()
+        -Y.size / 2 * np.log(2 * np.pi * math.e * amplitude)
+        - Y.shape[1] * np.log(L.diagonal()).sum()
     )
     inverse = linalg.lapack.dpotri(L, lower=True, overwrite_c=True)[0]
     inverse = inverse + np.tril(inverse, -1).T
