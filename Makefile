@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/minrisk demo demo
 
+# Many tests start a process, and each would compile the source where Python may not cache it.
 test: .venv/installed-test
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist worksteal
 
 test-quick: .venv/installed-test

@@ -53,7 +53,7 @@ def test_a_fit_to_every_row_leaves_no_pass_open():
 
 
 def test_the_trees_are_the_same_on_any_number_of_threads(on_all_rows, monkeypatch):
-    monkeypatch.setattr(boosting, "cores", lambda: 1)
+    monkeypatch.setattr(boosting, "_THREADED_ROWS", 0)
     assert squared_error(mr.fit(product(20_000), "y", **TREES)) == squared_error(on_all_rows)
 
 

@@ -100,7 +100,8 @@ def _validated(estimator: Any, seconds: float, rows: tuple[Any, ...]) -> tuple[A
     """The fitted estimator and its folds' predictives. It may run on a cluster's worker."""
     with one_thread(), deadline.within(seconds):
         found = estimator.fit_folds(*rows)
-    release_memory()
+    if len(rows[0]) > 20_000:
+        release_memory()
     return estimator, found
 
 

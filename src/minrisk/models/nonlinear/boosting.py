@@ -23,6 +23,7 @@ from minrisk.models.nonlinear.validated import (
 )
 from minrisk.passes import cores, deadline
 
+_THREADED_ROWS = 100_000  # on fewer, threads mostly wait for one another
 _REACH = 4.0  # deviations, past which the line that the trees start from is flat
 
 
@@ -109,7 +110,8 @@ class Boosting(TreeModel):
             if sample.every is None or not kept:
                 return params, part(rows, line)
             # In this mode LightGBM's sums, and so its trees, are the same on any number of threads.
-            return params | {"num_threads": cores()}, self._binned(sample.every, data, line)
+            threads = cores() if sample.every.count > _THREADED_ROWS else 1
+            return params | {"num_threads": threads}, self._binned(sample.every, data, line)
 
         fits = [
             (*learned_from(train, line, not refit), part(test, line))
