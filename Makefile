@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-quick lint packaging
+.PHONY: demo test test-long test-quick lint packaging
 
 demo: .venv/installed
 	$(BIN)/minrisk demo demo
@@ -9,10 +9,13 @@ demo: .venv/installed
 # Many tests start a process, and each would compile the source where Python may not cache it.
 test: .venv/installed-test
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m "not long"
+
+test-long: .venv/installed-test
+	$(BIN)/pytest -n auto --dist worksteal -m long
 
 test-quick: .venv/installed-test
-	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow and not long"
 
 # mypy reads the types of the optional packages, which the test extra brings.
 lint: .venv/installed-lint .venv/installed-test

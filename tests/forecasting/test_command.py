@@ -44,6 +44,7 @@ def test_the_fan_chart_draws_the_decisions(table_of):
 
 
 @pytest.mark.skipif(not RESTAURANT.exists(), reason="the public tables are absent")
+@pytest.mark.long
 def test_the_restaurant(capsys):
     options = ["--series", "dish", "--horizon", "7", "--json"]
     assert main(["forecast", str(RESTAURANT), *ROLES, *options]) == 0

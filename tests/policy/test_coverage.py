@@ -27,6 +27,7 @@ def true_cost(policy, new, chance):
 
 
 @pytest.mark.parametrize("order", ["random", "by label"])
+@pytest.mark.long
 def test_the_bound_and_the_saving_hold_and_are_not_vacuous(loans, costs, quick, order):
     new, chance = loans(20000, 999, truth=True)
     new = new.with_row_index("n")
@@ -44,6 +45,7 @@ def test_the_bound_and_the_saving_hold_and_are_not_vacuous(loans, costs, quick, 
     assert np.mean(margins) < 0.2
 
 
+@pytest.mark.long
 def test_pure_noise_proves_nothing_whatever_the_models_memorise():
     claims, savings = [], []
     for seed in range(16):
@@ -57,6 +59,7 @@ def test_pure_noise_proves_nothing_whatever_the_models_memorise():
     assert holds(savings)
 
 
+@pytest.mark.long
 def test_a_capped_bound_holds_under_heavy_tails(quick):
     def make(n, seed):
         rng = np.random.default_rng(seed)
@@ -71,6 +74,7 @@ def test_a_capped_bound_holds_under_heavy_tails(quick):
     assert holds(over)
 
 
+@pytest.mark.long
 def test_the_bound_per_row_holds_when_large_groups_cost_more(quick):
     def make(groups, seed):
         rng = np.random.default_rng(seed)
@@ -90,6 +94,7 @@ def test_the_bound_per_row_holds_when_large_groups_cost_more(quick):
     assert np.mean(gaps) > 0.05
 
 
+@pytest.mark.long
 def test_the_weighted_bound_holds_when_heavy_rows_cost_more(quick):
     def make(n, seed):
         rng = np.random.default_rng(seed)
@@ -116,6 +121,7 @@ def devices(seed, effects):
 
 
 @pytest.mark.parametrize("searched", [True, False])
+@pytest.mark.long
 def test_the_bound_holds_on_new_units_just_if_they_are_looked_for(quick, searched):
     new, misses = devices(999, np.random.default_rng(999).normal(size=2000)), []
     for seed in range(RUNS):

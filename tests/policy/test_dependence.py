@@ -213,6 +213,7 @@ def test_ordinary_columns_that_predict_the_target_stay_inputs():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_false_alarms_are_few_with_a_rare_class():
     alarms = 0
     for seed in range(200):

@@ -199,6 +199,7 @@ def test_natural_twins_are_honest_rows(quick):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_rest_of_a_real_table_with_twins_is_certified(data):
     table = shuffled(pl.read_csv(data / "salaries.csv"))
     policy = mr.fit(table[:7000], "salary", candidates=["least-squares"], model="least-squares")

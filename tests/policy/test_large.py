@@ -245,6 +245,7 @@ def test_weights_baselines_and_unlabelled_rows_match_the_whole_tables_certificat
     assert streamed.saving.lower == pytest.approx(whole.saving.lower) and whole.saving.proven
 
 
+@pytest.mark.long
 def test_the_bound_holds_on_pure_noise_in_a_sorted_table():
     misses = 0
     for seed in range(40):

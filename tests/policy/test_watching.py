@@ -297,6 +297,7 @@ def test_the_weighted_cost_is_what_is_watched(loans, quick, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("flips", "least", "most"), [(0.1, 0, 2), (0.15, 36, 40)])
+@pytest.mark.long
 def test_false_alarms_and_power_on_batches_of_any_size(coarse, tmp_path, flips, least, most):
     rng, alarms = np.random.default_rng(0), 0
     for run in range(40):
