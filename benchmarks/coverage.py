@@ -20,10 +20,11 @@ if __name__ == "coverage":  # Numba asks for that package, and scripts here woul
 
 import numpy as np
 from scipy import stats
-from simulated import designs, logs, money, promises
+from simulated import challengers, designs, logs, money, promises
 
 # Each has its function, its number of tables, and the range that some of its figures must be in.
 EXPERIMENTS = designs.EXPERIMENTS | money.EXPERIMENTS | promises.EXPERIMENTS | logs.EXPERIMENTS
+EXPERIMENTS |= challengers.EXPERIMENTS
 
 
 def main():

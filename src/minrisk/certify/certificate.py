@@ -24,8 +24,8 @@ _FIGURES = (
 class Saving:
     """How much less than a rival the decisions cost, row by row.
 
-    It is `against` the "baseline" or the "log" in a `column`, a "constant" `action`, or the best
-    "rule" on one `column`. `lower` holds at the certificate's confidence, on its own.
+    It is `against` an old "policy", the "baseline" or the "log" in a `column`, a "constant"
+    `action`, or the best "rule" on one `column`. `lower` holds at the confidence, on its own.
     `rows_needed` forecasts how many rows in all would prove one that is not yet proven. In a log
     with no known chances, `hidden_cause` is the factor on an action's odds that could undo it.
     """
@@ -201,7 +201,7 @@ class Certificate:
 
     @property
     def saving(self) -> Saving | None:
-        """Over the baseline if there is one, else over the best constant action."""
+        """Over any old policy, else any baseline, else the best constant action."""
         return self._saving("saving")
 
     @property
@@ -214,12 +214,13 @@ class Certificate:
         if (bound := self.bound(quantity, None, scope)) is None or bound.lower is None:
             return None
         own = bound.details
+        in_doubt = own.get("heavy_tail") or own.get("partial")
         return Saving(
             column=self.baseline if own["rival"] == "baseline" else own["column"],
             action=own["action"],
             estimate=bound.estimate,
             lower=bound.lower,
-            proven=self.guarantee and bound.lower > 0 and not own.get("heavy_tail"),
+            proven=self.guarantee and bound.lower > 0 and not in_doubt,
             rows=bound.rows,
             rows_needed=own["rows_needed"],
             cap=bound.cap,

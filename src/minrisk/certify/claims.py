@@ -31,6 +31,7 @@ def claims(case: Case) -> list[Claim]:
     asked = [Promises(case)] * bool(case.limits) + [Segments(case)] * parted
     if case.logging is not None:
         rivals = [Rival("log"), *(rival for each in case.rivals for rival in each)]
+        rivals.sort(key=lambda rival: rival.kind != "policy")
         return [LoggedCost(case), *(LoggedSaving(case, rival) for rival in rivals), *asked]
     made: list[Claim] = [Cost(case), *(Saving(case, rivals) for rivals in case.rivals)]
     if case.range.capped:

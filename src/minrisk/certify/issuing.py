@@ -12,6 +12,7 @@ from minrisk.bounds.checks import risk
 from minrisk.certify.bound import Bound
 from minrisk.certify.case import Case, ErrorShares, class_means, class_sums
 from minrisk.certify.certificate import Certificate
+from minrisk.certify.champion import Champion
 from minrisk.certify.claims import claims
 from minrisk.certify.influence import Influence
 from minrisk.certify.segments import absent_segments
@@ -52,6 +53,7 @@ class CertificateSpec:
     limits: tuple[Limit, ...] = ()
     by: str | None = None
     logging: LoggingPolicy | None = None
+    champion: Champion | None = None
 
     def __post_init__(self) -> None:
         risk(self.confidence)
@@ -68,7 +70,7 @@ class CertificateSpec:
         return CountedRange.of(self.loss, self.seen(model), self.cap, rows)
 
     def rivals(self, model: Model) -> list[list[Rival]]:
-        """Today's decisions, the constant actions and the rule on one column, where they exist."""
+        """Any old policy and baseline, the constant actions, and any rule on one column."""
         classes, rule = self.target.classes, model.rule
         if classes or self.loss.is_table:
             actions, rule = self.loss.actions(classes).tolist(), None
@@ -79,7 +81,8 @@ class CertificateSpec:
         rivals = [[Rival("constant", action) for action in actions]]
         if rule is not None:
             rivals.append([Rival("rule", rule if self.fitted_loss else rule.under(self.loss))])
-        return rivals if self.baseline is None else [[Rival("baseline")], *rivals]
+        rivals = rivals if self.baseline is None else [[Rival("baseline")], *rivals]
+        return rivals if self.champion is None else [[Rival("policy", self.champion)], *rivals]
 
     def case(self, among: str, rows: Mask, facts: RowFacts, decider: Decider) -> Case:
         """The case of these rows. Its range and its rivals come from the fitting rows alone."""
@@ -118,20 +121,30 @@ class Certifier:
     cases: list[Case]
     whole: bool
 
-    def __call__(self, table: Table) -> tuple[list[Any], RowArrays | None, Any]:
-        spec, summaries, glance = self.spec, [], None
+    def __call__(self, table: Table) -> tuple[list[Any], dict[str, RowArrays], Any]:
+        spec, summaries = self.spec, []
         for case in self.cases:
             own = table.take(case.counted[table.places])
             rows = case.decisions(LabelledData.read(own, spec.target, spec.loss, spec.baseline))
             summaries += [claim.summarise(rows) if len(own) else None for claim in claims(case)]
-        if (done := spec.actions_taken) is not None:
-            drawn = uniform(table.places, 0, 4) < _GLANCE / len(self.facts)
-            some = table.take(drawn & self.facts.present[table.places])
-            actions, given = read_actions(some, done, spec.target, spec.loss)
-            labelled = self.facts.labelled[some.places]
-            glance = RowArrays.of({"actions": actions[given], "labelled": labelled[given]})
         mixed = spec.target.has_classes and spec.logging is None
-        return summaries, glance, self._shares(table) if mixed else None
+        return summaries, self._glances(table), self._shares(table) if mixed else None
+
+    def _glances(self, table: Table) -> dict[str, RowArrays]:
+        """Some rows' actions that may have decided which have an outcome, by a name for them."""
+        spec, done, found = self.spec, self.spec.actions_taken, {}
+        champion = spec.champion if self.facts.unlabelled and spec.logging is None else None
+        if done is None and champion is None:
+            return {}
+        drawn = uniform(table.places, 0, 4) < _GLANCE / len(self.facts)
+        some = table.take(drawn & self.facts.present[table.places])
+        labelled = self.facts.labelled[some.places]
+        if done is not None:
+            actions, given = read_actions(some, done, spec.target, spec.loss)
+            found[f"its {listing([done])}"] = actions[given], labelled[given]
+        if champion is not None and len(some):
+            found["the old policy's decision"] = champion.act(some), labelled
+        return {name: RowArrays.of({"actions": a, "labelled": b}) for name, (a, b) in found.items()}
 
     def _shares(self, table: Table) -> tuple[dict[Any, float], Floats] | None:
         """The weight of each class, and the sums that give each scope's share."""
@@ -153,10 +166,10 @@ class Certifier:
         )
 
     def certificate(
-        self, found: tuple[list[Any], RowArrays | None, Any], sample: Table
+        self, found: tuple[list[Any], dict[str, RowArrays], Any], sample: Table
     ) -> Certificate:
         """From the merged summaries. `sample` is the table, or a uniform sample of it."""
-        (summaries, glance, shares), spec, design = found, self.spec, self.facts.design
+        (summaries, glances, shares), spec, design = found, self.spec, self.facts.design
         each = [claim for case in self.cases for claim in claims(case)]
         # The cases share the chance of a miss, so that their bounds hold together.
         bounds: list[Bound] = []
@@ -170,14 +183,17 @@ class Certifier:
             bounds = [
                 _with_share(b, covered[scopes.index(b.scope)]) if b.scope else b for b in bounds
             ]
-        selective = glance is not None and labels_follow_actions(
-            spec.actions_taken, **glance.joined()
-        )
+        selective = [
+            name
+            for name, glance in glances.items()
+            if labels_follow_actions(spec.actions_taken, **glance.joined())
+        ]
         withheld = None
         if selective or not any(bound.quantity == "saving" for bound in bounds):
             bounds = [bound for bound in bounds if not bound.is_saving]
+            cause = selective[0] if selective else f"its {listing([spec.actions_taken])}"
             withheld = (
-                f"whether a row has an outcome depends on its {listing([spec.actions_taken])}, "
+                f"whether a row has an outcome depends on {cause}, "
                 "so the labelled rows can't show what other actions would have cost"
             )
         log, doubt = (spec.logging.log, withheld) if spec.logging else (None, None)

@@ -98,7 +98,7 @@ def _overlap(action: Any, counts: Floats, rows: int) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class LoggedSaving(_Scored):
-    """Over what was done, a constant action or a baseline, on the rows where that was tried."""
+    """Over what was done, or any other rival, on the rows where its action was tried."""
 
     rival: Rival
 
@@ -134,5 +134,8 @@ class LoggedSaving(_Scored):
             "heavy_tail": self.heavy_tail,
             "hidden_cause": whole.hidden_cause() if case.logging.log.observational else None,
         }
-        quantity = "saving" if rival.kind == "log" else f"saving over {rival.key}"
+        if rival.kind == "policy":  # a saving on some rows is no reason to replace it on all
+            details["partial"] = rows < case.count
+        first = "policy" if case.rivals[0][0].kind == "policy" else "log"
+        quantity = "saving" if rival.kind == first else f"saving over {rival.key}"
         yield Bound(quantity, case.among, estimate, lower, None, rows, case.range.cap, details)

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from minrisk.arrays import Array, Mask
 from minrisk.certify.case import Case
 from minrisk.certify.certificate import Certificate
+from minrisk.certify.champion import Champion
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
 from minrisk.certify.promises import check_covered, check_limits
 from minrisk.certify.segments import check_segments
@@ -21,7 +23,7 @@ from minrisk.splits.fitted_rows import FittedRows, Readings
 from minrisk.splits.search import find_dependence, findings
 from minrisk.splits.split import too_few
 from minrisk.splits.survey import Survey
-from minrisk.tables import Table
+from minrisk.tables import Column, Encoder, Schema, Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.streaming import Stream
 from minrisk.training.base_rate import BaseRate
@@ -32,6 +34,7 @@ from minrisk.training.model import Model
 from minrisk.training.preparing import ColumnRoles, prepare
 from minrisk.training.problem import Problem
 from minrisk.training.rebalanced import RealRows, check_sampling, real_rows
+from minrisk.training.score_features import score_columns
 from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
@@ -55,6 +58,7 @@ class NewRows:
 
     `unit` is the column of the fit's groups. `trusting` is the user's word that all rows are new,
     which settles any doubt. The table is a `log`, or its actions may have `no_effect`.
+    The rows that a `champion` learned from don't count either.
     """
 
     decider: Decider
@@ -64,12 +68,13 @@ class NewRows:
     trusting: bool
     log: Log | None = None
     no_effect: bool = False
+    champion: Champion | None = None
 
     def survey(self, stream: Stream, base_rate: BaseRate | None) -> tuple[RealRows, Readings]:
         survey, model = Survey.of(stream, self.design, self._read, _SAMPLE), self.decider.main
         if not survey.facts.labelled.any():
             raise InputError(f"the target {listing([model.predictor.target.name])} is empty")
-        inputs = tuple(c for c in model.encoder.columns if stream.first.match(c.name))
+        inputs = tuple(c for c in self._columns(model, stream.first) if stream.first.match(c.name))
         base_rate = None if base_rate and base_rate.estimated else base_rate
         real = real_rows(survey, model.predictor.target, inputs, base_rate)
         for note in real.notes:
@@ -83,19 +88,30 @@ class NewRows:
     def _read(self, table: Table) -> dict[Any, Array]:
         labelled = self.decider.main.predictor.target.outcomes(table)[1]
         keys = {} if self.fitted is None else self.fitted.read(table, labelled)
+        keys |= {} if self.champion is None else self.champion.read(table, labelled)
         return keys | {"labelled": labelled, "known": self.decider.knows(table)}
+
+    def _columns(self, model: Model, table: Table) -> tuple[Column, ...]:
+        """Those that tell rows apart: the inputs, and beside scores, all that the fit had."""
+        if self.fitted is None or not score_columns(model.encoder):
+            return model.encoder.columns
+        return self.fitted.for_table(table).indexes[0].key.columns[:-1]
 
     def searched(self, design: SamplingDesign, table: Table) -> SamplingDesign:
         """The design with any further ways in which these labelled rows hang together."""
         model = self.decider.models[-1]
-        target, columns = model.predictor.target, model.encoder.columns
+        target, encoder, columns = (
+            model.predictor.target,
+            model.encoder,
+            self._columns(model, table),
+        )
         identity = (*columns, target.column)
         outcomes = target.columns(target.outcomes(table)[0])
         # The model knows these columns' values, and the certificate is for more of the same.
-        known = [column.name for column in columns if column.kind == "category"]
-        found = find_dependence(
-            design, Inputs.of(table, model.encoder), outcomes, identity, None, known
-        )
+        known = [column.name for column in encoder.columns if column.kind == "category"]
+        if scores := score_columns(encoder):
+            known, encoder = list(scores), Encoder.fit(table, Schema(columns))
+        found = find_dependence(design, Inputs.of(table, encoder), outcomes, identity, None, known)
         found = found if design.groups else replace(found, role="declared")
         for note in findings(design, found):
             log.info("%s", note)
@@ -112,7 +128,8 @@ class NewRows:
     def on_their_word(self, certificate: Certificate) -> Certificate:
         if not self.trusting:
             return certificate
-        word = "On your word (--all-new), the model never learned from the rows that were counted."
+        who = "the model never" if self.champion is None else "neither policy"
+        word = f"On your word (--all-new), {who} learned from the rows that were counted."
         return with_remark(replace(certificate, all_new=True), word)
 
     def certifiers(
@@ -141,6 +158,10 @@ class NewRows:
         spec = replace(
             spec, loss=settled, base_rate=real.base_rate, caveats=spec.caveats + real.caveats
         )
+        theirs = [np.zeros(len(facts), bool)]
+        if self.champion is not None:
+            spec = replace(spec, champion=self.champion.costed_by(spec.loss, spec.target))
+            theirs = self.champion.used(survey, self.trusting).each
         if spec.base_rate and self.log:
             raise InputError(NO_BASE_RATE)
         if spec.base_rate is None and not self.log and not (original and spec.fitted_loss):
@@ -157,12 +178,18 @@ class NewRows:
             else:
                 spec = replace(spec, logging=LoggingPolicy.learned(problem, self.log)[0])
         certifiers = []
-        for reading in readings.each:
-            cases, remarks = self._cases(survey, spec, reading, readings.has_original)
+        for reading, barred in product(readings.each, theirs):
+            cases, remarks = self._cases(survey, spec, reading, barred, readings.has_original)
             if cases:
                 check_covered(given, cases)
                 own = replace(spec, caveats=(*spec.caveats, *remarks))
                 certifiers.append(Certifier(own, survey.facts, cases, bool(original)))
+        if not certifiers and self.champion is not None:
+            raise InputError(
+                "one policy or the other learned from all of these rows"
+                f"{', or from their groups' * bool(survey.facts.design.groups)}; compare them on "
+                "rows that are new to both"
+            )
         if not certifiers:
             later = ", as it does where they drift" if self.design.time else ""
             later = later or ", or set its limits by them" * (self.decider.prices is not None)
@@ -171,16 +198,23 @@ class NewRows:
             )
         if left_out := int(np.sum(used & facts.labelled & ~facts.marked)):
             log.info("left out %s that the model learned from", counted(left_out, "row"))
+        if left_out := int(np.sum(theirs[0] & ~used & facts.labelled & ~facts.marked)):
+            log.info("left out %s that only the old policy learned from", counted(left_out, "row"))
         return survey, certifiers
 
     def _cases(
-        self, survey: Survey, spec: CertificateSpec, used: Mask, has_original: bool
+        self, survey: Survey, spec: CertificateSpec, used: Mask, barred: Mask, has_original: bool
     ) -> tuple[list[Case], list[str]]:
-        """The cases that fit the rows, and remarks on any rows that are left out of them."""
+        """The cases that fit the rows, and remarks on any rows that are left out of them.
+
+        The model learned from the `used` rows, and any champion from the `barred` ones.
+        """
         facts, design, fitted = survey.facts, self.design, self.fitted
-        rows = facts.present & ~used & ~facts.marked
+        rows = facts.present & ~used & ~barred & ~facts.marked
+        met = np.zeros(len(facts), bool) if self.champion is None else self.champion.met(survey)
         same = design.unit == self.unit and design.groups
         if not same or facts.unit_keys is None or (facts.design.time and not self.decider.pooled):
+            rows = rows if facts.design.time else rows & ~met
             case = spec.case("all", rows, facts, self.decider)
             if facts.design.grouped and not (
                 same or design.copies
@@ -204,7 +238,12 @@ class NewRows:
             new = new if has_original else rows & ~known
         if fitted is not None and has_original:  # these stood for new groups in the fit as well
             new |= np.isin(facts.unit_keys, fitted.held_groups) & facts.present & ~facts.marked
-        both = ("known", rows & known), ("new", new)
+        if strays := int(np.sum(new & met & ~barred & facts.labelled)):
+            remarks.append(
+                f"No row stands for a new {design.group_names} if the old policy knows that one, "
+                f"which rules out {counted(strays, 'row')}."
+            )
+        both = ("known", rows & known), ("new", new & ~barred & ~met)
         cases = [spec.case(among, own, facts, self.decider) for among, own in both]
         cases = [case for case in cases if facts.labelled[case.rows].any()]
         kept = [case for case in cases if not too_few(case.facts, case.rows, spec.confidence)]

@@ -85,6 +85,8 @@ class Saving(_Compared):
                 needs.append(round(units * rows / len(summary)) if units else np.inf)
         best, needed = int(np.argmin(estimates)), max(needs, default=np.inf)
         tails = [case.seen.excess.get(rival.key, case.seen.tail) for rival in self.rivals]
+        if self.rivals[0].kind == "policy":  # unknown to the fit, and it may take any action
+            tails += case.seen.excess.values()
         details = self.details(best) | {
             "rows_needed": int(needed) if np.isfinite(needed) else None,
             "capped": "excess" if self.is_open else "costs",

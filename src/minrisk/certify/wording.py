@@ -18,6 +18,8 @@ _MOST_CLASSES = 5
 def rival(kind: str, column: str | None, action: Any, best: bool = True) -> str:
     if kind == "log":
         return "what was done in the log"
+    if kind == "policy":
+        return "the old policy"
     if kind == "baseline":
         return f"the decisions in {listing([column])}"
     if kind == "rule":
@@ -251,6 +253,8 @@ def _saving(certificate: Certificate, bound: Bound) -> str:
         capped = f", if no row counts as losing more than {figure(bound.cap)} to it"
     if certificate.log and not bound.estimate:
         return f"{start}are the same decisions on these rows."
+    if own["rival"] == "policy" and not bound.estimate:
+        return f"{start}cost the same {per_row}: no saving is shown."
     if bound.estimate <= 0:
         return f"{start}cost {figure(-bound.estimate)} more {per_row}: no saving is shown."
     start += (

@@ -50,6 +50,13 @@ def certify(
         float | None, Parameter(help="The chance that a bound holds. By default, the fit's.")
     ] = None,
     baseline: Baseline = None,
+    against: Annotated[
+        str | None,
+        Parameter(
+            help="Exit with status 1 unless MODEL is proven to cost less than this one.",
+            metavar="OLD",
+        ),
+    ] = None,
     base_rate: BaseRate = (),
     limits: Annotated[
         Limits, Parameter(help="A limit on future rows to check, or with -o to keep. Repeatable.")
@@ -86,6 +93,7 @@ def certify(
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
+    from minrisk.certify import champion
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.limits import parse_limits
@@ -97,8 +105,9 @@ def certify(
         from minrisk.policy import watching
         from minrisk.tables import ReadOptions
 
-        if baseline is not None:
-            raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        if baseline is not None or against is not None:
+            rival = "--baseline" if against is None else "--against"
+            raise InputError(f"--watch follows the cost and not the saving; leave out {rival}")
         if limits or output is not None or by is not None:
             raise InputError(
                 "--watch follows the model's own bounds; leave out --limit, -o and --by"
@@ -142,6 +151,7 @@ def certify(
             confidence=confidence,
             cap=cap,
             baseline=baseline,
+            against=against,
             base_rate=",".join(base_rate) or None,
             all_new=all_new,
             id=id,
@@ -160,11 +170,15 @@ def certify(
     asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
     kept = [each.holds for each in certificate.limits if each.limit in asked]
     verdicts = [*kept, *[met] * (met is not None)]
+    outcome = None if against is None else champion.verdict(certificate)
+    if against is not None:
+        verdicts.append(bool(certificate.saving and certificate.saving.proven))
     if isinstance(made, Policy) and output is not None:
         made.save(output)
     if json:
         certified = all(verdicts) if verdicts else None
-        print_json(certificate_json(certificate) | {"at_most": at_most, "certified": certified})
+        asked_for = {"at_most": at_most, "against": against, "verdict": outcome}
+        print_json(certificate_json(certificate) | asked_for | {"certified": certified})
     else:
         print_certificate(certificate)
         if at_most is not None:
@@ -172,6 +186,8 @@ def certify(
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
             say(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
+        if outcome is not None:
+            say(outcome)
     if output is not None:
         note_saved(output)
     elif not all(each.within for each in certificate.limits if each.limit in asked):

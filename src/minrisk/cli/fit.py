@@ -73,6 +73,15 @@ def fit(
     by: By = None,
     seed: Seed = 0,
     json: Json = False,
+    scores: Annotated[
+        Columns,
+        _MODELS,
+        Parameter(
+            help="Calibrate another model's output, and read no other input. One column, or one "
+            "for each class.",
+            metavar="COL",
+        ),
+    ] = (),
     model: Annotated[
         str | None, _MODELS, Parameter(help="Ship this one candidate.", metavar="NAME")
     ] = None,
@@ -138,6 +147,7 @@ def fit(
             limits=limits,
             by=by,
             seed=seed,
+            scores=scores,
             model=model,
             candidates=candidates or None,
             select=select,

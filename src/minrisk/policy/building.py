@@ -34,6 +34,7 @@ from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays
 from minrisk.training.candidates import SEMI_SUPERVISED
 from minrisk.training.data import LabelledData
+from minrisk.training.given_scores import on_scores
 from minrisk.training.log import logged_actions
 from minrisk.training.model import ModelChoice, Training, train
 from minrisk.training.predictor import Stack
@@ -81,15 +82,18 @@ class Builder:
             (shipped, *_), decider = self._train(planner.problem(split.fitting), split)
             decider = replace(tested_decider, main=decider.main, pooled=decider.pooled)
 
-        index = self._index(shipped.problem)
-        works = certifier, shipped.scorer, partial(_keys, index, facts.labelled)
+        indexes = self._indexes(shipped.problem)
+        works = certifier, shipped.scorer, partial(_keys, indexes, facts.labelled)
         found, costs, keys = planner.survey.stream.gather(partial(_each, works), "scoring")
         certificate = certifier.certificate(found, planner.survey.sample) if certifier else None
         counted = np.zeros(len(facts), bool)
         for case in certifier.cases if certifier and not (facts.design.time or self.limits) else ():
             if case.among != "new" or decider.pooled is None:
                 counted |= case.rows
-        index = index.holding(keys.joined(), facts.present, facts.present & ~counted)
+        indexes = [
+            index.holding(own.joined(), facts.present, facts.present & ~counted)
+            for index, own in zip(indexes, keys, strict=True)
+        ]
         fair = bool(certificate.saving) if certificate else not facts.unlabelled
         problem, scorer = shipped.problem, shipped.scorer
         return Policy(
@@ -114,7 +118,7 @@ class Builder:
             insights=self._insights(
                 tested, tested_decider, certifier, fair or planner.roles.baseline is None
             ),
-            private=_fitted_rows(index, split, decider, sources),
+            private=_fitted_rows(indexes, split, decider, sources),
             base_rate=planner.base_rate,
             gains=self._gains(certifier),
             by=self.by,
@@ -165,6 +169,7 @@ class Builder:
         if self.source is not None:
             problem = _with_source(problem, self.source)
         planner, unit = self.plan.planner, self.plan.design.learned_unit
+        problem = on_scores(problem, planner.roles.scores) if planner.roles.scores else problem
         rows = rows & facts.labelled
         with deadline.within(seconds):
             return train(
@@ -217,6 +222,13 @@ class Builder:
         enough = [case for case in cases if not too_few(case.facts, case.rows, confidence)]
         enough = enough or [spec.case("all", split.held, facts, decider)]
         return Certifier(spec, facts, enough, True)
+
+    def _indexes(self, problem: Problem) -> list[RowIndex]:
+        """Rows with scores are known by all their columns, or else by the scores alone."""
+        whole = self.plan.problem
+        if not self.plan.planner.roles.scores or set(whole.identity) == set(problem.identity):
+            return [self._index(problem)]
+        return [self._index(whole), self._index(problem)]
 
     def _index(self, problem: Problem) -> RowIndex:
         """An empty index that suits these rows."""
@@ -288,10 +300,10 @@ def has_distant_copies(policy: Policy) -> bool:
 
 
 def _fitted_rows(
-    index: RowIndex, split: Split, decider: Decider, sources: tuple[FittedRows, ...]
+    indexes: list[RowIndex], split: Split, decider: Decider, sources: tuple[FittedRows, ...]
 ) -> FittedRows:
     made = FittedRows(
-        (index,),
+        tuple(indexes),
         learned_unlabelled=any(
             SEMI_SUPERVISED.keys() & m.predictor.members for m in decider.models
         ),
@@ -321,8 +333,8 @@ def _with_source(problem: Problem, source: Policy) -> Problem:
     return replace(problem, related=related, notes=notes)
 
 
-def _keys(index: RowIndex, labelled: Mask, table: Table) -> RowArrays:
-    return RowArrays.of(index.read(table, labelled[table.places]))
+def _keys(indexes: list[RowIndex], labelled: Mask, table: Table) -> list[RowArrays]:
+    return [RowArrays.of(index.read(table, labelled[table.places])) for index in indexes]
 
 
 def _each(works: tuple[Callable[[Table], Any] | None, ...], table: Table) -> list[Any]:

@@ -24,6 +24,7 @@ from minrisk.splits.series import series_hint
 from minrisk.tables import open_table
 from minrisk.tables.sampling import sample_rows
 from minrisk.tables.streaming import OnePart, stream
+from minrisk.training import given_scores
 from minrisk.training.base_rate import BaseRate, BaseRateLike
 from minrisk.training.candidates import Choices
 from minrisk.training.log import NO_BASE_RATE, Log
@@ -57,6 +58,7 @@ def fit(
     propensity: str | None = None,
     randomised: bool = False,
     no_effect: bool = False,
+    scores: str | Iterable[str] | None = None,
     model: str | None = None,
     candidates: Choices | None = None,
     select: str = "stack",
@@ -104,6 +106,8 @@ def fit(
         randomised: Every row had the same chances of each action. With neither this nor
             `propensity`, the chances are estimated, and there is no guarantee.
         no_effect: Your word that a column of the costs' actions did not change the outcomes.
+        scores: The column of another model's output, or one for each class. They are calibrated,
+            and no other column is an input. That model must never have seen these rows.
         model: Ship this one candidate, and not the stack.
         candidates: Names of built-in models, "default" for all that suit the table, and your own
             scikit-learn estimators: a list, or a dict by name.
@@ -150,6 +154,9 @@ def fit(
         raise InputError(
             f"--monotone can't be kept with {'--action' if logged else '--transfer-from'}"
         )
+    scored = tuple(dict.fromkeys(names(() if scores is None else scores)))
+    if scored and (logged or transfer_from is not None):
+        raise InputError(f"--scores can't go with {'--action' if logged else '--transfer-from'}")
     rate = None if base_rate is None else BaseRate.of(base_rate)
     source = load(transfer_from) if isinstance(transfer_from, str | os.PathLike) else transfer_from
     source = None if source is None else as_policy(source, "--transfer-from")
@@ -169,6 +176,7 @@ def fit(
             str(target), task, baseline, names(ignore), names(categorical), None if no_id else id
         )
         roles = replace(roles, classes=fitted_classes(choice.given), log=logged, text=names(text))
+        roles = replace(roles, scores=scored)
         plan = Planner.of(rows, given, roles, chosen, split, size).plan().of_real_rows(rate)
         if logged and plan.planner.base_rate:
             raise InputError(NO_BASE_RATE)
@@ -179,7 +187,7 @@ def fit(
 
         # Only fitting rows are searched. If they show dependence, the split is made again.
         usable, caveats = roles.usable(some, given), []
-        own = choice.own_columns(usable)
+        own = list(scored) or choice.own_columns(usable)
         design = plan.searched(usable if own is None else own)
         if own is not None and design.role == "input":  # there is no pooled form of a user's model
             caveats.append(f"It is for the same {design.group_names}; a new one may cost more.")
@@ -192,6 +200,12 @@ def fit(
             plan = plan.planner.under(design).plan()
         plan = plan.sized()
         choice = replace(choice, monotone=tuple(d.settled(plan.problem) for d in choice.monotone))
+        if scored:
+            given_scores.check_directions(choice.monotone, scored)
+            caveats += given_scores.caveats(plan.problem, scored)
+            if candidates is None and (choice.model is None or choice.monotone):
+                ways = given_scores.directions(plan.problem, scored, choice.monotone)
+                choice = replace(choice, monotone=ways)
         builder = Builder(plan, choice, cap, tuple(caveats), source, not no_id, progress)
         builder = replace(builder, limits=promises, by=by)
         policy = builder.policy()

@@ -141,6 +141,7 @@ class Plan:
         """The design with any groups and time that the fitting rows show."""
         design, problem = self.design, self.problem
         allowed = {name: name in self.planner.roles.categorical for name in usable}
+        scores = self.planner.roles.scores  # rows of one score are meant to be alike
         *heads, _ = self.planner.survey.to_search(self.split.fitting, self.planner.size)
         for inputs in (
             *(problem.inputs.of(head, problem.encoder) for head in heads),
@@ -149,7 +150,7 @@ class Plan:
             outcomes = problem.target.columns(problem.target.outcomes(inputs.table)[0])
             # The first rows span too little time to show a drift, or to rule one out.
             asked = replace(design, find_time=design.find_time and inputs is problem.inputs)
-            found = find_dependence(asked, inputs, outcomes, problem.identity, allowed)
+            found = find_dependence(asked, inputs, outcomes, problem.identity, allowed, scores)
             design = replace(found, find_time=design.find_time)
         return design
 

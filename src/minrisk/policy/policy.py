@@ -113,6 +113,7 @@ class Policy(Deciding):
         confidence: float | None = None,
         cap: float | None = None,
         baseline: str | None = None,
+        against: "Policy | str | os.PathLike[str] | None" = None,
         base_rate: BaseRateLike | None = None,
         limits: LimitsLike = (),
         by: str | None = None,
@@ -137,10 +138,15 @@ class Policy(Deciding):
         `fit`. Another base rate changes the bounds, and not the decisions. So do `limits`, which
         are checked beside the policy's own; `with_limits` changes the decisions to keep them. A
         model of a log needs another log, described as the fit's was unless you say otherwise.
+
+        `against` is an old policy, or its file. The certificate's `saving` is then over what that
+        would decide, on the rows that neither learned from.
         """
+        old = load(against) if isinstance(against, str | os.PathLike) else against
+        old = None if old is None else as_policy(old, "--against")
         given = confidence, cap, baseline, base_rate, by, all_new, id, groups, time, independent
         options = CertifyOptions(
-            *given, sample, scheduler, progress, action, propensity, randomised, no_effect
+            *given, sample, scheduler, progress, action, propensity, randomised, no_effect, old
         )
         with self._opened(data, loss, (*self.promises, *parse_limits(limits)), options) as own:
             new, rows, spec = own

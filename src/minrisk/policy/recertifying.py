@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.arrays import Mask
 from minrisk.certify.certificate import Certificate
+from minrisk.certify.champion import Champion, of_the_old_policy
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
 from minrisk.certify.new_rows import NewRows
 from minrisk.errors import InputError
@@ -45,6 +46,7 @@ class CertifyOptions:
     propensity: str | None = None
     randomised: bool = False
     no_effect: bool = False
+    against: Any = None  # a `Policy`, whose module imports this one
 
     def applied(
         self, top: Table, new: NewRows, spec: CertificateSpec
@@ -58,6 +60,7 @@ class CertifyOptions:
         spec = replace(
             spec, baseline=column(self.baseline, spec.baseline), by=column(self.by, spec.by)
         )
+        new = replace(new, fitted=new.fitted and new.fitted.for_table(top))
         if new.fitted is not None and self.id is not None:
             new = replace(
                 new, fitted=new.fitted.with_id(None if says_none(top, self.id) else self.id)
@@ -65,6 +68,12 @@ class CertifyOptions:
         if self.base_rate is not None:
             spec = replace(spec, base_rate=BaseRate.of(self.base_rate).settled(spec.target))
         word = declared_design(top, None, self.groups, self.time, None, self.independent)
+        if self.against is not None:
+            champion = self._champion(top)
+            champion.check(top, spec.target, new.log is not None)
+            new = replace(new, champion=champion, design=champion.grouping(new.design, top))
+            theirs = (f"Of the old policy: {said}" for said in champion.caveats)
+            spec = replace(spec, caveats=(*spec.caveats, *theirs))
         design = new.design.amended(word)
         if (new.design.grouped and not design.grouped) or (new.design.time and not design.time):
             said = "The fit saw groups or time; on your word, these rows have none."
@@ -72,6 +81,16 @@ class CertifyOptions:
         return replace(
             new, design=design, log=self._log(new.log), no_effect=new.no_effect or self.no_effect
         ), spec
+
+    def _champion(self, top: Table) -> Champion:
+        old = self.against
+        with of_the_old_policy():
+            if old.loss is None:
+                raise InputError("its file holds no loss, so what it would decide is unknown")
+            seen = (seen := old.seen_or(self.all_new)) and seen.for_table(top)
+            if seen is not None and self.id is not None and seen.indexes[0].ids is not None:
+                seen = seen.with_id(None if says_none(top, self.id) else self.id)
+            return Champion(old.decider, old.settled(None), old.design, seen, old.caveats)
 
     def _log(self, fitted: Log | None) -> Log | None:
         """The fit's, with whatever is given in its place."""
@@ -109,6 +128,11 @@ def set_limits(
     new: NewRows, rows: Stream, spec: CertificateSpec, loss: Any, original_rows: int
 ) -> tuple[Promised, Certificate, FittedRows | None]:
     """Prices that keep the spec's limits, their certificate, and the rows that are now spent."""
+    if new.champion is not None:
+        raise InputError(
+            "rows that set a policy's limits can't also prove its saving; set them first, with no "
+            "--against, and compare the saved policy on other rows"
+        )
     check_gives_beliefs(new.decider.main)
     survey, each = new.certifiers(rows, spec, loss, original_rows)
     # Where it is in doubt which rows are new, only those that surely are may choose.

@@ -43,6 +43,7 @@ def learn_more(
             "this model corrects its table's mix of classes to a base rate, and new rows would "
             "change that mix; fit it again on all the rows"
         )
+    seen = seen and seen.for_table(stream.first)
     # A pooled model learns nothing here, so a group that is new to it stays so.
     groups = () if decider.pooled else tuple(filter(stream.first.match, design.groups))
     design = SamplingDesign(groups, weight=design.weight)

@@ -21,8 +21,9 @@ from minrisk.losses import LossLike
 from minrisk.policy.policy import Policy, as_policy
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.row_index import RowIndex
-from minrisk.tables import Column, ReadOptions
+from minrisk.tables import Column, ReadOptions, Table
 from minrisk.tables.read import FROM_THE_FILE
+from minrisk.training.score_features import score_columns
 from minrisk.words import percent
 
 log = logging.getLogger("minrisk")
@@ -105,8 +106,10 @@ def watch(
         new, name = Totals(), ""
         try:
             for batch in batches(data, reading, set(now.stamps)):
-                name = batch.name
-                after, added = Monitor(rows, spec, checks).count(now.state, batch)
+                name, before = batch.name, now.state
+                if score_columns(policy.encoder) and not before.seen.tables:
+                    before = replace(before, seen=_index(policy, spec, design, batch.table))
+                after, added = Monitor(rows, spec, checks).count(before, batch)
                 stamps = (*now.stamps, batch.stamp) if batch.stamp else now.stamps
                 now, new, name = replace(now, state=after, stamps=stamps), new.plus(added), ""
                 if now.alarm_rows is None and after.evidence * (1 - spec.confidence) >= 1:
@@ -138,16 +141,22 @@ def watch(
     )
 
 
-def _index(policy: Policy, spec: CertificateSpec, design: SamplingDesign) -> RowIndex:
+def _index(
+    policy: Policy, spec: CertificateSpec, design: SamplingDesign, first: Table | None = None
+) -> RowIndex:
     """An empty index, on every column that a row's cost or its group depends on.
 
-    The fit's table tells whether rows repeat by chance, where small batches can't.
+    The fit's table tells whether rows repeat by chance, where small batches can't. Rows with scores
+    are told apart by the fit's other columns too, if the `first` batch has them.
     """
-    own = (*policy.encoder.columns, policy.target.column)
+    own, seen = (*policy.encoder.columns, policy.target.column), policy.seen
+    if first is not None and seen is not None:
+        seen = seen.for_table(first)
+        own = seen.indexes[0].key.columns
     more = [Column(name, "category") for name in design.groups]
     more += [Column(name, "number") for name in (design.weight, *spec.loss.columns) if name]
     columns = (*(c for c in more if c.name not in [each.name for each in own]), *own)
-    return RowIndex.empty(columns, policy.seen.indexes[0].identity if policy.seen else "none")
+    return RowIndex.empty(columns, seen.indexes[0].identity if seen else "none")
 
 
 def _limit(

@@ -23,6 +23,7 @@ class Readings(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class FittedRows:
     """`indexes` are of the fit and of each update. A row is new only if all of them say so.
+    A fit to scores has a spare index of those alone, for tables that lack its other columns.
 
     `groups` are the keys of the groups that were learned from, and `held_groups` of those that
     stood for new ones. `sources` are the rows of the models that this one transferred from.
@@ -34,6 +35,13 @@ class FittedRows:
     learned_unlabelled: bool = False
     sources: tuple["FittedRows", ...] = ()
 
+    def for_table(self, table: Table) -> Self:
+        """With the indexes of the fit's own columns, or the spare one if this table lacks those."""
+        own = [index for index in self.indexes if _names(index) == _names(self.indexes[0])]
+        spare = [index for index in self.indexes if index not in own]
+        whole = not spare or all(map(table.match, _names(own[0])))
+        return replace(self, indexes=tuple(own if whole else spare)) if spare else self
+
     def all_used(self) -> Self:
         """With the held-back rows, which set the bound, as spent as the fitted ones."""
         return replace(self, indexes=tuple(index.all_used() for index in self.indexes))
@@ -43,7 +51,8 @@ class FittedRows:
         known = self.groups
         if known is not None and groups is not None:
             known = np.union1d(known, groups[groups > 0])
-        return replace(self, indexes=(*self.indexes, index), groups=known)
+        alike = (own for own in self.indexes if _names(own) == _names(index))
+        return replace(self, indexes=(*alike, index), groups=known)
 
     def with_id(self, column: str | None) -> Self:
         """With the IDs in this column of a new table, on the user's word; None for no IDs."""
@@ -83,8 +92,9 @@ class FittedRows:
 
     def match_table(self, table: Table, labelled: Mask, trusting: bool = False) -> Readings:
         """`match`, for a table in memory."""
-        read, present = self.read(table, labelled), np.ones(len(table), bool)
-        return self.match(read, present, table.take(labelled), np.flatnonzero(labelled), trusting)
+        own = self.for_table(table)
+        read, present = own.read(table, labelled), np.ones(len(table), bool)
+        return own.match(read, present, table.take(labelled), np.flatnonzero(labelled), trusting)
 
     def check_unseen(self, table: Table) -> None:
         """Refuse a table for transfer if, as far as its columns tell, this model has seen it."""
@@ -103,6 +113,10 @@ class FittedRows:
                 "the model to transfer from learned from some of these rows, so they can neither "
                 "test it nor certify; use rows that it has not seen"
             )
+
+
+def _names(index: RowIndex) -> list[str]:
+    return [column.name for column in index.key.columns]
 
 
 def _with_id(index: RowIndex, column: str | None) -> RowIndex:

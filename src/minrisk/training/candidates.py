@@ -19,6 +19,7 @@ from minrisk.training import settings
 from minrisk.training.estimator_parts import reads_columns
 from minrisk.training.members import Member
 from minrisk.training.problem import Problem
+from minrisk.training.score_features import score_columns
 from minrisk.training.sklearn_adapter import SklearnAdapter
 
 NO_MODEL, RULE = "no model", "prediction rule"
@@ -27,6 +28,17 @@ EFFORTS = ("low", "normal", "high")
 
 # Each learns from unlabelled rows too, and is stacked only if it then beats its plain twin.
 SEMI_SUPERVISED = {f"em-{name}": name for name in ("naive-bayes", "lda", "qda")}
+
+# Enough for a few scores, whose link to the target is simple.
+_FOR_SCORES = (
+    "constant",
+    "linear",
+    "logistic",
+    "regression",
+    "splines",
+    "boosted-trees",
+    "count-trees",
+)
 
 Choices = Sequence[Any] | Mapping[str, Any]
 
@@ -76,6 +88,8 @@ def choose(
     known = {candidate.name: candidate for candidate in make(problem, level, textbook or level > 1)}
     if problem.monotone:
         known = _monotone(problem, known)
+    if scores := score_columns(problem.encoder):
+        known = _for_scores(problem, len(scores), known)
     for name, candidate in known.items():
         # Beyond the times that they have seen, a kernel falls back to the mean and curves run wild.
         if name.endswith(("gaussian-process", "splines", "network")):
@@ -130,6 +144,15 @@ def _monotone(problem: Problem, known: dict[str, Candidate]) -> dict[str, Candid
         if candidate.boosted and not candidate.member.estimator.linear_start:
             candidate.member.estimator.set_params(monotone=problem.signs("compact"))
             kept[name] = candidate
+    return kept
+
+
+def _for_scores(problem: Problem, scores: int, known: dict[str, Candidate]) -> dict[str, Candidate]:
+    """With a score for each class, one more candidate starts from those, and only rescales them."""
+    kept = {n: replace(c, suits=c.suits and n.endswith(_FOR_SCORES)) for n, c in known.items()}
+    if scores == len(problem.target.classes) > 2:
+        member = Member(models.TransferClassifier(scores))
+        kept["rescaled-scores"] = Candidate("rescaled-scores", BAYESIAN, member)
     return kept
 
 

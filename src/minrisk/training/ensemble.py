@@ -22,9 +22,11 @@ from minrisk.training.members import Member
 from minrisk.training.pooling import try_pool
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.problem import Problem
+from minrisk.training.score_features import score_columns
 
 SELECTIONS = ("stack", "k-fold", "holdout", "aic", "bic", "evidence")
 CRITERIA = ("aic", "bic", "evidence")
+_FOR_A_LINE = 10  # times the prior weight of any other calibration
 
 
 def check_selection(model: str | None, select: str, average: bool) -> None:
@@ -99,6 +101,8 @@ def _stacked(
     # A related model that the evidence backs knows more than these rows: it starts level with all.
     backed = [t.name == "transfer" and problem.related and t.fit().estimator.trust_ for t in pool]
     favour = np.where(list(map(bool, backed)), len(pool), 1.0)
+    if score_columns(problem.encoder):  # most scores need no more than a line on the right scale
+        favour *= [_FOR_A_LINE if t.name == "monotone-linear" else 1 for t in pool]
     weigh = partial(stacking_weights, prior_rows=prior_rows, favour=favour)
     shares = weigh(scores, w)
     pool = _narrowed(problem, pool, scores, shares)

@@ -90,9 +90,9 @@ class LossRange:
 
 @dataclass(frozen=True, eq=False)
 class Rival:
-    """Decisions to compare with: a baseline's, a log's, a constant or a rule on one column."""
+    """Decisions to compare with: a baseline's, a log's, a policy's, a constant or a rule."""
 
-    kind: Literal["baseline", "constant", "rule", "log"]
+    kind: Literal["baseline", "constant", "rule", "log", "policy"]
     choice: Any = None
 
     @property
@@ -105,7 +105,7 @@ class Rival:
         return f"always {label_key(self.choice)}" if self.kind == "constant" else self.kind
 
     def actions(self, data: LabelledData) -> Any:
-        if self.kind == "rule":
+        if self.kind in ("rule", "policy"):
             return self.choice.act(data.table)
         return data.baseline if self.kind == "baseline" else label_array([self.choice])
 

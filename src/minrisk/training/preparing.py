@@ -14,6 +14,7 @@ from minrisk.tables.inputs import Inputs
 from minrisk.training.data import LabelledData
 from minrisk.training.log import Log, added_by_decide
 from minrisk.training.problem import Problem
+from minrisk.training.score_features import with_scores
 from minrisk.training.screening import idle_date_parts
 from minrisk.training.target import Target
 from minrisk.words import counted
@@ -36,6 +37,7 @@ class ColumnRoles:
     classes: tuple[object, ...] = ()  # that a fitted estimator knows, though the rows may lack some
     log: Log | None = None
     text: tuple[str, ...] = ()
+    scores: tuple[str, ...] = ()  # of a model from elsewhere
 
     def check(self, table: Table, design: SamplingDesign) -> None:
         roles = {"baseline": self.baseline, "weight": design.weight, "group": design.unit}
@@ -47,6 +49,11 @@ class ColumnRoles:
         for role, column in (*roles.items(), *(("text", name) for name in self.text)):
             if column == self.target:
                 raise InputError(f"{listing([column])} can't be both the target and the {role}")
+        others = {self.target, *roles.values(), *self.ignore, *self.categorical, *self.text}
+        for name in self.scores:
+            table.require(name)
+            if name in others or table.is_index(name):
+                raise InputError(f"{listing([name])} can't be a score and have another role too")
 
     def usable(self, table: Table, design: SamplingDesign) -> list[str]:
         """The columns that a model may read, unless they name its groups."""
@@ -77,6 +84,7 @@ def prepare(
     read = [n for n in roles.usable(table, design) if n in learned or n not in design.groups]
     declared = {*roles.categorical, *learned}.intersection(read)
     schema = infer_schema(data.table, read, declared, roles.text)
+    schema = with_scores(schema, data.table, roles.scores) if roles.scores else schema
     encoder = Encoder.fit(data.table, schema)
     # Each group gets a column of its own, on which the linear models' priors shrink its effect.
     room = _MOST_DUMMY_CELLS // len(data)
@@ -97,6 +105,7 @@ def prepare(
         notes.append(f"{listing(flat)}: left out as constant, or nearly so")
     if unlinked := sorted(varied - set(encoder.inputs)):
         notes.append(f"{listing(unlinked)}: left out, as the dates show no link to the target")
+    notes = [] if roles.scores else notes  # the other columns only tell the rows apart
     unlabelled = None
     if target.has_classes and len(spare):
         spare = np.random.default_rng(seed).permutation(spare)[:_MOST_UNLABELLED]

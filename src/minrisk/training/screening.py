@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.arrays import Floats
 from minrisk.statistics.association import differ, follow, ranks, residuals, standardised
 from minrisk.tables import Encoded
+from minrisk.training.score_features import score_columns
 
 _DATE_PARTS = ("time", "weekday", "sine", "cosine", "hour")
 
@@ -39,8 +40,10 @@ def leaky_columns(encoded: Encoded, target: Floats, classes: bool) -> list[str]:
     variance = y.var(axis=0).sum()
     if classes and n - y.sum(axis=0).max() < 5:  # so few rows can lie side by side by chance
         return []
-    found = []
+    found, scores = [], score_columns(encoded)
     for feature, values in zip(encoded.features, encoded.compact[shuffled].T, strict=True):
+        if feature.column in scores:  # which are meant to, and have a caveat of their own
+            continue
         order = np.argsort(values, kind="stable")
         steps = np.sum(np.diff(y[order], axis=0) ** 2, axis=1)
         if feature.kind == "category":  # levels have no order, so only steps within one count
