@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from minrisk.errors import InputError, NotCertified
+    from minrisk.estimators import DecisionClassifier, DecisionRegressor, scorer
     from minrisk.forecasting import forecast
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
@@ -18,6 +19,8 @@ __all__ = [
     "Certificate",
     "CostMatrix",
     "Custom",
+    "DecisionClassifier",
+    "DecisionRegressor",
     "InputError",
     "NotCertified",
     "Policy",
@@ -33,11 +36,12 @@ __all__ = [
     "load",
     "read_table",
     "reduce",
+    "scorer",
     "watch",
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "structure", "policy", "forecasting")
+_HOMES = ("errors", "losses", "tables", "structure", "policy", "forecasting", "estimators")
 _PACKAGES = (
     "bounds",
     "diagnosis",

@@ -3,7 +3,8 @@
 from minrisk.certify.auditing import audit
 from minrisk.certify.certificate import Certificate, Promise, Saving, Scope
 from minrisk.certify.segments import Segment
-from minrisk.policy.fitting import adopt, fit
+from minrisk.policy.adopting import adopt
+from minrisk.policy.fitting import fit
 from minrisk.policy.policy import Policy, load
 from minrisk.policy.watching import watch
 from minrisk.rules.allocation import Allocation

@@ -34,7 +34,7 @@ from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays
 from minrisk.training.candidates import SEMI_SUPERVISED
 from minrisk.training.data import LabelledData
-from minrisk.training.given_scores import on_scores
+from minrisk.training.given_scores import on_scores, with_gaps_noticed
 from minrisk.training.log import logged_actions
 from minrisk.training.model import ModelChoice, Training, train
 from minrisk.training.predictor import Stack
@@ -172,7 +172,7 @@ class Builder:
         problem = on_scores(problem, planner.roles.scores) if planner.roles.scores else problem
         rows = rows & facts.labelled
         with deadline.within(seconds):
-            return train(
+            training = train(
                 problem,
                 self.choice,
                 planner.survey.stream,
@@ -182,6 +182,7 @@ class Builder:
                 planner.roles.log,
                 unit,
             )
+        return with_gaps_noticed(training) if planner.roles.scores else training
 
     def _sources(self) -> tuple[FittedRows, ...]:
         """The rows of every model that went into the source, none of which may be here."""

@@ -8,10 +8,6 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
-from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
-
 from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
 from minrisk.passes import Progress, deadline, one_thread
@@ -219,30 +215,3 @@ def fit(
     for note in policy.notes:
         log.info("%s", note)
     return policy
-
-
-def adopt(
-    estimator: Any,
-    data: Any,
-    target: str,
-    loss: LossLike | None = None,
-    *,
-    holdout: float = 0.75,
-    **options: Any,
-) -> Policy:
-    """Give decisions and a certificate to a scikit-learn estimator that is already fitted.
-
-    `data` must be rows that it has never seen. The estimator is not changed. The rows not held
-    back set the cap and a regressor's errors, and recalibrate its answers if that helps. Other
-    options are those of `fit`.
-    """
-    try:
-        check_is_fitted(estimator)
-    except (NotFittedError, TypeError):
-        raise InputError(
-            "adopt takes a fitted estimator; pass others to fit as candidates"
-        ) from None
-    name = type(estimator).__name__
-    options.setdefault("task", "classification" if hasattr(estimator, "classes_") else "regression")
-    frozen = {name: FrozenEstimator(estimator)}
-    return fit(data, target, loss, holdout=holdout, candidates=frozen, model=name, **options)

@@ -12,6 +12,7 @@ from minrisk.statistics.association import ranks
 from minrisk.tables import Column, Schema
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import quantities
+from minrisk.training.model import Training
 from minrisk.training.monotone import Direction
 from minrisk.training.problem import Problem
 from minrisk.training.score_features import score_encoder
@@ -50,6 +51,16 @@ def on_scores(problem: Problem, scores: tuple[str, ...]) -> Problem:
     inputs = Inputs.of(table, encoder)
     inputs = replace(inputs, encoded=replace(inputs.encoded, fitting=True))
     return replace(problem.reading(encoder, inputs), schema=Schema(tuple(columns)), notes=notes)
+
+
+def with_gaps_noticed(training: Training) -> Training:
+    """A model that learned what a missing score means keeps to that, and still gives a caution.
+
+    An imputer would take such a row for an ordinary one.
+    """
+    if (imputer := training.model.imputer) is None or not imputer.gap_shares.any():
+        return training
+    return replace(training, model=replace(training.model, imputer=None))
 
 
 def directions(

@@ -5,6 +5,7 @@ each keeps the score's order, and a probability of exactly 0 or 1 stays finite.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -36,9 +37,9 @@ def with_scores(schema: Schema, table: Table, scores: tuple[str, ...]) -> Schema
 
 
 def score_encoder(table: Table, columns: list[Column], classes: int) -> Encoder:
-    """Of the fitting rows. With a column for each of several classes, those come first, unscaled.
+    """Of the fitting rows. With a column for each of several classes, those are the first dense ones.
 
-    Each column's own value is a feature too, by which a missing or far score is noticed.
+    A column's first feature is its own value, by which a far or shifted score is noticed.
     """
     values = {column.name: quantities(table, column).values for column in columns}
     plain = []
@@ -49,11 +50,18 @@ def score_encoder(table: Table, columns: list[Column], classes: int) -> Encoder:
     every = np.concatenate(list(values.values()))
     unit = _unit(every[~np.isnan(every)])
     if classes == len(columns) > 2:
-        features = [_class_score(feature, unit) for feature in plain] + plain
+        features = [_copy(f, "range", dummies=0) for f in plain]
+        features += [*(_class_score(feature, unit) for feature in plain), *plain]
     else:
         features = [each for f in plain for each in (f, *_scales(f, values[f.column], classes))]
+    # A caution is for a gap that a feature has not learned from, so these learn from none.
+    features += [_copy(f, "gap", dummies=0, has_missing=False) for f in plain if f.has_missing]
     ranges = {name: outward(own) for name, own in values.items()}
     return Encoder(tuple(columns), tuple(features), ranges)
+
+
+def _copy(plain: Feature, use: str, **changes: Any) -> Feature:
+    return replace(plain, name=title(plain.column, use, set()), **changes)
 
 
 def _unit(values: Floats) -> float | None:
@@ -92,7 +100,7 @@ def _scales(plain: Feature, values: Floats, classes: int) -> list[Feature]:
         if feature is not None:
             made.append(replace(feature, knots=tuple(knots.tolist())))
     marked = any(feature.part == _LINK for feature in made)
-    return made if marked else [replace(plain, name=f"{plain.name} ({_LINK})", part=_LINK), *made]
+    return made if marked else [_copy(plain, _LINK, part=_LINK), *made]
 
 
 def _rank_knots(ordered: Floats) -> Floats:

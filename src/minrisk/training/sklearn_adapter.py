@@ -14,6 +14,7 @@ from minrisk.errors import InputError, listing
 from minrisk.labels import label_array
 from minrisk.selection import Fold
 from minrisk.tables import Schema, Table
+from minrisk.training.class_codes import check_codes
 from minrisk.training.estimator_inputs import Framing, framings
 from minrisk.training.estimator_parts import weighs_classes
 from minrisk.training.recalibration import Recalibration, recalibrate
@@ -81,6 +82,8 @@ class SklearnAdapter:
         place = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
         w, truth = weights[scored], y[scored]
         self.fitted = self._fitted(X, y, weights, slice(None))
+        if self.frozen and "classes_" in vars(self.estimator):  # labels that `adopt` gave its codes
+            check_codes(self.estimator.classes_, self.target.classes, answers, truth)
         if self.target.has_classes and not hasattr(self.estimator, "predict_proba"):
             self.confusion = answers.T @ (np.eye(answers.shape[1])[truth] * w[:, None]) + 0.5
             answers = self._smoothed(answers)
