@@ -137,6 +137,7 @@ def test_a_saving_that_the_rows_cannot_vouch_for_is_not_proven(cause, new, old, 
     assert cause in verdict(certificate)
 
 
+@pytest.mark.long
 def test_on_a_log_the_saving_is_doubly_robust():
     def log(n, seed):
         rng = np.random.default_rng(seed)
@@ -194,6 +195,7 @@ def test_the_command_exits_with_the_verdict(new, old, loans, tmp_path, monkeypat
     found = json.loads(said.out)
     assert (status, found["certified"], found["saving"]["proven"]) == (1, False, True)
     assert [run("new", "bare", *more)[0] for more in ([], ["--all-new"])] == [2, 0]
-    assert run("new", "old", "--watch")[0] == 2
-    assert run("new", "old", "-o", "out", "--limit", "share(decision=decline) <= 0.9")[0] == 2
+    for more, cause in [(["--watch"], "leave out --against"), (["-o", "out"], "save that first")]:
+        status, said = run("new", "old", *more)
+        assert (status, cause in said.err) == (2, True)
     assert not (tmp_path / "out").exists()

@@ -52,6 +52,7 @@ def test_the_classifier_is_fit_under_another_name(Xy):
         assert list(model.predict(X.to_numpy())) == list(decided["decision"])
 
 
+@pytest.mark.long
 def test_a_search_tunes_the_regressor_in_a_pipeline(sales):
     table = sales(200)
     X, y = table.drop("y").to_numpy(), table["y"].to_numpy()

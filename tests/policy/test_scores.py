@@ -52,6 +52,7 @@ def test_the_rows_say_which_column_is_which_class(caplog):
     assert [record for record in caplog.records if record.levelname == "WARNING"] == []
 
 
+@pytest.mark.long
 def test_a_predicted_number_gets_its_bias_and_its_errors_learned():
     rng = np.random.default_rng(0)
     guess = rng.uniform(10, 20, 400)

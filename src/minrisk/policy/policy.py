@@ -161,6 +161,11 @@ class Policy(Deciding):
 
         With none, it has the same ones, under any new `loss`. Other options are those of `certify`.
         """
+        if options.get("against") is not None:
+            raise InputError(
+                "--against judges a model as it is, and -o (with_limits) makes another; save that "
+                "first, and compare it on other rows"
+            )
         if not (promises := parse_limits(limits) or self.promises):
             raise InputError("this model has no limits to set again; give some with --limit")
         plain = replace(

@@ -128,11 +128,6 @@ def set_limits(
     new: NewRows, rows: Stream, spec: CertificateSpec, loss: Any, original_rows: int
 ) -> tuple[Promised, Certificate, FittedRows | None]:
     """Prices that keep the spec's limits, their certificate, and the rows that are now spent."""
-    if new.champion is not None:
-        raise InputError(
-            "rows that set a policy's limits can't also prove its saving; set them first, with no "
-            "--against, and compare the saved policy on other rows"
-        )
     check_gives_beliefs(new.decider.main)
     survey, each = new.certifiers(rows, spec, loss, original_rows)
     # Where it is in doubt which rows are new, only those that surely are may choose.

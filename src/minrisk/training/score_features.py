@@ -37,7 +37,7 @@ def with_scores(schema: Schema, table: Table, scores: tuple[str, ...]) -> Schema
 
 
 def score_encoder(table: Table, columns: list[Column], classes: int) -> Encoder:
-    """Of the fitting rows. With a column for each of several classes, those are the first dense ones.
+    """Of the fitting rows. With a score for each of several classes, those are first in `dense`.
 
     A column's first feature is its own value, by which a far or shifted score is noticed.
     """
