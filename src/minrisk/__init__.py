@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "structure", "policy", "forecasting")
+_HOMES = ("errors", "losses", "tables", "policy", "structure", "forecasting")
 _PACKAGES = (
     "bounds",
     "diagnosis",

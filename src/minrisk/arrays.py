@@ -1,5 +1,6 @@
-"""Names for the array types that every package passes around."""
+"""Names for the array types that every package passes around, and a few quick steps on them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,30 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def clipped(values: Array, low: Array | float, high: Array | float) -> Array:
+    """As `np.clip`, whose checks take longer than the work on one row."""
+    found = np.maximum(values, low)
+    return np.minimum(found, high, out=found if found.ndim else None)
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """As SciPy's along the last axis, and for the same reason."""
+    shifted = logits - np.maximum.reduce(logits, axis=-1, keepdims=True)
+    shifted -= np.log(np.add.reduce(np.exp(shifted), axis=-1, keepdims=True))
+    return shifted
+
+
+def with_ones(X: Floats) -> Floats:
+    """A column of ones, then these."""
+    Z = np.empty((len(X), X.shape[1] + 1))
+    Z[:, 0], Z[:, 1:] = 1, X
+    return Z
+
+
+def by_blocks(work: Callable[[Array], Array], X: Array, size: int) -> Array:
+    """The result for all the rows, from at most `size` of them at a time."""
+    if len(X) <= size:
+        return work(X)
+    return np.concatenate([work(X[start : start + size]) for start in range(0, len(X), size)])

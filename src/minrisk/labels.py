@@ -31,6 +31,9 @@ def label_key(label: object) -> str:
     return whole[1] if whole else text
 
 
+_known_key = functools.lru_cache(4096, typed=True)(label_key)
+
+
 def truths(keys: Collection[str]) -> dict[str, str]:
     """Those of a column's keys that stand for true or false, each as "1" or "0".
 
@@ -43,17 +46,16 @@ def truths(keys: Collection[str]) -> dict[str, str]:
 
 def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     """Where each value stands among `labels`, or -1."""
-    by_key = {label_key(label): place for place, label in enumerate(labels)}
+    by_key = {_known_key(label): place for place, label in enumerate(labels)}
     array = values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object)
-    find = functools.lru_cache(maxsize=None, typed=True)(lambda v: by_key.get(label_key(v), -1))
-    found = np.fromiter(map(find, array.ravel().tolist()), np.intp, array.size)
-    return found.reshape(array.shape)
+    found = [by_key.get(key, -1) for key in map(_known_key, array.ravel().tolist())]
+    return np.array(found, np.intp).reshape(array.shape)
 
 
 def matching_positions(values: ArrayLike, labels: Collection[object]) -> Ints:
     """As `positions`, but true and false also match in any spelling."""
     places = positions(values, labels)
-    if np.any(places < 0):
+    if np.count_nonzero(places < 0):
         places = np.where(places < 0, _truth_positions(values, labels), places)
     return places
 

@@ -9,7 +9,8 @@ import numpy as np
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.bounds import best_rule
 from minrisk.bounds.rules import BestRule
-from minrisk.certify.segments import Segment, fewest, segment_bounds, segments_of, tallies
+from minrisk.certify.segment_bounds import fewest, segment_bounds, tallies
+from minrisk.certify.segments import Segment, segments_of
 from minrisk.certify.summaries import UnitTotals
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.marks import mark_columns

@@ -10,7 +10,8 @@ from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.bounds import hoeffding_margin
 from minrisk.bounds.rules import BestRule, Lead
 from minrisk.certify.scores import LoggedRows, Scores
-from minrisk.certify.segments import Segment, fewest, segment_bounds, segments_of, tallies
+from minrisk.certify.segment_bounds import fewest, segment_bounds, tallies
+from minrisk.certify.segments import Segment, segments_of
 from minrisk.certify.summaries import UnitTotals
 from minrisk.errors import InputError
 from minrisk.labels import label_array, positions

@@ -16,7 +16,7 @@ from minrisk.certify.case import Case, Claim, Classes, Decisions, class_means, c
 from minrisk.certify.logged import LoggedCost, LoggedSaving
 from minrisk.certify.promises import Promises
 from minrisk.certify.savings import Saving, ScopedSavings
-from minrisk.certify.segments import Segments
+from minrisk.certify.segment_bounds import Segments
 from minrisk.certify.summaries import Summary, UnitTotals
 from minrisk.errors import InputError
 from minrisk.losses import Loss

@@ -1,16 +1,18 @@
 """How many decisions a column of segments changes."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from minrisk.certify.case import Case
 from minrisk.rules.segments import with_other_values
 from minrisk.tables import Table
 from minrisk.tables.sampling import uniform
 from minrisk.training.data import LabelledData
 from minrisk.training.target import Target
+
+if TYPE_CHECKING:
+    from minrisk.certify.case import Case
 
 _ROWS = 2000
 _VALUES = 6
@@ -28,7 +30,7 @@ class Influence:
     shift: float | None
 
     @classmethod
-    def of(cls, case: Case, target: Target, sample: Table) -> Self | None:
+    def of(cls, case: "Case", target: Target, sample: Table) -> Self | None:
         """None unless the model, the costs or a promise reads the case's column of segments."""
         decider, loss = case.decider, case.loss
         read = [*decider.main.encoder.inputs, *loss.columns, *decider.promises(loss).columns]

@@ -14,7 +14,7 @@ from minrisk.certify.case import Case, ErrorShares, class_means, class_sums
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.claims import claims
 from minrisk.certify.influence import Influence
-from minrisk.certify.segments import absent_segments
+from minrisk.certify.segment_bounds import absent_segments
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, positions
 from minrisk.losses import Loss

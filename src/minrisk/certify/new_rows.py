@@ -12,7 +12,7 @@ from minrisk.certify.case import Case
 from minrisk.certify.certificate import Certificate
 from minrisk.certify.issuing import CertificateSpec, Certifier, with_remark
 from minrisk.certify.promises import check_covered, check_limits
-from minrisk.certify.segments import check_segments
+from minrisk.certify.segment_bounds import check_segments
 from minrisk.errors import InputError, listing
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider

@@ -234,6 +234,8 @@ def shares(weights: ArrayLike, what: str) -> Floats:
 
 def pick(table: Array, index: Array) -> Array:
     """`table[..., index]`, with `index` broadcast against the leading axes."""
+    if table.ndim == 2 and index.shape == table.shape[:1]:
+        return table[np.arange(len(table)), index]
     shape = np.broadcast_shapes(table.shape[:-1], index.shape)
     spread = np.broadcast_to(table, shape + table.shape[-1:])
     return np.take_along_axis(spread, np.broadcast_to(index, shape)[..., None], -1)[..., 0]

@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
-from minrisk.arrays import Array, Floats, Ints
+from minrisk.arrays import Array, Floats, Ints, log_softmax
 from minrisk.distributions.base import LEVEL_SLACK, Distribution, log, pick, shares
 from minrisk.distributions.empirical import Empirical
 from minrisk.errors import InputError, listing
@@ -23,11 +22,13 @@ class Categorical(Distribution):
     discrete = True
 
     def __init__(self, probabilities: ArrayLike, classes: Iterable[object] | None = None) -> None:
-        self.probabilities = shares(probabilities, "probabilities")
+        chances = shares(probabilities, "probabilities")
         if not np.allclose(np.sum(probabilities, axis=-1), 1, atol=1e-4):
             raise InputError("probabilities must sum to 1")
-        self.log_probabilities = log(self.probabilities)
-        count = self.probabilities.shape[-1]
+        self._keep(chances, log(chances), classes)
+
+    def _keep(self, chances: Floats, logs: Floats, classes: Iterable[object] | None) -> None:
+        self.probabilities, self.log_probabilities, count = chances, logs, chances.shape[-1]
         self.classes = label_array(range(count) if classes is None else classes)
         if len(self.classes) != count:
             raise InputError(f"{count} probabilities were given for {len(self.classes)} classes")
@@ -35,9 +36,11 @@ class Categorical(Distribution):
     @classmethod
     def from_logits(cls, logits: ArrayLike, classes: Iterable[object] | None = None) -> Self:
         """From logs of probabilities, up to a constant. `logpdf` keeps those too small for exp."""
-        log_probabilities = special.log_softmax(np.asarray(logits, dtype=float), axis=-1)
-        made = cls(np.exp(log_probabilities), classes)
-        made.log_probabilities = log_probabilities
+        chances = np.exp(logs := log_softmax(np.asarray(logits, dtype=float)))
+        if np.count_nonzero(np.isnan(logs)):
+            raise InputError("probabilities must be a list of finite numbers, none below 0")
+        made = cls.__new__(cls)
+        made._keep(chances / np.add.reduce(chances, axis=-1, keepdims=True), logs, classes)
         return made
 
     def __repr__(self) -> str:

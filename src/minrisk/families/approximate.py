@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Multivariate
@@ -60,9 +61,9 @@ def climb(f: LogDensity, start: Floats, units: Floats | None = None) -> Floats:
 
     simplex = 0.1 * np.eye(len(start) + 1, len(start), -1)
     options = {"initial_simplex": simplex, "xatol": 1e-7, "fatol": 1e-9, "adaptive": len(start) > 2}
-    x = optimize.minimize(cost, simplex[0], method="Nelder-Mead", options=options).x
+    x = scipy.optimize.minimize(cost, simplex[0], method="Nelder-Mead", options=options).x
     with np.errstate(all="ignore"):
-        polished = optimize.minimize(cost, x, jac="3-point", method="BFGS").x
+        polished = scipy.optimize.minimize(cost, x, jac="3-point", method="BFGS").x
     return start + root @ (polished if cost(polished) < cost(x) else x)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -26,7 +26,10 @@ class Gamma(Smooth):
         gap = w @ deviance(mean, y, y - mean) / mean  # the right side, as a sum of terms above 0
         self.require_spread(len(y) > 1 and gap > 0)
         # 1 / 2k < log k - ψ(k) < 1 / k
-        k = optimize.brentq(lambda c: digamma_less_log(c / gap) + gap, 0.4, 1.1, xtol=1e-15) / gap
+        k = (
+            scipy.optimize.brentq(lambda c: digamma_less_log(c / gap) + gap, 0.4, 1.1, xtol=1e-15)
+            / gap
+        )
         return {"shape": k, "scale": mean / k}
 
     def distribution(self, p: Parameters) -> distributions.Gamma:

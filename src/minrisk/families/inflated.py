@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions import ZeroInflated
@@ -62,7 +62,7 @@ def _split(rows: Tally, mean: float, above_zero: Callable[[float], float]) -> Pa
     if seen >= above_zero(mean):
         return {"rate": mean, "zero_share": 0.0}
     # The rate is mean / kept, where kept is the share of rows that are not extra zeros.
-    kept = optimize.brentq(lambda k: k * above_zero(mean / k) - seen, seen / 2, 1, xtol=1e-15)
+    kept = scipy.optimize.brentq(lambda k: k * above_zero(mean / k) - seen, seen / 2, 1, xtol=1e-15)
     return {"rate": mean / kept, "zero_share": 1 - kept}
 
 

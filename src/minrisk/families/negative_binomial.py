@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -52,7 +52,7 @@ def best_size(log_likelihood: Callable[[float], float], rate: float) -> float:
     best = int(np.argmax([log_likelihood(size) for size in np.exp(grid)]))
     if best == len(grid) - 1:
         return float(np.exp(grid[-1]))
-    found = optimize.minimize_scalar(
+    found = scipy.optimize.minimize_scalar(
         lambda t: -log_likelihood(np.exp(t)),
         bounds=(grid[max(best - 1, 0)], grid[best + 1]),
         options={"xatol": 1e-9},

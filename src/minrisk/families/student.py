@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -54,7 +55,8 @@ class StudentT(Smooth):
         )
         options = {"ftol": 1e-14, "gtol": 1e-9}
         found = [
-            optimize.minimize(cost, x, jac=True, bounds=bounds, options=options) for x in starts
+            scipy.optimize.minimize(cost, x, jac=True, bounds=bounds, options=options)
+            for x in starts
         ]
         x = min(found, key=lambda each: each.fun).x
         return {"df": np.exp(x[0]), "loc": centre + unit * x[1], "scale": unit * np.exp(x[2])}

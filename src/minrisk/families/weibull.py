@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -29,7 +30,7 @@ class Weibull(Smooth):
             k = np.exp(t) / z[-1]
             return special.softmax(k * z + np.log(w)) @ z * k - 1
 
-        k = np.exp(optimize.brentq(slope, -1, 50, xtol=1e-14)) / z[-1]
+        k = np.exp(scipy.optimize.brentq(slope, -1, 50, xtol=1e-14)) / z[-1]
         return {"shape": k, "scale": top * np.exp(special.logsumexp(k * logs, b=w) / k)}
 
     def distribution(self, p: Parameters) -> distributions.Weibull:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module, resources
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,14 @@ from minrisk import storage
 from minrisk.atomic import is_stream, locked, replacing
 from minrisk.errors import InputError, listing
 from minrisk.passes import one_thread
-from minrisk.policy import Policy
+from minrisk.policy.policy import Policy
 from minrisk.rules import cautions
-from minrisk.splits.fitted_rows import FittedRows
-from minrisk.structure.base import Structure
 from minrisk.tables import ReadOptions, Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.source import Source
-from minrisk.training.sklearn_adapter import SklearnAdapter
+
+if TYPE_CHECKING:
+    from minrisk.splits.fitted_rows import FittedRows
 
 log = logging.getLogger("minrisk")
 
@@ -36,7 +36,7 @@ class PrivateFile:
     """The `rows` that a model learned from. `model` is the digest of that model's file."""
 
     model: str
-    rows: FittedRows
+    rows: "FittedRows"
 
 
 @cache
@@ -79,6 +79,8 @@ def private_path(path: str | os.PathLike[str]) -> Path:
 
 def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool) -> None:
     """Write the model file and its private file. Neither replaces another until both are whole."""
+    from minrisk.training.sklearn_adapter import SklearnAdapter
+
     members = [pair for model in policy.decider.models for pair in model.predictor.members.items()]
     if own := {name for name, member in members if isinstance(member.estimator, SklearnAdapter)}:
         raise InputError(
@@ -116,7 +118,7 @@ def _is_declared(kind: type) -> bool:
     return (record := schema(kind.__name__)) is not None and record.kind is kind
 
 
-def _fitted_rows(path: Path, model: str) -> FittedRows | None:
+def _fitted_rows(path: Path, model: str) -> "FittedRows | None":
     if not path.is_file():
         return None
     if isinstance(found := read(path), PrivateFile) and found.model == model:
@@ -149,7 +151,7 @@ def _try_out(model: Any) -> None:
         repr(model)
         if isinstance(model, Policy):
             row, loss = (
-                _blank_rows(
+                _blank_row(
                     *(n for m in model.decider.models for n in m.encoder.inputs), model.target.name
                 ),
                 model.target.settle(model.loss),
@@ -157,7 +159,7 @@ def _try_out(model: Any) -> None:
             model.decider.knows(row)
             model.decider.promises(loss).columns  # noqa: B018
             for each in model.decider.models:
-                columns = dict.fromkeys(loss.columns, np.ones(2))
+                columns = dict.fromkeys(loss.columns, np.ones(1))
                 each.predictor.act(inputs := Inputs.of(row, each.encoder), loss, columns)
                 if each.effects is not None:
                     actions = each.effects.logging.actions
@@ -165,13 +167,13 @@ def _try_out(model: Any) -> None:
                 list(cautions.of_amounts(each, columns))
                 if each.imputer is not None:
                     each.imputer.filled(inputs, each.imputer.unknown(inputs.encoded))
-        elif isinstance(model, Structure):
-            model.decided(_blank_rows(*model.columns), notes=False)
+        elif hasattr(model, "decided"):  # a clustering or a reduction
+            model.decided(_blank_row(*model.columns), notes=False)
 
 
-def _blank_rows(*names: str) -> Table:
-    """Rows that are read without starting Polars' threads, which a later fork would lose."""
-    blank = pl.Series([None, None], dtype=pl.String)
+def _blank_row(*names: str) -> Table:
+    """A row that is read without starting Polars' threads, which a later fork would lose."""
+    blank = pl.Series([None], dtype=pl.String)
     return Table.of(Source(pl.DataFrame(dict.fromkeys(names, blank)), ReadOptions()))
 
 
@@ -181,7 +183,7 @@ def load_fitted(path: str | os.PathLike[str], use: str) -> Any:
 
 def as_fitted(model: Any, path: str | os.PathLike[str], use: str) -> Any:
     """Refuse a bandit for a `use` that needs a model fitted to a table."""
-    if not isinstance(model, Policy | Structure):
+    if not hasattr(model, "decided"):
         raise InputError(
             f"{use} needs a model fitted to a table, and {os.fspath(path)!r} holds one that "
             f"learns by acting ({type(model).__name__}); use it from Python, with minrisk.load"

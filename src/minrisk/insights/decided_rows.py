@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
 from minrisk.splits.units import Units
 from minrisk.tables.inputs import Inputs
-from minrisk.training.cross_validation import CVResult
 from minrisk.training.data import LabelledData
 from minrisk.training.predictor import Rule
-from minrisk.training.problem import Problem
+
+if TYPE_CHECKING:
+    from minrisk.training.cross_validation import CVResult
+    from minrisk.training.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class DecidedRows:
 
     @classmethod
     def held_back(
-        cls, problem: Problem, decider: Decider, data: LabelledData, units: Units
+        cls, problem: "Problem", decider: Decider, data: LabelledData, units: Units
     ) -> Self:
         predictor = decider.main.predictor
         kept, loss = _some(len(data), problem), problem.loss
@@ -46,7 +48,7 @@ class DecidedRows:
         return cls(loss, data, inputs, units, actions, [dist])
 
     @classmethod
-    def out_of_fold(cls, problem: Problem, shipped: CVResult, most: int | None = None) -> Self:
+    def out_of_fold(cls, problem: "Problem", shipped: "CVResult", most: int | None = None) -> Self:
         kept = _some(len(problem.scored), problem, most)
         rows, dists, start = problem.scored[kept], [], 0
         for dist in shipped.dists or []:
@@ -74,7 +76,7 @@ class DecidedRows:
         return float(np.average(values, weights=self.units.weights))
 
 
-def _some(rows: int, problem: Problem, most: int | None = None) -> Ints:
+def _some(rows: int, problem: "Problem", most: int | None = None) -> Ints:
     """All the rows, or `most` at random; by default, as many as are quick to work through."""
     slow = problem.loss.takes is None or problem.target.censored  # these take quadrature
     most = most or (500 if slow else 20_000 if problem.target.has_classes else 3000)

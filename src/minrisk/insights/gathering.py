@@ -1,7 +1,7 @@
 """All of a policy's insights, from the rows that judge it best."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from minrisk.insights.sensitivity import Sensitivity
 from minrisk.insights.tallies import Comparison, Coverage, Crosstab
 from minrisk.labels import label_array, positions
 from minrisk.training.model import Model
-from minrisk.training.problem import Problem
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Insights:
 
 
 def gather(
-    problem: Problem, model: Model, sample: DecidedRows, held_back: bool, fair: bool
+    problem: "Problem", model: Model, sample: DecidedRows, held_back: bool, fair: bool
 ) -> Insights | None:
     """The insights from these rows. `fair` says that they can show what rivals would have cost."""
     classes, rng = problem.target.classes, np.random.default_rng([problem.seed, 3])

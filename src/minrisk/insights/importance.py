@@ -1,7 +1,7 @@
 """Which columns matter: how much worse the decisions get when each is shuffled."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import narwhals as nw
 import numpy as np
@@ -12,7 +12,9 @@ from minrisk.tables import Encoded, read_table
 from minrisk.tables.inputs import Inputs
 from minrisk.training.data import LabelledData
 from minrisk.training.predictor import Rule, Stack
-from minrisk.training.problem import Problem
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 _MOST_COLUMNS = 24
 _MOST_CELLS = 4_000_000
@@ -32,7 +34,7 @@ class Importance:
     def of(
         cls,
         sample: DecidedRows,
-        problem: Problem,
+        problem: "Problem",
         predictor: Stack | Rule,
         rng: np.random.Generator,
     ) -> Self | None:
@@ -59,13 +61,13 @@ class Importance:
         return cls(measure, columns, rise[order], error[order], len(np.unique(rows)))
 
 
-def _budget(problem: Problem) -> int:
+def _budget(problem: "Problem") -> int:
     """How many rows to predict in all: a small part of the fit's own work."""
     rows = max((4 if problem.target.has_classes else 2) * min(len(problem), 2000), 1200)
     return int(max(min(rows, _MOST_CELLS / len(problem.inputs.encoded.dense_sources)), 200))
 
 
-def _likeliest(problem: Problem, most: int) -> list[str]:
+def _likeliest(problem: "Problem", most: int) -> list[str]:
     """The columns most correlated with the target in the fitting rows, in the table's order."""
     encoded = problem.inputs.encoded
     names = list(dict.fromkeys(feature.column for feature in encoded.features))
@@ -111,7 +113,7 @@ def _copies(
 
 
 def _scores(
-    problem: Problem, predictor: Stack | Rule, inputs: Inputs, data: LabelledData
+    problem: "Problem", predictor: Stack | Rule, inputs: Inputs, data: LabelledData
 ) -> dict[str, Floats]:
     """Each row's cost and log loss, where they can be had quickly and are finite."""
     loss, target = problem.loss, problem.target

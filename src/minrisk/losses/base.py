@@ -51,10 +51,14 @@ class Loss(ABC):
     def expected(self, action: ArrayLike, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected loss of any action."""
 
+    def least(self, dist: Distribution, rows: Rows | None = None) -> tuple[Array, Floats]:
+        """`best`, and its `expected` loss."""
+        action = self.best(dist, rows)
+        return action, self.expected(action, dist, rows)
+
     def decide(self, dist: Distribution, rows: Rows | None = None) -> Decision:
         """The best action and its expected loss: arrays, or plain values for one distribution."""
-        action = self.best(dist, rows)
-        pair = np.asarray(action), np.asarray(self.expected(action, dist, rows))
+        pair = map(np.asarray, self.least(dist, rows))
         return Decision(*(x.item() if x.ndim == 0 else x for x in pair))
 
     def best_constant(self, y: Floats, weights: Floats, rows: Rows | None = None) -> Any:
@@ -171,5 +175,5 @@ def read_columns(names: Sequence[str], rows: Rows | None) -> dict[str, Floats]:
 
 def cheapest(expected: Floats) -> Ints:
     """The place of the least cost on the last axis. Ties, rounding aside, go to the first."""
-    least = expected.min(axis=-1, keepdims=True)
-    return np.argmax(expected <= least + 1e-12 * np.abs(least), axis=-1)
+    least = np.minimum.reduce(expected, axis=-1, keepdims=True)
+    return (expected <= least + 1e-12 * np.abs(least)).argmax(axis=-1)

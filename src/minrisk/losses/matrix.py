@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Array, Floats, Ints
+from minrisk.arrays import Array, Floats, Ints, clipped
 from minrisk.distributions import Categorical, Distribution
 from minrisk.distributions.base import pick
 from minrisk.errors import InputError, listing
@@ -97,7 +97,7 @@ class CostMatrix(Loss):
     def nodes(self) -> list[list[expression.Node]]:
         return [[expression.parse(c) if isinstance(c, str) else c for c in r] for r in self.cells]
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         read = (name for row in self.nodes for node in row for name in expression.names(node))
         return tuple(dict.fromkeys(read))
@@ -151,7 +151,15 @@ class CostMatrix(Loss):
     def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
         return self._table(rows)[..., self.require(classes)]
 
+    @cached_property
+    def _fixed(self) -> Floats | None:
+        """The table, if it is the same on every row."""
+        return None if self.columns else self._evaluated(None)
+
     def _table(self, rows: Rows | None) -> Floats:
+        return self._evaluated(rows) if self._fixed is None else self._fixed
+
+    def _evaluated(self, rows: Rows | None) -> Floats:
         columns = read_columns(self.columns, rows)
         values = [expression.evaluate(node, columns) for row in self.nodes for node in row]
         flat = np.stack(np.broadcast_arrays(*values), axis=-1)
@@ -162,7 +170,7 @@ class CostMatrix(Loss):
 
     def _defined(self, rows: Rows | None) -> Floats:
         table = self._table(rows)
-        if not np.isfinite(table).all():
+        if table is not self._fixed and not np.isfinite(table).all():
             raise InputError(
                 f"a cost has no value in row {np.argmax(self.undefined(rows)) + 1}: "
                 f"{listing(self.columns)} is missing there, or a divisor is 0"
@@ -178,19 +186,23 @@ class CostMatrix(Loss):
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected cost of every action, on the last axis."""
         if isinstance(dist, Categorical):
-            own = dict(zip(self.require(dist.classes).tolist(), dist.classes, strict=True))
-            labels = [label_array([own.get(k, o)]) for k, o in enumerate(self.outcomes)]
-            chance = np.stack([dist.pdf(label.reshape(())) for label in labels], -1)
+            places = find_labels(dist.classes, self.outcomes, "outcome")
+            table, chance = self._defined(rows).take(places, axis=-1), dist.probabilities
         elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
             chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)
+            if np.any(chance.sum(axis=-1) < 1 - 1e-9):
+                known = listing(self.outcomes)
+                raise InputError(f"outcomes other than the costs' {known} can happen")
+            table = self._defined(rows)
         else:
             raise InputError("a cost table needs a distribution over its outcomes")
-        if np.any(chance.sum(axis=-1) < 1 - 1e-9):
-            raise InputError(f"outcomes other than the costs' {listing(self.outcomes)} can happen")
-        table = self._defined(rows)
         # Chances add up to 1 only roughly, and a flat cost of 50 must come out as 50.
-        mean = np.sum(table * chance[..., None, :], axis=-1)
-        return np.clip(mean, table.min(axis=-1), table.max(axis=-1))
+        mean = np.add.reduce(table * chance[..., None, :], axis=-1)
+        return clipped(mean, np.minimum.reduce(table, axis=-1), np.maximum.reduce(table, axis=-1))
+
+    def least(self, dist: Distribution, rows: Rows | None = None) -> tuple[Array, Floats]:
+        place = cheapest(each := self.expected_by_action(dist, rows))
+        return self.actions()[place], pick(each, place)
 
     def best(self, dist: Distribution, rows: Rows | None = None) -> Array:
         return self.actions()[cheapest(self.expected_by_action(dist, rows))]
@@ -213,7 +225,7 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
 
 def find_labels(values: ArrayLike, labels: list[Any], what: str) -> Ints:
     places = matching_positions(values, labels)
-    if np.any(places < 0):
+    if np.count_nonzero(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
         raise InputError(
             f"the costs lack the {what} {listing(absent)}; they have {listing(labels)}"

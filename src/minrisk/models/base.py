@@ -1,25 +1,35 @@
 """What the estimators share: input checks, and predictions read off a distribution."""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeGuard
+from collections.abc import Callable
+from copy import copy
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeGuard, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, get_tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator as _Base
+    from sklearn.utils import Tags
+else:
+    _Base = object
 
-def _sound(values: Any, dimensions: int) -> TypeGuard[Floats]:
+T = TypeVar("T")
+
+
+def _sound(values: Any, dimensions: int, missing: bool = False) -> TypeGuard[Floats]:
     """Finite floats need none of scikit-learn's checks, which take longer than a linear fit."""
     if type(values) is not np.ndarray or values.dtype != np.float64 or values.ndim != dimensions:
         return False
-    return bool(values.size and np.isfinite(values).all())
+    if missing:
+        return bool(values.size) and not np.count_nonzero(np.isinf(values))
+    return 0 < values.size == np.count_nonzero(np.isfinite(values))
 
 
 def checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:
@@ -33,14 +43,73 @@ def checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:
     return weights
 
 
-class Estimator(BaseEstimator):
+class Derived(Generic[T]):
+    """A property that is worked out once for each fit, which sets the attribute `source` anew.
+
+    It is kept apart from the estimator, which predicting must leave as it is.
+    """
+
+    def __init__(self, source: str, make: Callable[[Any], T]) -> None:
+        self.source, self.make = source, make
+        self.kept: WeakKeyDictionary[Any, tuple[Any, T]] = WeakKeyDictionary()
+
+    def __get__(self, estimator: Any, kind: type | None = None) -> T:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        source, kept = getattr(estimator, self.source), self.kept.get(estimator)
+        if kept is None or kept[0] is not source:
+            kept = self.kept[estimator] = source, self.make(estimator)
+        return kept[1]
+
+
+def derived_from(source: str) -> Callable[[Callable[[Any], T]], Derived[T]]:
+    return partial(Derived, source)
+
+
+@cache
+def _with_sklearn(own: type) -> type:
+    """The subclass that adds scikit-learn's base classes, or `own` if it has them all."""
+    from sklearn import base
+
+    names = [name for kind in own.__mro__ for name in vars(kind).get("_mixins", ())]
+    lacking = [kind for name in names if not issubclass(own, kind := getattr(base, name))]
+    same = {name: getattr(own, name) for name in ("__module__", "__qualname__", "__doc__")}
+    return type(own.__name__, (own, *lacking), same | {"stands_for": own}) if lacking else own
+
+
+class Estimator(_Base):
+    """Calling one of these classes gives an instance of it that is also a `BaseEstimator`.
+
+    Importing scikit-learn takes longer than a program may wait for a decision. So its base classes
+    are added then, and not to an estimator read from a model file, which only has to predict.
+    A `copy` of that one has them.
+    """
+
+    _mixins: ClassVar[tuple[str, ...]] = ("BaseEstimator",)
+    _takes_missing: ClassVar[bool] = False
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        return object.__new__(_with_sklearn(cls))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = vars(type(self)).get("stands_for", type(self))
+        return Estimator.__new__, (own,), self.__getstate__()
+
+    def __sklearn_tags__(self) -> "Tags":
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._takes_missing
+        return tags
+
     def _finite(self) -> bool | str:
-        return "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        return "allow-nan" if self._takes_missing else True
 
     def _rows(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
     ) -> tuple[Floats, Array, Floats]:
         """Checked inputs, targets and weights, without the rows of weight 0."""
+        from sklearn.utils import get_tags
+        from sklearn.utils.validation import validate_data
+
         if reset and _sound(X, 2) and _sound(y, 1) and len(X) == len(y):
             self.__dict__.pop("feature_names_in_", None)
             inputs, targets, self.n_features_in_ = X, y, X.shape[1]
@@ -53,9 +122,9 @@ class Estimator(BaseEstimator):
                 dtype=np.float64,
                 ensure_all_finite=self._finite(),
                 multi_output=get_tags(self).target_tags.multi_output,
-                y_numeric=isinstance(self, RegressorMixin),
+                y_numeric=isinstance(self, Regressor),
             )
-        if isinstance(self, RegressorMixin):
+        if isinstance(self, Regressor):
             targets = np.asarray(targets, dtype=float)
         if sample_weight is None:
             return inputs, targets, np.ones(len(inputs))
@@ -68,10 +137,17 @@ class Estimator(BaseEstimator):
         return inputs[kept], targets[kept], weights[kept]
 
     def _new_rows(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        named = hasattr(self, "feature_names_in_")
-        if not named and _sound(X, 2) and X.shape[1] == getattr(self, "n_features_in_", None):
+        width = (
+            None if hasattr(self, "feature_names_in_") else getattr(self, "n_features_in_", None)
+        )
+        if _sound(X, 2, self._takes_missing) and X.shape[1] == width:
             return X
+        return copy(self)._validated(X)
+
+    def _validated(self, X: ArrayLike) -> Floats:
+        from sklearn.utils.validation import check_is_fitted, validate_data
+
+        check_is_fitted(self)
         return validate_data(
             self, X, reset=False, dtype=np.float64, ensure_all_finite=self._finite()
         )
@@ -81,6 +157,8 @@ class Unsupervised(Estimator):
     def _rows(
         self, X: ArrayLike, y: object, sample_weight: ArrayLike | None, reset: bool = True
     ) -> tuple[Floats, Array, Floats]:
+        from sklearn.utils import check_array
+
         count = len(check_array(X, ensure_all_finite=False, estimator=self))
         return super()._rows(X, np.zeros(count), sample_weight, reset)
 
@@ -88,13 +166,12 @@ class Unsupervised(Estimator):
 class AllowsMissing(Estimator):
     """An estimator that takes NaN in X as a missing cell."""
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    _takes_missing = True
 
 
-class Classifier(ClassifierMixin, Estimator):
+class Classifier(Estimator):
+    _mixins = ("ClassifierMixin",)
+
     def _labelled(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[Floats, Ints, Floats]:
@@ -103,6 +180,8 @@ class Classifier(ClassifierMixin, Estimator):
         return inputs, self._classify(targets), weights
 
     def _classify(self, targets: Array) -> Ints:
+        from sklearn.utils.multiclass import check_classification_targets
+
         check_classification_targets(targets)
         self.classes_, codes = np.unique(targets, return_inverse=True)
         return codes
@@ -112,6 +191,10 @@ class ProbabilisticClassifier(Classifier, ABC):
     @abstractmethod
     def _logits(self, X: Floats) -> Floats:
         """The log probability of each class, up to a constant for each row."""
+
+    def logits(self, X: Floats) -> Floats:
+        """`_logits`, for a caller whose rows are an encoder's and so need no checks."""
+        return self._logits(X)
 
     def predict_dist(self, X: ArrayLike) -> Categorical:
         return Categorical.from_logits(self._logits(self._new_rows(X)), self.classes_)
@@ -127,8 +210,8 @@ class ProbabilisticClassifier(Classifier, ABC):
         return self.classes_[best]
 
 
-class Regressor(RegressorMixin, Estimator):
-    pass
+class Regressor(Estimator):
+    _mixins = ("RegressorMixin",)
 
 
 class ProbabilisticRegressor(Regressor, ABC):
@@ -143,7 +226,7 @@ class ProbabilisticRegressor(Regressor, ABC):
 
 
 class CountRegressor(ProbabilisticRegressor):
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags

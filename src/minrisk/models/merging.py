@@ -5,9 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.multiclass import unique_labels
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
@@ -53,6 +50,9 @@ class Mergeable(Estimator, ABC):
 
     def merge(self, other: Self) -> Self:
         """A new model, with this one's parameters, as if fitted to the rows of both."""
+        from sklearn.base import clone
+        from sklearn.exceptions import NotFittedError
+
         if type(other) is not type(self):
             raise InputError("only models of one kind can merge")
         if not (hasattr(self, "summary_") and hasattr(other, "summary_")):
@@ -67,6 +67,8 @@ class Mergeable(Estimator, ABC):
         return both._adopt(self._joined(self.summary_, other.summary_))
 
     def _adopt(self, statistic: Any) -> Self:
+        from sklearn.base import clone
+
         try:
             self._solve(statistic)
         except Incomplete:  # the rows are kept, and until there are enough there is no fit
@@ -100,6 +102,8 @@ def _columns(model: Estimator) -> dict[str, Any]:
 
 def on_all_labels(labels: Array, values: Array, others: Array) -> tuple[Array, Array]:
     """Both lists' labels, and `values` with a row for each: 0 where `labels` lacks it."""
+    from sklearn.utils.multiclass import unique_labels
+
     every = unique_labels(labels, others)
     spread = np.zeros((len(every), *values.shape[1:]))
     spread[np.searchsorted(every, labels)] = values

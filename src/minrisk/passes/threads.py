@@ -1,15 +1,16 @@
 """The thread pools of other libraries, which the host program shares."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import RLock, Thread, get_ident
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _FIRST_PROCESS = os.getpid()
 _FORKED_WITHOUT_EXEC = 0x40  # among a Linux process's flags
@@ -33,7 +34,7 @@ def one_thread() -> Iterator[None]:
         return
     token = _limited.set(True)
     try:
-        with shared_limit(), threadpool_limits(1):
+        with shared_limit(), _pools(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _limited.reset(token)
@@ -47,13 +48,19 @@ def shared_limit() -> Iterator[None]:
         with _lock:
             _callers[caller] = get_ident()
             if not _limits:
-                _aside(lambda: _limits.append(threadpool_limits(1)))
+                _aside(lambda: _limits.append(_pools(len(sys.modules)).limit(limits=1)))
         yield
     finally:
         with _lock:
             _callers.pop(caller, None)
             if _limits and not _callers:
                 _aside(_limits.pop().restore_original_limits)
+
+
+@lru_cache(1)
+def _pools(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, and finds no more until more `modules` are imported."""
+    return ThreadpoolController()
 
 
 def _aside(work: Callable[[], object]) -> None:

@@ -1,13 +1,18 @@
 """The main job: split, encode, compare, combine, certify."""
 
-from minrisk.certify.auditing import audit
-from minrisk.certify.certificate import Certificate, Promise, Saving, Scope
-from minrisk.certify.segments import Segment
-from minrisk.policy.fitting import adopt, fit
-from minrisk.policy.policy import Policy, load
-from minrisk.policy.watching import watch
-from minrisk.rules.allocation import Allocation
-from minrisk.training.leaderboard import Entry, Leaderboard
+from typing import TYPE_CHECKING
+
+from minrisk.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from minrisk.certify.auditing import audit
+    from minrisk.certify.certificate import Certificate, Promise, Saving, Scope
+    from minrisk.certify.segments import Segment
+    from minrisk.policy.fitting import adopt, fit
+    from minrisk.policy.policy import Policy, load
+    from minrisk.policy.watching import watch
+    from minrisk.rules.allocation import Allocation
+    from minrisk.training.leaderboard import Entry, Leaderboard
 
 __all__ = [
     "Allocation",
@@ -25,3 +30,21 @@ __all__ = [
     "load",
     "watch",
 ]
+
+__getattr__ = on_first_use(
+    __name__,
+    {
+        "certify.auditing": "audit",
+        "certify.certificate": "Certificate Promise Saving Scope",
+        "certify.segments": "Segment",
+        "policy.fitting": "adopt fit",
+        "policy.policy": "Policy load",
+        "policy.watching": "watch",
+        "rules.allocation": "Allocation",
+        "training.leaderboard": "Entry Leaderboard",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

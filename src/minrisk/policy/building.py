@@ -11,7 +11,7 @@ from minrisk.arrays import Mask
 from minrisk.certify.issuing import CertificateSpec, Certifier
 from minrisk.certify.promises import check_limits
 from minrisk.certify.promising import Tradeoff
-from minrisk.certify.segments import check_segments
+from minrisk.certify.segment_bounds import check_segments
 from minrisk.errors import InputError, NotCertified, listing
 from minrisk.insights import DecidedRows, Gains, Insights, gather
 from minrisk.labels import label_array
@@ -35,11 +35,11 @@ from minrisk.tables.streaming import RowArrays
 from minrisk.training.candidates import SEMI_SUPERVISED
 from minrisk.training.data import LabelledData
 from minrisk.training.log import logged_actions
-from minrisk.training.model import ModelChoice, Training, train
 from minrisk.training.predictor import Stack
 from minrisk.training.preparing import prepare
 from minrisk.training.problem import Problem
 from minrisk.training.related import Related
+from minrisk.training.train import ModelChoice, Training, train
 
 _FOR_TRAINING = 0.75  # of a time limit; the rest is for the last fits and the certificate
 _MOST_FOR_GAINS = 30_000  # rows

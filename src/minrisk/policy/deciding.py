@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from minrisk.certify.certificate import Certificate
@@ -17,6 +19,7 @@ from minrisk.rules.decision_table import DecideOptions, decided
 from minrisk.rules.exploring import Exploration
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import LimitsLike
+from minrisk.rules.one_row import RowDecider
 from minrisk.splits.design import SamplingDesign
 from minrisk.tables import Table, open_table, read_table, write_blocks
 from minrisk.training.log import Log
@@ -79,6 +82,32 @@ class Deciding:
             log.info("%s", sentence)
         return table.native()
 
+    def decide_one(
+        self,
+        row: Mapping[str, Any],
+        loss: LossLike | None = None,
+        *,
+        fallback: Any = None,
+        reasons: int = 0,
+    ) -> dict[str, Any]:
+        """What `decide` adds to one row, as a dict of plain values. Threads may share a policy."""
+        if not hasattr(row, "keys"):
+            raise InputError(f"a row is a dict of its cells by column, not {type(row).__name__}")
+        row = row if isinstance(row, dict) else dict(row)
+        if loss is None and not reasons and (found := self._one_row(row, fallback)):
+            return found
+        table = read_table([row or {"": None}])
+        new = self.decided(table, loss, DecideOptions(fallback, reasons=reasons))
+        cells = ((name, new.series(name).item()) for name in new.added)
+        return {re.sub("^(minrisk_)+", "", k): None if v != v else v for k, v in cells}
+
+    @cached_property
+    def _one_row(self) -> RowDecider:
+        return RowDecider(self.decider, loss := self.settled(None), *self._covered(loss))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_one_row"}
+
     def allocate(
         self,
         data: Any,
@@ -123,10 +152,14 @@ class Deciding:
         self, table: Table, loss: LossLike | None, options: DecideOptions
     ) -> tuple[Table, Allocation | None]:
         """`decided`, with what any limits did."""
-        chosen, lead = self.settled(loss), self.certificate and self.certificate.scope
-        scope = RowScope(lead.limits) if lead and chosen == self.loss else None
-        time = None if self.design.time is None else self.design.time.name
-        return decided(self.decider, table, chosen, scope, time, options)
+        chosen = self.settled(loss)
+        return decided(self.decider, table, chosen, *self._covered(chosen), options)
+
+    def _covered(self, loss: Loss) -> tuple[RowScope | None, str | None]:
+        """The rows that the certificate leads with, and the column of times that may run on."""
+        lead = self.certificate and self.certificate.scope
+        scope = RowScope(lead.limits) if lead and loss == self.loss else None
+        return scope, None if self.design.time is None else self.design.time.name
 
     def settled(self, loss: LossLike | None) -> Loss:
         """The loss to use: this one or the fit's, checked against the target."""

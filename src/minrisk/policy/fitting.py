@@ -29,10 +29,10 @@ from minrisk.training.candidates import Choices
 from minrisk.training.log import NO_BASE_RATE, Log
 from minrisk.training.log_signs import check_not_a_log
 from minrisk.training.loss_range import check_cap
-from minrisk.training.model import MEMORY, ModelChoice
 from minrisk.training.monotone import Direction, MonotoneLike
 from minrisk.training.preparing import ColumnRoles, names
 from minrisk.training.sklearn_adapter import fitted_classes
+from minrisk.training.train import MEMORY, ModelChoice
 
 log = logging.getLogger("minrisk")
 

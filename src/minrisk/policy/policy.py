@@ -5,25 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minrisk.certify.certificate import Certificate
-from minrisk.certify.issuing import CertificateSpec
-from minrisk.certify.new_rows import NewRows
-from minrisk.certify.promising import Tradeoff
 from minrisk.errors import InputError, listing
 from minrisk.insights import Gains, Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
 from minrisk.policy.deciding import Deciding
-from minrisk.policy.recertifying import CertifyOptions, against_stored, set_limits
-from minrisk.policy.updating import learn_more
 from minrisk.rules.deciding import Decider
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import LimitsLike, parse_limits, quoted
-from minrisk.rules.suggesting import suggest
 from minrisk.splits.design import SamplingDesign
-from minrisk.splits.fitted_rows import FittedRows
 from minrisk.tables import Encoder, Table, open_table, read_table
 from minrisk.tables.streaming import Stream, stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
@@ -31,6 +24,13 @@ from minrisk.training.leaderboard import Leaderboard
 from minrisk.training.predictor import Rule, Stack
 from minrisk.training.target import Target
 from minrisk.words import counted
+
+if TYPE_CHECKING:
+    from minrisk.certify.issuing import CertificateSpec
+    from minrisk.certify.new_rows import NewRows
+    from minrisk.certify.promising import Tradeoff
+    from minrisk.policy.recertifying import CertifyOptions
+    from minrisk.splits.fitted_rows import FittedRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,10 +56,10 @@ class Policy(Deciding):
     caveats: tuple[str, ...]
     insights: Insights | None = None  # for the report; None with too few rows
     updated: tuple[str, ...] = ()  # the members that the last update changed
-    private: FittedRows | Callable[[], FittedRows | None] | None = None  # or how to read them
+    private: "FittedRows | Callable[[], FittedRows | None] | None" = None  # or how to read them
     base_rate: BaseRate | None = None
     by: str | None = None
-    tradeoffs: tuple[Tradeoff, ...] = ()  # for the report
+    tradeoffs: "tuple[Tradeoff, ...]" = ()  # for the report
     gains: Gains | None = None  # for the report of a log
     no_effect: bool = False
 
@@ -84,7 +84,7 @@ class Policy(Deciding):
             raise InputError(f"{use} can't take a model of a log; use `certify`, or fit it again")
 
     @cached_property
-    def seen(self) -> FittedRows | None:
+    def seen(self) -> "FittedRows | None":
         """The rows that it learned from; None for a saved model with no private file."""
         return self.private() if callable(self.private) else self.private
 
@@ -138,6 +138,8 @@ class Policy(Deciding):
         are checked beside the policy's own; `with_limits` changes the decisions to keep them. A
         model of a log needs another log, described as the fit's was unless you say otherwise.
         """
+        from minrisk.policy.recertifying import CertifyOptions, against_stored
+
         given = confidence, cap, baseline, base_rate, by, all_new, id, groups, time, independent
         options = CertifyOptions(
             *given, sample, scheduler, progress, action, propensity, randomised, no_effect
@@ -155,6 +157,8 @@ class Policy(Deciding):
 
         With none, it has the same ones, under any new `loss`. Other options are those of `certify`.
         """
+        from minrisk.policy.recertifying import CertifyOptions, set_limits
+
         if not (promises := parse_limits(limits) or self.promises):
             raise InputError("this model has no limits to set again; give some with --limit")
         plain = replace(
@@ -182,9 +186,11 @@ class Policy(Deciding):
 
     @contextmanager
     def _opened(
-        self, data: Any, loss: LossLike | None, limits: tuple[Limit, ...], options: CertifyOptions
-    ) -> Iterator[tuple[NewRows, Stream, CertificateSpec]]:
+        self, data: Any, loss: LossLike | None, limits: tuple[Limit, ...], options: "CertifyOptions"
+    ) -> "Iterator[tuple[NewRows, Stream, CertificateSpec]]":
         """A table to certify on, and what its certificate is to be about."""
+        from minrisk.certify.new_rows import NewRows
+
         with open_table(data).running(options.scheduler, options.progress) as parts:
             rows = stream(parts, parts.sample_size(options.sample))
             seen = self.seen_or(options.all_new)
@@ -208,6 +214,8 @@ class Policy(Deciding):
 
         `all_new` is your word that it has learned from none of them, for when it can't tell.
         """
+        from minrisk.policy.updating import learn_more
+
         self.refuse_log("update")
         with open_table(data).running(scheduler, progress) as parts, one_thread():
             table = stream(parts, parts.sample_size(sample))
@@ -238,6 +246,8 @@ class Policy(Deciding):
 
     def suggested(self, pool: Table, rows: int, loss: LossLike | None, seed: int) -> Table:
         """`suggest`, from and to minrisk's own kind of table."""
+        from minrisk.rules.suggesting import suggest
+
         self.refuse_log("suggest")
         return suggest(self.decider, pool, rows, self.settled(loss), seed)
 
@@ -247,8 +257,10 @@ class Policy(Deciding):
         baseline: str | None,
         cap: float | None,
         confidence: float | None,
-    ) -> CertificateSpec:
+    ) -> "CertificateSpec":
         """What a certificate is to be about, with the fit's choices for any that are not given."""
+        from minrisk.certify.issuing import CertificateSpec
+
         own = (chosen := self.settled(loss)) == self.loss
         cap = self.cap if own and cap is None else cap
         confidence = self.confidence if confidence is None else confidence
@@ -256,7 +268,7 @@ class Policy(Deciding):
             self.target, chosen, own, baseline, cap, confidence, self.caveats, self.base_rate
         )
 
-    def seen_or(self, all_new: bool) -> FittedRows | None:
+    def seen_or(self, all_new: bool) -> "FittedRows | None":
         """The rows that it learned from. Without them, only the user's word will do."""
         if self.seen is None and not all_new:
             raise InputError(

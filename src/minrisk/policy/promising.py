@@ -24,7 +24,8 @@ from minrisk.tables import Table
 from minrisk.tables.sampling import RowSample, needed_share, uniform
 from minrisk.tables.streaming import OnePart
 from minrisk.training.data import LabelledData
-from minrisk.training.model import Model, Training
+from minrisk.training.model import Model
+from minrisk.training.train import Training
 
 _MOST_OPTIONS = 1_500_000  # rows by decisions, in the tests
 _NUMBERS = 50  # decisions, where they are numbers

@@ -1,6 +1,7 @@
 """Folding new rows into the parts of a model that are built on statistics."""
 
 import logging
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,7 +33,11 @@ def learn_more(
 ) -> tuple[Decider, FittedRows | None, int, tuple[str, ...]]:
     """The decider and its rows after an update, the count of new rows, and the members changed."""
     model, stack = decider.main, decider.main.predictor
-    members = {name: member for name, member in stack.members.items() if on_statistics(member)}
+    members = {
+        name: replace(member, estimator=copy(member.estimator))  # one from a file only predicts
+        for name, member in stack.members.items()
+        if on_statistics(member)
+    }
     if not isinstance(stack, Stack) or not members:
         raise InputError(
             "no part of this model is built on statistics, so none can take new rows; fit it "

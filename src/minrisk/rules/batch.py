@@ -16,20 +16,12 @@ from minrisk.rules.segments import segment_codes
 log = logging.getLogger("minrisk")
 
 
-def check_for_batch(limits: Limits) -> None:
-    for limit in filter(limits.reads_outcome, limits):
-        raise InputError(
-            f"the limit {quoted([limit])} reads the outcome, which is not known when deciding; "
-            "give it to `fit` or `certify`, as a share or a mean"
-        )
-
-
 def allocate(batch: Batch, by: str | None = None, fixed: Mask | None = None) -> Allocation:
     """Change some of the batch's own decisions, so that its limits hold at the least expected loss.
 
     They hold within each value of the column `by`. `fixed` rows count, and keep their decisions.
     """
-    check_for_batch(limits := batch.limits)
+    (limits := batch.limits).check_for_batch()
     for line in limits.absent_values(batch.table):
         log.warning("%s", line)
     names: list[str | None] = [None]

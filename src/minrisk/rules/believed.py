@@ -50,8 +50,7 @@ class Believed:
         if self.prospects is None:
             new["expected_loss"] = np.full(len(self.actions), self.usual_loss)
         else:
-            dist, rows = self.prospects.dist, self.prospects.cost_columns
-            each = {}
+            dist, each = self.prospects.dist, {}
             if (own := self.prospects.potential) is not None:
                 space, losses = self.prospects.space, self.prospects.by_action
                 dist = own.under(codes := space.coded(self.actions))
@@ -59,7 +58,7 @@ class Believed:
                 names = (f"loss_{action}" for action in space.actions)
                 each = dict(zip(names, np.where(own.allowed, losses, np.nan).T, strict=True))
             else:
-                new["expected_loss"] = np.array(loss.expected(self.actions, dist, rows))
+                new["expected_loss"] = np.array(self.prospects.loss_of(self.actions))
             if isinstance(dist, Categorical):
                 names = (f"p_{label}" for label in target.classes)
                 new |= zip(names, dist.probabilities.T, strict=True)

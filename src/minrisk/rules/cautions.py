@@ -7,6 +7,7 @@ import polars as pl
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import listing
+from minrisk.tables import Encoded
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
 from minrisk.training.model import Model
@@ -22,11 +23,7 @@ Caution = tuple[str, str | None, Ints]
 def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Caution]:
     """Gaps, values and sizes that the fitting rows lacked. A `time` is expected to run on."""
     encoded, table = inputs.encoded, inputs.table
-    if model.imputer is None:
-        learned = np.array([feature.has_missing for feature in encoded.features], bool)
-        unknown = np.isnan(encoded.compact) & ~learned
-    else:
-        unknown = model.imputer.unknown(encoded)
+    unknown, ranges = unknown_cells(model, encoded), usual_ranges(model, time)
     flagged = unknown.any(axis=0)
     for j, feature in enumerate(encoded.features):
         name, values = feature.column, encoded.compact[:, j]
@@ -42,16 +39,30 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
             keys, codes = categories(table, table.find(name))
             slips = np.array(keys, object) != np.array(feature.respelled(keys), object)
             yield "a corrected spelling in", name, np.flatnonzero(slips[codes])
-        if (
-            (feature.kind, feature.part) == ("number", "value")
-            and name in model.encoder.ranges
-            and name != time
-        ):
-            low, high = model.encoder.ranges[name]
-            reach = _FAR * (high / 2 - low / 2) * 2
-            low, high = feature.standardise(np.array([low - reach, high + reach]))
-            far = np.flatnonzero((values < low) | (values > high))
+        if feature.part == "value" and name in ranges:
+            far = np.flatnonzero((values < ranges[name][0]) | (values > ranges[name][1]))
             yield "far outside the fitted range in", name, far
+
+
+def unknown_cells(model: Model, encoded: Encoded) -> Mask:
+    """The gaps that are unlike any in the fitting rows."""
+    if model.imputer is not None:
+        return model.imputer.unknown(encoded)
+    learned = np.array([feature.has_missing for feature in encoded.features], bool)
+    return np.isnan(encoded.compact) & ~learned
+
+
+def usual_ranges(model: Model, time: str | None) -> dict[str, tuple[float, float]]:
+    """For each column of numbers, the standardised values past which it gets a caution."""
+    found, fitted = {}, model.encoder.ranges
+    for feature in model.encoder.features:
+        name = feature.column
+        if (feature.kind, feature.part) == ("number", "value") and name in fitted and name != time:
+            low, high = fitted[name]
+            reach = _FAR * (high / 2 - low / 2) * 2
+            low, high = feature.standardise(np.array([low - reach, high + reach])).tolist()
+            found[name] = low, high
+    return found
 
 
 def of_amounts(model: Model, columns: dict[str, Floats]) -> Iterator[Caution]:

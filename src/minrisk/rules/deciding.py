@@ -17,7 +17,7 @@ from minrisk.rules.input_shift import shifted_columns
 from minrisk.rules.limits import Limits, taken
 from minrisk.rules.prospects import Options, Prices, Prospects
 from minrisk.rules.space import DecisionSpace
-from minrisk.tables import Table
+from minrisk.tables import Encoded, Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import categories
 from minrisk.training.data import LabelledData
@@ -86,6 +86,15 @@ class Decider:
         known = set(own[0].keys) - {"", "na"}
         return np.array([key in known for key in keys], bool)[codes]
 
+    def knows_encoded(self, encoded: Encoded) -> bool:
+        """`knows`, of one row whose spelling the main model's encoder did not correct."""
+        if self.pooled is None or self.unit is None:
+            return True
+        if not (own := self.main.encoder.places.get(self.unit)):
+            return False
+        feature, code = encoded.features[own[0]], encoded.compact[0, own[0]]
+        return bool(code < len(feature.keys)) and feature.keys[int(code)] not in ("", "na")
+
     def predict(self, table: Table, notes: bool = False) -> Distribution:
         """The distribution of each row's outcome."""
         parts, shares = [], []
@@ -132,14 +141,19 @@ class Decider:
             parts = [block.prospects(loss, data.cost_columns, limits).options() for block in blocks]
         return Options.joined(parts).take(np.argsort(np.concatenate([b.rows for b in blocks])))
 
-    def believed(self, block: Block, loss: Loss, columns: dict[str, Floats]) -> Believed:
+    def believed(
+        self, block: Block, loss: Loss, columns: dict[str, Floats], promises: Limits | None = None
+    ) -> Believed:
         """A block's decisions. The `columns` that the costs read are of its whole table."""
         if isinstance(rule := block.predictor, Rule):
             actions = rule.act(block.inputs, loss, taken(columns, block.rows))
             return Believed(actions, None, rule.usual_loss)
-        prospects = block.prospects(loss, columns, self.promises(loss))
-        prices = self.prices if block.model is self.main else self.pooled_prices
-        return Believed((prospects := replace(prospects, prices=prices)).best(), prospects)
+        prospects = block.prospects(
+            loss, columns, self.promises(loss) if promises is None else promises
+        )
+        if prices := self.prices if block.model is self.main else self.pooled_prices:
+            prospects = replace(prospects, prices=prices)
+        return Believed(prospects.best(), prospects)
 
     def read(self, table: Table, notes: bool, time: str | None = None) -> list[Read]:
         """Each model that decides any of the rows, with its inputs and the places of its rows."""

@@ -13,12 +13,10 @@ from minrisk.losses import Loss
 from minrisk.passes import one_thread
 from minrisk.rules import cautions
 from minrisk.rules.allocation import Allocation
-from minrisk.rules.batch import allocate, check_for_batch
 from minrisk.rules.believed import Believed, as_action
 from minrisk.rules.deciding import Decider, Read, blocks_of, check_gives_beliefs, in_order
 from minrisk.rules.exploring import Exploration
 from minrisk.rules.limits import Limits, LimitsLike
-from minrisk.rules.menu import Batch
 from minrisk.tables import Table
 from minrisk.training.data import cost_columns, uncosted, why_uncosted
 from minrisk.training.scopes import RowScope
@@ -37,13 +35,14 @@ class DecideOptions:
     limits: LimitsLike = ()
     by: str | None = None
     exploration: Exploration | None = None
+    reasons: int = 0
 
     def batch_limits(self, decider: Decider, loss: Loss, table: Table) -> Limits:
         """The limits, once all of these options are known to suit the policy and each other."""
         limits = Limits.of(self.limits, decider.space(loss), table)
         if limits or self.exploration:
             check_gives_beliefs(decider.main)
-        check_for_batch(limits)
+        limits.check_for_batch()
         if self.by is not None and not limits:
             raise InputError("--by says within what each limit holds; give a --limit too")
         if self.exploration and limits:
@@ -117,6 +116,9 @@ def _allocated(
     counted: Mask,
     fixed: Mask,
 ) -> tuple[list[Believed], Allocation]:
+    from minrisk.rules.batch import allocate
+    from minrisk.rules.menu import Batch
+
     prospects = [own.prospects for own in each if own.prospects is not None]
     codes = limits.space.coded(np.concatenate([own.actions for own in each]))
     found = allocate(Batch(prospects, codes, table, limits, counted), by, fixed)

@@ -68,6 +68,13 @@ class Limits:
     def __len__(self) -> int:
         return len(self.each)
 
+    def check_for_batch(self) -> None:
+        for limit in filter(self.reads_outcome, self):
+            raise InputError(
+                f"the limit {quoted([limit])} reads the outcome, which is not known when deciding; "
+                "give it to `fit` or `certify`, as a share or a mean"
+            )
+
     def names(self, limit: Limit) -> list[str]:
         """The columns that a limit reads, with the decision and the target among them."""
         pairs = [clause for clause in limit.clauses if isinstance(clause, Match)]

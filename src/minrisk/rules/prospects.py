@@ -124,7 +124,7 @@ class Prospects:
         effects: Effects | None,
     ) -> Self:
         try:
-            columns = limits.read(inputs.table)
+            columns = limits.read(inputs.table) if limits.columns else {}
         except InputError as error:
             raise InputError(f"the promises {quoted(limits)} can't be kept: {error}") from None
         potential = effects.outcomes(dist, inputs, limits.space.actions) if effects else None
@@ -147,8 +147,18 @@ class Prospects:
         if self.prices is not None and (any(self.prices.prices) or self.limits.bans):
             return self.space.decoded(self.options().choose(self.prices.weights)[0])
         if self.potential is None:
-            return self.loss.best(self.dist, self.cost_columns)
+            return self._least[0]
         return self.space.decoded(cheapest(np.where(self.allowed, self.by_action, np.inf)))
+
+    @cached_property
+    def _least(self) -> tuple[Array, Floats]:
+        return self.loss.least(self.dist, self.cost_columns)
+
+    def loss_of(self, actions: Array) -> Floats:
+        """Each row's expected loss, where its action leaves the outcome as it is."""
+        if "_least" in vars(self) and actions is self._least[0]:
+            return self._least[1]
+        return self.loss.expected(actions, self.dist, self.cost_columns)
 
     @cached_property
     def allowed(self) -> Mask:

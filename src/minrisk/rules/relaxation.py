@@ -10,7 +10,7 @@ whole assignments, and its prices give the next one.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
 
 from minrisk.arrays import Floats, Ints
 
@@ -129,9 +129,9 @@ def _direct(losses: Floats, uses: Floats, room: Floats) -> Relaxed | None:
 def _solved(losses: Floats, uses: Floats, room: Floats) -> Relaxed | None:
     rows, options = losses.shape
     cells = np.arange(losses.size)
-    ones = sparse.csr_array((np.ones(losses.size), cells, np.arange(rows + 1) * options))
+    ones = scipy.sparse.csr_array((np.ones(losses.size), cells, np.arange(rows + 1) * options))
     ones = ones if rows > 20 else ones.toarray()  # SciPy stacks small dense ones far faster
-    found = optimize.linprog(
+    found = scipy.optimize.linprog(
         losses.ravel(),
         uses.reshape(len(room), -1),
         room,
@@ -149,7 +149,7 @@ def _solved(losses: Floats, uses: Floats, room: Floats) -> Relaxed | None:
 def _least_excess(over: Floats) -> tuple[Floats, float]:
     """The least that a mix of assignments passes its worst limit by, and the limits' weights."""
     limits, count = over.shape
-    found = optimize.linprog(
+    found = scipy.optimize.linprog(
         np.append(np.zeros(count), 1),
         np.column_stack([over, -np.ones(limits)]),
         np.zeros(limits),

@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import listing
@@ -187,5 +186,7 @@ def _components(keys: list[Array]) -> Ints:
     if len(keys) == 1:
         return firsts[0]
     links = np.tile(rows, len(keys)), np.concatenate(firsts)
-    graph = coo_array((np.ones(len(links[0]), bool), links), shape=(len(rows), len(rows)))
-    return connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array(
+        (np.ones(len(links[0]), bool), links), shape=(len(rows), len(rows))
+    )
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]

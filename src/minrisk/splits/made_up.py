@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from scipy import optimize, stats
+import scipy
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
@@ -98,7 +98,9 @@ def _last_runs(classes: dict[int, _Class]) -> dict[int, int]:
         if (len(earlier) / (len(codes) - length)) ** length > 1e-9:
             break
         runs[k], codes = length, codes[:-length]
-    each = (stats.kstest((np.flatnonzero(codes == k) + 0.5) / len(codes), "uniform") for k in runs)
+    each = (
+        scipy.stats.kstest((np.flatnonzero(codes == k) + 0.5) / len(codes), "uniform") for k in runs
+    )
     counts = np.bincount(codes)
     rare = all(counts[k] < 0.85 * counts.max() for k in runs)
     return runs if rare and all(test.pvalue > 1e-3 for test in each) else {}
@@ -192,9 +194,9 @@ def _share_drawn(own: _Class) -> float:
     """
     counts = np.unique(own.keys, return_counts=True)[1]
     mean = counts.mean()
-    rate = optimize.brentq(lambda r: r / -np.expm1(-r) - mean, 1e-9, mean + 1)
-    anew = stats.poisson.logpmf(counts, rate) - np.log(-np.expm1(-rate))
+    rate = scipy.optimize.brentq(lambda r: r / -np.expm1(-r) - mean, 1e-9, mean + 1)
+    anew = scipy.stats.poisson.logpmf(counts, rate) - np.log(-np.expm1(-rate))
     # Added copies come after the real rows, unless the table was shuffled.
     in_order = len(np.unique(own.keys[: len(counts)])) == len(counts)
-    added = in_order or stats.poisson.logpmf(counts - 1, mean - 1).sum() > anew.sum()
+    added = in_order or scipy.stats.poisson.logpmf(counts - 1, mean - 1).sum() > anew.sum()
     return 1.0 if added else float(-np.expm1(-rate))

@@ -1,7 +1,8 @@
 """Comparing two lists of keys: shared runs, and the odds that one holds the other."""
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from minrisk.arrays import Array, Ints, Mask
 from minrisk.errors import InputError
@@ -83,7 +84,9 @@ def more_than_twins(old: Keys, new: Keys) -> bool:
     counts, matches = np.unique(old, return_counts=True)[1], int(np.isin(new, old).sum())
     # Fisher's exact test. Twins come in pairs, so there is half as much evidence as it seems.
     twins, alone = -(-int(counts[counts > 1].sum()) // 2), int(np.sum(counts == 1)) // 2
-    chance = stats.hypergeom.sf(matches - 1, len(new) + twins + alone, matches + twins, len(new))
+    chance = scipy.stats.hypergeom.sf(
+        matches - 1, len(new) + twins + alone, matches + twins, len(new)
+    )
     return bool(matches and chance < 1e-4)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
@@ -77,7 +77,7 @@ def _keys(table: Table, names: list[str], ticks: Ints) -> Iterator[tuple[tuple[s
 
 def _follows_itself(y: Floats, codes: Ints, ticks: Ints) -> bool:
     """Whether most rows have one at the step before, and some lag is clearly correlated."""
-    z = stats.rankdata(y)
+    z = scipy.stats.rankdata(y)
     z -= (np.bincount(codes, z) / np.bincount(codes))[codes]
     keys, first = np.unique(codes * 2 * len(ticks) + ticks, return_index=True)
     for lag in _LAGS:

@@ -1,14 +1,14 @@
 """Rank tests of whether columns go with one another."""
 
 import numpy as np
-from scipy import sparse, stats
+import scipy
 
 from minrisk.arrays import Array, Floats
 
 
 def ranks(columns: Floats) -> Floats:
     """Each column's ranks, with mean 0 and variance 1. A constant column is all 0."""
-    return standardised(stats.rankdata(columns, axis=0))
+    return standardised(scipy.stats.rankdata(columns, axis=0))
 
 
 def standardised(columns: Floats) -> Floats:
@@ -25,7 +25,7 @@ def by_level(ranked: Floats, levels: Array) -> tuple[Floats, Floats]:
     """Each level's rows, and its mean of each column."""
     index = np.unique(levels, return_inverse=True)[1]
     rows = np.bincount(index).astype(float)
-    members = sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index)))))
+    members = scipy.sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index)))))
     return rows, (members @ ranked) / rows[:, None]
 
 
@@ -36,7 +36,7 @@ def differ(ranked: Floats, levels: Array) -> float:
     if not 1 < k < n:
         return 1.0
     between = np.minimum(rows @ means**2 / n, 1 - 1e-12)
-    return least_p(stats.beta.sf(between, (k - 1) / 2, (n - k) / 2))
+    return least_p(scipy.stats.beta.sf(between, (k - 1) / 2, (n - k) / 2))
 
 
 def stretches(values: Floats, count: int) -> Array:
@@ -51,7 +51,7 @@ def follow(ranked: Floats, values: Floats) -> float:
     trend = ranks(values[known, None])[:, 0] @ ranked[known] / np.sqrt(max(known.sum(), 1))
     parts = stretches(values, 8)
     tests = [
-        least_p(2 * stats.norm.sf(np.abs(trend))),
+        least_p(2 * scipy.stats.norm.sf(np.abs(trend))),
         differ(ranked, parts),
         differ(ranked, parts == parts.max()),
     ]

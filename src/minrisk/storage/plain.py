@@ -61,7 +61,7 @@ class Packer:
             buffer = io.BytesIO()
             np.save(buffer, value, allow_pickle=False)
             return {"array": self._member("arrays/{}.npy", buffer.getvalue())}
-        kind = type(value)
+        kind = vars(type(value)).get("stands_for", type(value))  # as an estimator's subclass does
         if (record := self.schema(kind.__name__)) is None or record.kind is not kind:
             raise InputError(
                 f"a model file holds plain data only, and can't hold a {kind.__name__}"

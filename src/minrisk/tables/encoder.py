@@ -26,6 +26,7 @@ from minrisk.tables.table import Table
 from minrisk.tables.values import Column, categories, category_key, quantities, twins
 from minrisk.words import counted
 
+RESPELT = "read as the category that is spelt almost the same"
 _UNTIDY = 20  # distinct values, past which a rare one may be a slip in typing a common one
 
 
@@ -48,6 +49,15 @@ class Encoded:
     @property
     def categorical(self) -> Mask:
         return np.array([feature.kind == "category" for feature in self.features], bool)
+
+    @property
+    def gaps(self) -> Mask:
+        """The cells that are empty, or hold a category that the model has no level for."""
+        gaps = np.isnan(self.compact)
+        for j, feature in enumerate(self.features):
+            for key in {"", "na"}.intersection(feature.keys):
+                gaps[:, j] |= self.compact[:, j] == feature.keys.index(key)
+        return gaps
 
     @property
     def dense_sources(self) -> Ints:
@@ -106,6 +116,14 @@ class Encoder:
     def inputs(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Where each column's features stand."""
+        places: dict[str, list[int]] = {}
+        for index, feature in enumerate(self.features):
+            places.setdefault(feature.column, []).append(index)
+        return places
+
     @property
     def spelled(self) -> list[str]:
         """The columns with categories that only their spelling tells apart, as 3.1 and 3.10."""
@@ -125,6 +143,13 @@ class Encoder:
             texts=tuple(text for text in self.texts if text.column in scored),
         )
 
+    def only(self, name: str) -> "Encoder":
+        """With the features of this one column."""
+        columns = tuple(column for column in self.columns if column.name == name)
+        return replace(
+            self, columns=columns, features=tuple(self.features[j] for j in self.places[name])
+        )
+
     def not_reading(self, name: str) -> "Encoder":
         """With the same features, of which this column's are missing."""
         return replace(self, columns=tuple(c for c in self.columns if c.name != name))
@@ -132,9 +157,7 @@ class Encoder:
     def encode(self, table: Table) -> Encoded:
         table.require_apart(self.inputs)
         compact = np.empty((len(table), len(self.features)), order="F")
-        positions: dict[str, list[int]] = {}
-        for index, feature in enumerate(self.features):
-            positions.setdefault(feature.column, []).append(index)
+        positions = self.places
         for name in positions.keys() - set(self.inputs):  # a column that is not read is missing
             compact[:, positions[name]] = np.nan
         notes, texts = [], {text.column: text for text in self.texts}
@@ -223,7 +246,7 @@ def _encode_labels(
             table.refuse(name, lost[codes], fault)
     meant = features[0][0].respelled(keys)
     slips = np.array([a != b for a, b in zip(keys, meant, strict=True)], bool)
-    fates = {"read as the category that is spelt almost the same": slips[codes]}
+    fates = {RESPELT: slips[codes]}
     outputs = text(meant) if text else np.zeros((len(keys), 0))
     for feature, out in features:
         if feature.kind == "number":

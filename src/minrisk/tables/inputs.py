@@ -23,7 +23,7 @@ class Inputs:
         return cls(table, encoder.encode(table))
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.encoded)
 
     def take(self, rows: Any) -> Self:
         return type(self)(self.table.take(rows), self.encoded.take(rows))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from minrisk.arrays import Floats, Ints
 from minrisk.tables.sampling import scramble
@@ -102,7 +102,7 @@ class Vocabulary:
     def kinds(self) -> Ints:
         return (self.grams >> 30).astype(np.intp)
 
-    def matrices(self, texts: Sequence[str]) -> Iterator[sparse.csr_array]:
+    def matrices(self, texts: Sequence[str]) -> Iterator[scipy.sparse.csr_array]:
         """TF-IDF for some texts at a time. In each text, each kind of gram has a length of 1."""
         for count, rows, grams, counts in _blocks(texts):
             places = np.minimum(np.searchsorted(self.grams, grams), len(self.grams) - 1)
@@ -112,7 +112,7 @@ class Vocabulary:
             part = 3 * rows + (grams[known] >> 30)
             values /= np.sqrt(np.bincount(part, values**2))[part]
             starts = np.searchsorted(rows, np.arange(count + 1)).astype(np.int32)
-            yield sparse.csr_array(
+            yield scipy.sparse.csr_array(
                 (values, places.astype(np.int32), starts), (count, len(self.grams))
             )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution
@@ -124,7 +124,7 @@ def blend_weights(means: Floats, z: Floats, w: Floats) -> Floats:
         # The small ridge shares the weight among members that the rows can't tell apart.
         ridge = np.sqrt(2 / len(z)) * np.eye(A.shape[1])
         rows = np.vstack([A, ridge, np.ones(A.shape[1])])
-        shares = optimize.nnls(rows, np.eye(1, len(rows), len(rows) - 1)[0])[0]
+        shares = scipy.optimize.nnls(rows, np.eye(1, len(rows), len(rows) - 1)[0])[0]
         size = np.abs(misses @ shares / shares.sum())
         trust = 1 / np.maximum(size / (2 * np.quantile(size, 0.9) + 1e-12), 1) ** 2
     shares[shares < 0.02 * shares.sum()] = 0

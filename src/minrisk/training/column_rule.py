@@ -1,10 +1,10 @@
 """The best rule that reads one column: a number for each item, or for each band of a number."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from minrisk.arrays import Floats, Ints
 from minrisk.distributions import Empirical
@@ -12,7 +12,9 @@ from minrisk.losses import Loss
 from minrisk.losses.standard import critical_level
 from minrisk.tables import Encoder, Feature, Table
 from minrisk.training.data import LabelledData
-from minrisk.training.problem import Problem
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 _GRID = (np.arange(200) + 0.5) / 200
 _FEWEST = 5  # rows of a level; one with fewer gets the best constant
@@ -36,7 +38,7 @@ class ColumnRule:
     shape: Floats
 
     @classmethod
-    def of(cls, problem: Problem) -> Self | None:
+    def of(cls, problem: "Problem") -> Self | None:
         """The rule that costs least in cross-validation, if that is less than a constant."""
         plain = [j for j, f in enumerate(problem.encoder.features) if f.output is None]
         features = [problem.encoder.features[j] for j in plain]  # a text's score is no simple rule
@@ -49,7 +51,7 @@ class ColumnRule:
         def levels(j: int, rows: Ints | slice) -> Ints:
             return _levels(X[rows, plain[j]], features[j], edges[j])
 
-        ranks = stats.zscore(stats.rankdata(y[some])) if np.ptp(y[some]) else y[some]
+        ranks = scipy.stats.zscore(scipy.stats.rankdata(y[some])) if np.ptp(y[some]) else y[some]
         parted = [_between(levels(j, some), ranks) for j in range(len(features))]
         tried = {j: levels(j, some) for j in np.argsort(parted)[::-1][:_TRIED].tolist()}
         tried[-1] = np.zeros(len(some), np.intp)

@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk import models
 from minrisk.arrays import Floats
@@ -122,7 +123,7 @@ def _stacked(D: Floats, y: Floats, w: Floats, units: Units) -> tuple[Floats, boo
         np.vstack([D * root[:, None], prior * np.eye(len(start))]),
         np.append(y * root, prior * start),
     )
-    weights = optimize.nnls(A, b)[0]
+    weights = scipy.optimize.nnls(A, b)[0]
     totals = np.bincount(units.index, w * y * (D @ start))
     if totals.sum() <= _DOUBT * np.hypot.reduce(totals):
         return _TRACE * np.where(start > 0.1, start, 0.0), False

@@ -6,10 +6,11 @@ Every row uses the same few uniform draws, so its result depends on that row alo
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy import linalg, special, stats
+import scipy
+from scipy import special
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.distributions import Categorical, Distribution, mix
@@ -18,8 +19,10 @@ from minrisk.tables import Feature
 from minrisk.tables.encoder import Encoded
 from minrisk.tables.inputs import Inputs
 from minrisk.training.predictor import Stack
-from minrisk.training.problem import Problem
 from minrisk.training.target import Target
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 DRAWS = 32
 _DESIGNS = 12  # sets of draws, of which the most typical is kept
@@ -47,7 +50,7 @@ class Imputer:
     monotone: tuple[int, ...] = ()  # features that must not move the draws of others
 
     @classmethod
-    def of(cls, problem: Problem, stack: Stack) -> Self | None:
+    def of(cls, problem: "Problem", stack: Stack) -> Self | None:
         """None if the model reads no features, as a user's estimator that takes the table."""
         features, rng = problem.encoder.features, np.random.default_rng([problem.seed, 6])
         if not features or all(member.view == "table" for member in stack.members.values()):
@@ -62,20 +65,20 @@ class Imputer:
         )
         values = np.array([_bands(x, int(np.clip(count // 5, 1, 32))) for x in X.T])
         scores = [_scores(*each) for each in zip(features, values, X.T, strict=True)]
-        ranks = stats.rankdata(y, axis=0) - (count + 1) / 2
+        ranks = scipy.stats.rankdata(y, axis=0) - (count + 1) / 2
         links = [np.abs(ranks.T @ z).max() / (z.std(axis=0).max() or 1) for z in scores]
         order = np.argsort(links, kind="stable")[::-1]
         order = order[np.cumsum([scores[j].shape[1] for j in order]) <= _MOST_SCORES]
         Z = np.hstack([scores[j] for j in order])
         covariance, shrink = np.atleast_2d(np.cov(Z.T)), min(Z.shape[1] / count + 0.002, 0.5)
         covariance += np.diag(shrink * np.diag(covariance) / (1 - shrink) + 1e-6)
-        gaps = gaps_in(problem.inputs.encoded)
+        gaps = problem.inputs.encoded.gaps
         made = cls(
             values,
             order,
             Z.mean(axis=0),
             covariance,
-            stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
+            scipy.stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
             gaps[rows].mean(axis=0) * (gaps.sum(axis=0) >= _LEARNED),
             int(gaps.sum(axis=1).max()),
             problem.monotone_features,
@@ -83,7 +86,7 @@ class Imputer:
         return made._typical(problem, stack, y.mean(axis=0), rng)
 
     def _typical(
-        self, problem: Problem, stack: Stack, usual: Floats, rng: np.random.Generator
+        self, problem: "Problem", stack: Stack, usual: Floats, rng: np.random.Generator
     ) -> Self:
         """With the draws that bring a row with no inputs nearest to the `usual` outcome."""
         if any(member.reads_table for member in stack.members.values()):
@@ -98,7 +101,7 @@ class Imputer:
 
     def unknown(self, encoded: Encoded) -> Mask:
         """The cells to average over: all the gaps of a row that has any unlike the fitted ones."""
-        gaps = gaps_in(encoded)
+        gaps = encoded.gaps
         if not gaps.any():
             return gaps
         unseen = np.isnan(encoded.compact) & encoded.categorical
@@ -131,7 +134,7 @@ class Imputer:
         order = np.argsort(pattern[owners], kind="stable")
         known, owners = int(np.sum(~pattern[owners])), owners[order]
         L, mean = np.linalg.cholesky(self.covariance[np.ix_(order, order)]), self.mean[order]
-        e = linalg.solve_triangular(L[:known, :known], Z[:, order[:known]].T, lower=True)
+        e = np.linalg.solve(L[:known, :known], Z[:, order[:known]].T)
         expected = np.tile(mean[known:] + (L[known:, :known] @ e).T, (len(self.draws), 1, 1))
         L, mean, owners, found = L[known:, known:], mean[known:], owners[known:], {}
         for j in dict.fromkeys(owners.tolist()):
@@ -170,15 +173,6 @@ class Imputed:
 
     def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
         return loss.best(self.predict(inputs), rows)
-
-
-def gaps_in(encoded: Encoded) -> Mask:
-    """The cells that are empty, or hold a category that the model has no level for."""
-    gaps = np.isnan(encoded.compact)
-    for j, feature in enumerate(encoded.features):
-        for key in {"", "na"}.intersection(feature.keys):
-            gaps[:, j] |= encoded.compact[:, j] == feature.keys.index(key)
-    return gaps
 
 
 def _bands(x: Floats, count: int) -> Floats:

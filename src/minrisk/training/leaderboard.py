@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from minrisk.training.cross_validation import CVResult
-from minrisk.training.problem import Problem
 from minrisk.words import figure
+
+if TYPE_CHECKING:
+    from minrisk.training.cross_validation import CVResult
+    from minrisk.training.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Entry:
 
     @classmethod
     def of(
-        cls, result: CVResult, problem: Problem, weight: float, score: float | None = None
+        cls, result: "CVResult", problem: "Problem", weight: float, score: float | None = None
     ) -> Self:
         units = problem.units.take(problem.scored)
         mean, error = units.mean_and_error(result.losses)

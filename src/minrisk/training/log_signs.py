@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, listing
@@ -91,7 +91,7 @@ def _signs(problem: Problem, name: str, taken: Ints) -> tuple[bool, bool]:
     scored = units.take(problem.scored)
     each = [scored.mean_and_error(a * b) for a in actions.T for b in outcomes.T]
     z = max(abs(mean) / error for mean, error in each if error) if any(e for _, e in each) else 0
-    return bool(random), bool(z > stats.norm.isf(_FALSE_ALARMS / (2 * len(each))))
+    return bool(random), bool(z > scipy.stats.norm.isf(_FALSE_ALARMS / (2 * len(each))))
 
 
 def _left(problem: Problem, codes: Ints) -> Floats:

@@ -2,24 +2,22 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.labels import label_array
 from minrisk.losses import ZeroOne
 from minrisk.tables import Encoder
 from minrisk.tables.inputs import Inputs
-from minrisk.training.candidates import choose
-from minrisk.training.cross_validation import cross_validate
-from minrisk.training.ensemble import ship
 from minrisk.training.log import Log, check_counts, logged_actions
 from minrisk.training.predictor import Stack
-from minrisk.training.problem import Problem
 from minrisk.training.support import Assignment, Untried, allowed_actions
 from minrisk.training.target import Target
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 _MOST_CHANCES = 12
 _MOST_ROWS = 20_000
@@ -46,7 +44,7 @@ class LoggingPolicy:
     rarest: float
 
     @classmethod
-    def learned(cls, problem: Problem, log: Log) -> tuple[Self, Assignment]:
+    def learned(cls, problem: "Problem", log: Log) -> tuple[Self, Assignment]:
         """With the rows that the folds score. A log that is not as it was said to be is refused."""
         actions, table, rows = logged_actions(problem.loss), problem.data.table, problem.scored
         taken, given = log.taken(table, actions), log.chances(table)
@@ -93,6 +91,8 @@ def _directions(X: Floats, chances: Floats) -> Floats:
 
     A rule that bars an action changes the others' chances, which show its edge with no noise.
     """
+    from sklearn.linear_model import LogisticRegression
+
     values, counts = np.unique(chances.round(6), return_counts=True)
     if not 1 < len(values) <= _MOST_CHANCES:
         return np.zeros((X.shape[1], 0))
@@ -103,7 +103,7 @@ def _directions(X: Floats, chances: Floats) -> Floats:
     return np.reshape(found, (-1, X.shape[1])).T.round(6)
 
 
-def _besides_inputs(problem: Problem, log: Log, rows: Ints) -> dict[str, Floats]:
+def _besides_inputs(problem: "Problem", log: Log, rows: Ints) -> dict[str, Floats]:
     """What else must not predict the action. A log may have been sorted by action or outcome."""
     units, table, y = problem.units, problem.data.table, problem.y
     found = {"the weight": units.weights[rows]}
@@ -123,9 +123,13 @@ def _besides_inputs(problem: Problem, log: Log, rows: Ints) -> dict[str, Floats]
 
 
 def predicted(
-    problem: Problem, name: str, labels: Array, classes: tuple[Any, ...], effort: str
+    problem: "Problem", name: str, labels: Array, classes: tuple[Any, ...], effort: str
 ) -> tuple[Stack, Floats]:
     """A quick model of these `labels` from the problem's inputs, and its chances out of fold."""
+    from minrisk.training.candidates import choose
+    from minrisk.training.cross_validation import cross_validate
+    from minrisk.training.ensemble import ship
+
     data = replace(problem.data, outcomes=labels, cost_columns={})
     target = Target(name, "classification", classes)
     own = replace(problem, target=target, loss=ZeroOne(), data=data, unlabelled=None, related=None)

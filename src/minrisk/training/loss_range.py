@@ -1,7 +1,7 @@
 """What a certificate needs fixed before its rows are seen: a range of costs, and a rival."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from minrisk.losses import Loss
 from minrisk.losses.standard import critical_level, pinball
 from minrisk.tables.features import outward
 from minrisk.training.column_rule import ColumnRule
-from minrisk.training.cross_validation import CVResult
 from minrisk.training.data import LabelledData
-from minrisk.training.problem import Problem
 from minrisk.training.scopes import under_names
 from minrisk.training.tails import Tail
+
+if TYPE_CHECKING:
+    from minrisk.training.cross_validation import CVResult
+    from minrisk.training.problem import Problem
 
 _LEVELS = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])
 
@@ -41,7 +43,7 @@ class LossRange:
     expected: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, problem: Problem, shipped: CVResult, rule: ColumnRule | None) -> Self:
+    def of(cls, problem: "Problem", shipped: "CVResult", rule: ColumnRule | None) -> Self:
         data, ours = problem.data.take(problem.scored), shipped.losses
         if problem.target.has_classes:
             return cls._over_classes(problem, data, shipped)
@@ -62,7 +64,7 @@ class LossRange:
         return cls(*ends, None if problem.loss.is_table else problem.constant, tail, excess)
 
     @classmethod
-    def _over_classes(cls, problem: Problem, data: LabelledData, shipped: CVResult) -> Self:
+    def _over_classes(cls, problem: "Problem", data: LabelledData, shipped: "CVResult") -> Self:
         """Every outcome counts, not only the one that happened: no mistakes is no proof."""
         loss, classes, rows = problem.loss, problem.target.classes, np.arange(len(data))
         table, actions = loss.tabulate(classes, data.cost_columns), loss.actions(classes)
@@ -127,7 +129,7 @@ class ResidualSummary:
     tail: Tail | None = None
 
     @classmethod
-    def of(cls, problem: Problem, shipped: CVResult) -> Self | None:
+    def of(cls, problem: "Problem", shipped: "CVResult") -> Self | None:
         if problem.target.has_classes or shipped.dists is None:
             return None
         y, w = problem.y, problem.weights

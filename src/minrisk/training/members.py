@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution, LogNormal
 from minrisk.models import SplineFeatures
+from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.regression.linear import GaussianLinearModel
 from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
+from minrisk.training.target import over_all_classes
 
 
 class Scorer(Protocol):
@@ -43,6 +44,8 @@ class Member:
 
     def prepared(self, inputs: Inputs) -> Self:
         """With its basis fitted. That sees no target, so all folds can share it."""
+        from sklearn.base import clone
+
         if self.basis is None:
             return self
         return replace(self, basis=clone(self.basis).fit(inputs.view(self.view)))
@@ -64,6 +67,13 @@ class Member:
     def predict(self, inputs: Inputs) -> Distribution:
         """The predictive on the model's own scale."""
         return self.estimator.predict_dist(self.matrix(inputs))
+
+    def logits(self, inputs: Inputs, count: int) -> Floats:
+        """The log chance of each of the target's `count` classes, up to a constant for each row."""
+        own, X = self.estimator, self.matrix(inputs)
+        if isinstance(own, ProbabilisticClassifier) and len(own.classes_) == count:
+            return own.logits(X)
+        return over_all_classes(own.predict_dist(X), count)
 
     def unscale(self, dist: Distribution) -> Distribution:
         if not self.log:

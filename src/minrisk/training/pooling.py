@@ -5,7 +5,8 @@ lets each member rule out the classes that it can, and its slope then sets how s
 """
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Floats, Ints
 from minrisk.distributions import Distribution
@@ -57,7 +58,7 @@ def fit_pool(logs: Floats, codes: Ints, w: Floats, start: Floats) -> tuple[Float
 
     limits = [(0, None)] * live.sum() + [(None, None)] * classes
     precise = {"ftol": 1e-13, "gtol": 1e-8}
-    theta = optimize.minimize(loss, prior, jac=True, bounds=limits, options=precise).x
+    theta = scipy.optimize.minimize(loss, prior, jac=True, bounds=limits, options=precise).x
     weights, slope = np.zeros(len(start)), float(theta[:-classes].sum())
     weights[live] = theta[:-classes] / slope if slope else start[live]
     return weights, Calibration(slope, theta[-classes:])

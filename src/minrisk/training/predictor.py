@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Array, Floats, log_softmax
 from minrisk.distributions import Categorical, Distribution, mix
+from minrisk.distributions.base import log
 from minrisk.errors import InputError
 from minrisk.losses import Loss, Rows
 from minrisk.models.nonlinear.calibration import Calibration
@@ -33,6 +33,8 @@ class Stack:
     calibration: Calibration | None = None
 
     def predict(self, inputs: Inputs) -> Distribution:
+        if self.target.has_classes:
+            return self._predict_classes(inputs)
         own = {name: member.predict(inputs) for name, member in self.members.items()}
         parts = []
         for name in self.weights:
@@ -43,10 +45,16 @@ class Stack:
             else:
                 dist = self.members[name].unscale(own[name])
             parts.append(self.target.adapt(dist))
-        weights = np.array(list(self.weights.values()))
-        if self.calibration is None:
-            return mix(parts, weights)
-        return pooled(self.target, log_chances(self.target, parts), weights, self.calibration)
+        return mix(parts, list(self.weights.values()))
+
+    def _predict_classes(self, inputs: Inputs) -> Categorical:
+        target, weights = self.target, np.array(list(self.weights.values()))
+        each = [self.members[name].logits(inputs, len(target.classes)) for name in self.weights]
+        if self.calibration is not None:
+            logs = np.maximum(log_softmax(np.array(each)), _LEAST)
+            return pooled(target, logs, weights, self.calibration)
+        logs = log_softmax(_with_odds(target, np.array(each))) + log(weights)[:, None, None]
+        return Categorical.from_logits(np.logaddexp.reduce(logs), target.classes)
 
     def act(self, inputs: Inputs, loss: Loss, rows: Rows) -> Array:
         plain = self.target.task == "regression" and not (self.target.censored or self.blends)
@@ -60,13 +68,17 @@ class Stack:
 def log_chances(target: Target, dists: list[Distribution]) -> Floats:
     """(members, rows, classes), in the mix of classes that the members were fitted to."""
     logs = np.array([dist.log_probabilities for dist in dists if isinstance(dist, Categorical)])
-    return np.maximum(special.log_softmax(logs - np.log(target.odds or 1), axis=2), _LEAST)
+    return np.maximum(log_softmax(logs - np.log(target.odds or 1)), _LEAST)
 
 
 def pooled(target: Target, logs: Floats, weights: Floats, calibration: Calibration) -> Categorical:
     """The calibrated average of the members' `log_chances`."""
-    logits = calibration(np.tensordot(weights, logs, 1))
-    return Categorical.from_logits(logits + np.log(target.odds or 1), target.classes)
+    logits = calibration((weights @ logs.reshape(len(logs), -1)).reshape(logs.shape[1:]))
+    return Categorical.from_logits(_with_odds(target, logits), target.classes)
+
+
+def _with_odds(target: Target, logits: Floats) -> Floats:
+    return logits + np.log(target.odds) if target.odds else logits
 
 
 @dataclass(frozen=True, eq=False)

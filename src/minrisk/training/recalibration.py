@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Array, Floats, Ints
 
@@ -54,7 +55,7 @@ class Recalibration:
 
         limits = [(-1, None) if free[0] else (0, 0)]
         limits += [(None, None) if free[1] else (0, 0)] * len(seen)  # type: ignore[list-item]
-        change = optimize.minimize(loss, np.zeros(1 + len(seen)), jac=True, bounds=limits).x
+        change = scipy.optimize.minimize(loss, np.zeros(1 + len(seen)), jac=True, bounds=limits).x
         return cls(1 + float(change[0]), change[1:], seen)
 
 

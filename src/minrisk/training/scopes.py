@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from minrisk.losses import Loss
 from minrisk.tables.features import outward
 from minrisk.tables.names import name_key
 from minrisk.tables.values import quantities
-from minrisk.training.problem import Problem
 from minrisk.training.tails import Tail
 from minrisk.words import figure
+
+if TYPE_CHECKING:
+    from minrisk.training.problem import Problem
 
 T = TypeVar("T")
 _SHARES = np.array([0.9, 0.95, 0.99])
@@ -52,7 +54,7 @@ class RowScope:
         )
 
 
-def amounts_of(problem: Problem) -> tuple[Amounts, dict[str, float]]:
+def amounts_of(problem: "Problem") -> tuple[Amounts, dict[str, float]]:
     """Of the columns that any costs might read; and the index of each one's tail."""
     table, encoder = problem.data.table, problem.encoder
     inputs = {

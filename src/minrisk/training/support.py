@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import stats
-from sklearn.tree import DecisionTreeClassifier
+import scipy
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.errors import InputError, listing
@@ -38,6 +37,8 @@ class Untried:
 
         `chances` are of the actions `taken`, and are `known` unless they were estimated.
         """
+        from sklearn.tree import DecisionTreeClassifier
+
         found, sure = [], known & (chances > 1 - 1e-9)
         for action in np.unique(taken).tolist():
             own = taken == action
@@ -92,7 +93,7 @@ class Assignment:
         plain = [k for k, feature in enumerate(sources) if feature.part != "score"]
         names = [*(listing([sources[k].column]) for k in plain), *others]
         X = ranks(np.column_stack([encoded.dense[:, plain], *others.values()]))
-        limit = stats.norm.isf(_FALSE_ALARMS / (2 * (len(names) + 2) * len(self.actions)))
+        limit = scipy.stats.norm.isf(_FALSE_ALARMS / (2 * (len(names) + 2) * len(self.actions)))
         each = np.array([self._z(X, action) for action in range(len(self.actions))])
         action = int(np.abs(each[:, 0]).argmax())
         mean = np.mean(((self.taken == action) / self.chances)[self.allowed[:, action]])

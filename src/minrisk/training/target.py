@@ -106,9 +106,7 @@ class Target:
     def adapt(self, dist: Distribution) -> Distribution:
         """A model's predictive over this target's own outcomes, so that all scores compare."""
         if isinstance(dist, Categorical):
-            # A fold can lack a rare class, which must not then be impossible.
-            logits = np.full((len(dist), len(self.classes)), np.log(1e-3 / len(self.classes)))
-            logits[:, dist.classes] = dist.log_probabilities
+            logits = over_all_classes(dist, len(self.classes))
             return Categorical.from_logits(logits + np.log(self.odds or 1), self.classes)
         if dist.discrete:
             return dist
@@ -130,6 +128,13 @@ class Target:
             return loss
         others = [] if seen is None else list(dict.fromkeys(seen[self.codes(seen) < 0].tolist()))
         return loss.for_classes(self.classes, others)
+
+
+def over_all_classes(dist: Categorical, count: int) -> Floats:
+    """A model's logits. Its rows can lack a rare class, which must not then be impossible."""
+    logits = np.full((len(dist), count), np.log(1e-3 / count))
+    logits[:, dist.classes] = dist.log_probabilities
+    return logits
 
 
 def has_target(table: Table, name: str) -> tuple[Mask, tuple[str, ...]]:

@@ -1,16 +1,16 @@
 """Logistic regression with its weights integrated out, by Laplace's approximation."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import special
-from scipy.stats import qmc
-from sklearn.utils import gen_batches
 
 from minrisk.arrays import Floats, Ints
-from minrisk.models.base import ProbabilisticClassifier
+from minrisk.models.base import ProbabilisticClassifier, derived_from
 from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.evidence import best_prior, laplace, prior_precision
@@ -81,7 +81,8 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return moderated.minimise(prior_precision(problem, self.C_), mode)
 
     def _batches(self, X: Floats) -> Iterator[slice]:
-        return gen_batches(len(X), max(1, _CELLS // (_NODES * len(self.classes_))))
+        size = max(1, _CELLS // (_NODES * len(self.classes_)))
+        return (slice(start, start + size) for start in range(0, len(X), size))
 
     def _score_covariances(self, X: Floats) -> Floats:
         """The posterior covariance of each row's contrasts: (rows, contrasts, contrasts)."""
@@ -106,6 +107,9 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             return logits
         nodes = _normal_nodes(self.contrasts_.shape[1])
         for rows in self._batches(X):
+            if len(nodes) == 1 and (odds := self._log_odds(X[rows], logits[rows])) is not None:
+                logits[rows, 0], logits[rows, 1] = 0, odds
+                continue
             roots = np.linalg.cholesky(self._score_covariances(X[rows]))
             scores = logits[rows, :, None] + self.contrasts_ @ roots @ nodes
             scores -= scores.max(axis=1, keepdims=True)
@@ -114,9 +118,30 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             logits[rows] = top + np.log(np.exp(scores - top[..., None]).sum(axis=2))
         return logits
 
+    @derived_from("sigma_")
+    def _variance_terms(self) -> tuple[Floats, Floats, float, float]:
+        """Of two classes' log odds: z' A z + b' z + c + d |u|², for scaled inputs u with axes z."""
+        S, d = 2 * self.sigma_[0], 2 * self.C_
+        return S[1:, 1:] - d * np.eye(len(S) - 1), 2 * S[0, 1:], S[0, 0], d
 
+    def _log_odds(self, X: Floats, logits: Floats) -> Floats | None:
+        """The same average for two classes, in far fewer steps. None if it would overflow."""
+        (A, b, c, d), mean = self._variance_terms, logits[:, 1] - logits[:, 0]
+        Z = (U := self.design_.scaling.standardise(X)) @ self.design_.axes
+        sd = np.sqrt(np.abs(np.vecdot(Z @ A + b, Z) + d * np.vecdot(U, U) + c))
+        scores = sd[:, None] * _normal_nodes(1) + np.abs(mean)[:, None]
+        if np.count_nonzero(scores[:, -1] > 600):
+            return None
+        rarer = np.add.reduce(1 / (1 + np.exp(scores)), axis=1)
+        return np.copysign(np.log(_NODES / rarer - 1), mean)
+
+
+@cache
 def _normal_nodes(dimensions: int) -> Floats:
     """Evenly spread points of a standard normal, (dimensions, nodes), the same on every call."""
-    cube = qmc.Sobol(dimensions, scramble=False).random(_NODES) + 0.5 / _NODES
-    nodes = special.ndtri(cube.T)
+    if dimensions == 1:  # Sobol's points in order, which saves an import
+        cube = np.arange(_NODES)[:, None] / _NODES
+    else:
+        cube = scipy.stats.qmc.Sobol(dimensions, scramble=False).random(_NODES)
+    nodes = special.ndtri(cube.T + 0.5 / _NODES)
     return nodes / nodes.std(axis=1, keepdims=True)

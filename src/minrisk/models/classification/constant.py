@@ -1,14 +1,15 @@
 """The classifier that ignores its inputs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import xlogy
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from minrisk.arrays import Array, Floats
 from minrisk.models.merging import MergeableClassifier, on_all_labels
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 _Counts = list[Array]  # the classes, and the weight of each
 
@@ -16,12 +17,16 @@ _Counts = list[Array]  # the classes, and the weight of each
 class ConstantClassifier(MergeableClassifier):
     """Each class's share of the rows, `class_prior_`, whatever the inputs."""
 
-    def __sklearn_tags__(self) -> Tags:
+    _takes_missing = True
+
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = tags.input_tags.allow_nan = True
+        tags.classifier_tags.poor_score = True
         return tags
 
     def _summarise(self, X: Floats, y: Array, weights: Floats, classes: Any = None) -> _Counts:
+        from sklearn.utils.multiclass import check_classification_targets
+
         check_classification_targets(y)
         labels, codes = np.unique(y, return_inverse=True)
         counts = np.bincount(codes, weights).astype(float)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, with_ones
 from minrisk.statistics import Scaling
 
 
@@ -28,7 +28,7 @@ class Design:
         return cls(scaling, axes[lengths > 1e-10 * lengths[0]].T)
 
     def __call__(self, X: Floats) -> Floats:
-        return np.column_stack([np.ones(len(X)), self.scaling.standardise(X) @ self.axes])
+        return with_ones(self.scaling.standardise(X) @ self.axes)
 
     def restore(self, scores: Floats) -> tuple[Floats, Floats]:
         """`coef_` and `intercept_` from each class's weights. Two classes share one row."""
@@ -40,4 +40,8 @@ class Design:
 def linear_scores(X: Floats, coef: Floats, intercept: Floats, count: int) -> Floats:
     """A score for each of `count` classes. Of two, the first scores 0."""
     scores = X @ coef.T + intercept
-    return np.column_stack([np.zeros(len(X)), scores]) if count == 2 else scores
+    if count != 2:
+        return scores
+    both = np.zeros((len(X), 2))
+    both[:, 1:] = scores
+    return both

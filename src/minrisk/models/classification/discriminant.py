@@ -11,6 +11,7 @@ from minrisk.arrays import Floats
 from minrisk.errors import no_such
 from minrisk.families.gaussian import WEAK
 from minrisk.families.multivariate import NormalInverseWishart
+from minrisk.models.base import derived_from
 from minrisk.models.classification import diagonal
 from minrisk.models.classification.generative import FLAT, GenerativeClassifier, regularised
 from minrisk.statistics import Moments
@@ -107,15 +108,20 @@ class GaussianDiscriminant(GenerativeClassifier):
         )
         return centres, scales, df
 
+    @derived_from("whitening_")
+    def _line(self) -> tuple[Floats, Floats, Floats]:
+        centre, W = self.priors_ @ self.means_, self.whitening_[0]
+        means = (self.means_ - centre) @ W
+        return centre, W @ means.T, np.sum(means**2, axis=1) / 2
+
     def _log_densities(self, X: Floats) -> Floats:
         """-½ (|Wᵀ(x - m)|² + log det Σ), where W Wᵀ = Σ⁻¹."""
         if self.covariance == "diag":
             return diagonal.log_densities(X, self.means_, self.covariance_, self.df_)
         if self._shared:
             # The term in x² is shared. Leaving it out keeps the digits of a distant row.
-            centre, W = self.priors_ @ self.means_, self.whitening_[0]
-            means = (self.means_ - centre) @ W
-            return (X - centre) @ (W @ means.T) - np.sum(means**2, axis=1) / 2
+            centre, slopes, offsets = self._line
+            return (X - centre) @ slopes - offsets
         pairs = zip(self.means_, self.whitening_, strict=True)
         squares = np.column_stack([np.sum(((X - m) @ W) ** 2, axis=1) for m, W in pairs])
         if (df := self.df_) is not None:

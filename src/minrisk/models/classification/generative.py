@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
@@ -43,6 +42,8 @@ class GenerativeClassifier(MergeableClassifier):
         """log p(x | class), up to a constant for each row."""
 
     def _summarise(self, X: Floats, y: Array, weights: Floats, classes: Any = None) -> _Summary:
+        from sklearn.utils.multiclass import check_classification_targets, unique_labels
+
         check_classification_targets(y)
         labels = np.unique(y) if classes is None else unique_labels(y, classes)
         members = [y == label for label in labels]
@@ -50,6 +51,8 @@ class GenerativeClassifier(MergeableClassifier):
         return labels, np.array([weights[rows].sum() for rows in members]), statistics
 
     def _joined(self, first: _Summary, second: _Summary) -> _Summary:
+        from sklearn.utils.multiclass import unique_labels
+
         labels = unique_labels(first[0], second[0])
         held = merge(
             *(

@@ -93,6 +93,8 @@ class NaiveBayes(GenerativeClassifier, AllowsMissing):
         for codes, seen, log_prob in zip(
             X[:, self.is_categorical_].T, self.categories_, self.feature_log_prob_, strict=True
         ):
-            known = np.isin(codes, seen)
-            total[known] += log_prob.T[np.searchsorted(seen, codes[known])]
+            if len(seen):
+                places = seen.searchsorted(codes)
+                known = seen.take(places, mode="clip") == codes
+                total += log_prob.T.take(places, axis=0, mode="clip") * known[:, None]
         return total

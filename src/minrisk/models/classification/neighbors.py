@@ -1,16 +1,18 @@
 """The classes of the nearest rows."""
 
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.neighbors import NearestNeighbors
 
 from minrisk.arrays import Floats
 from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.checks import positive
 from minrisk.statistics import Scaling
+
+if TYPE_CHECKING:
+    from sklearn.neighbors import NearestNeighbors
 
 _TIE = 1e-6  # standard deviations: distances this close differ by rounding alone
 _CELLS = 2**22  # votes held at a time
@@ -41,7 +43,9 @@ class NeighborsClassifier(ProbabilisticClassifier):
         return self
 
     @cached_property
-    def _index(self) -> NearestNeighbors:
+    def _index(self) -> "NearestNeighbors":
+        from sklearn.neighbors import NearestNeighbors
+
         return NearestNeighbors().fit(self.rows_)
 
     def _votes(self, Z: Floats, reach: int) -> Floats:

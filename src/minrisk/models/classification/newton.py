@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.models.classification.bayesian_logistic import BayesianLogisticRegression
@@ -42,6 +41,8 @@ class Newton:
 
     @classmethod
     def of(cls, estimator: Logistic, X: Floats, y: Ints, w: Floats, fits: int) -> Self:
+        from sklearn.base import clone
+
         model = clone(estimator).fit(X, y, w)
         design, problem, precision = model.objective(X, y, w)
         start = np.stack([problem.minimise(precision)] * fits)

@@ -1,7 +1,7 @@
 """Columns that separate the classes, so that the likelihood has no maximum."""
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
 
 from minrisk.arrays import Floats, Ints
 
@@ -22,12 +22,12 @@ def separating_columns(Z: Floats, codes: Ints) -> Ints:
     # The weights of least L1 norm under which each row's class scores no less than any other,
     # and more on average.
     row, rival = np.nonzero(codes[:, None] != classes)
-    inputs = sparse.csr_array(np.column_stack([np.ones(len(Z)), Z])[row])
+    inputs = scipy.sparse.csr_array(np.column_stack([np.ones(len(Z)), Z])[row])
     signs = (codes[row] == classes[1:, None]) * 1.0 - (rival == classes[1:, None])
-    margins = sparse.hstack([inputs * sign[:, None] for sign in signs])
-    margins = sparse.hstack([margins, -margins])  # each weight's positive and negative part
+    margins = scipy.sparse.hstack([inputs * sign[:, None] for sign in signs])
+    margins = scipy.sparse.hstack([margins, -margins])  # each weight's positive and negative part
     norm = np.tile(np.arange(inputs.shape[1]) > 0, 2 * len(signs))
-    found = optimize.linprog(norm, -margins, np.zeros(len(row)), [margins.mean(axis=0)], [1])
+    found = scipy.optimize.linprog(norm, -margins, np.zeros(len(row)), [margins.mean(axis=0)], [1])
     if not found.success:
         return np.array([], dtype=np.intp)
     size = found.x.reshape(-1, inputs.shape[1]).sum(axis=0)[1:]

@@ -6,8 +6,7 @@ from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
-from scipy import linalg
-from scipy.sparse.linalg import LinearOperator, cg
+import scipy
 
 from minrisk.arrays import Floats, Ints
 
@@ -33,7 +32,7 @@ class Softmax:
         """Q is the log odds of two classes; of more, each against the commoner, orthonormally."""
         rank = np.argsort(np.argsort(-T.sum(axis=1), kind="stable"))
         return cls(
-            Z, T, np.array([[0.0], [1.0]]) if len(T) == 2 else linalg.helmert(len(T)).T[rank]
+            Z, T, np.array([[0.0], [1.0]]) if len(T) == 2 else scipy.linalg.helmert(len(T)).T[rank]
         )
 
     @cached_property
@@ -85,8 +84,13 @@ class Softmax:
 
         if len(blocks) == 1:
             return solve(gradient).reshape(gradient.shape)
-        H, M = (LinearOperator((gradient.size,) * 2, f, dtype=float) for f in (times, solve))
-        return cg(H, gradient.ravel(), rtol=1e-2, maxiter=200, M=M)[0].reshape(gradient.shape)
+        H, M = (
+            scipy.sparse.linalg.LinearOperator((gradient.size,) * 2, f, dtype=float)
+            for f in (times, solve)
+        )
+        return scipy.sparse.linalg.cg(H, gradient.ravel(), rtol=1e-2, maxiter=200, M=M)[0].reshape(
+            gradient.shape
+        )
 
     def minimise(
         self, precision: Floats, start: Floats | None = None, tolerance: float = 1e-12

@@ -6,7 +6,8 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk import families
 from minrisk.arrays import Floats
@@ -131,7 +132,7 @@ def _regrouped(family: families.Smooth, p: Parameters, k: int, sample: Observati
     def cost(steps: Floats) -> float:
         return min(-float(sample.log_likelihood(_nearby(family, p, steps))) / sample.rows, 1e100)
 
-    steps = optimize.minimize(cost, np.zeros(k), bounds=[(-12, 12)] * k, tol=1e-10).x
+    steps = scipy.optimize.minimize(cost, np.zeros(k), bounds=[(-12, 12)] * k, tol=1e-10).x
     return {name: float(value) for name, value in family.moved(p, steps).items()}
 
 

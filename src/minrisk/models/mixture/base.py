@@ -7,8 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
-from sklearn.base import DensityMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minrisk.arrays import Floats, Ints
 from minrisk.errors import InputError, no_such
@@ -21,7 +19,9 @@ from minrisk.models.mixture.rows import Rows
 _BLOCK = 8192  # rows
 
 
-class MixtureEstimator(DensityMixin, AllowsMissing, ABC):
+class MixtureEstimator(AllowsMissing, ABC):
+    _mixins = ("DensityMixin",)
+
     n_components: int
     covariance_type: str
     reg_covar: float
@@ -31,6 +31,8 @@ class MixtureEstimator(DensityMixin, AllowsMissing, ABC):
     random_state: Any
 
     def _read(self, X: ArrayLike, sample_weight: ArrayLike | None, components: int) -> Rows:
+        from sklearn.utils.validation import validate_data
+
         if self.covariance_type not in FORMS:
             raise no_such("covariance_type", self.covariance_type, FORMS)
         for name in ("n_components", "max_iter", "n_init"):
@@ -59,7 +61,10 @@ class MixtureEstimator(DensityMixin, AllowsMissing, ABC):
         self.covariances_ = covariances[0] if self.covariance_type == "tied" else covariances
 
     def _gaussians(self) -> Gaussians:
-        check_is_fitted(self)
+        if not hasattr(self, "means_"):
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self)
         covariances = self.covariances_
         if self.covariance_type == "tied":
             covariances = np.broadcast_to(covariances, (len(self.means_), *covariances.shape))

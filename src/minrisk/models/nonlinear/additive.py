@@ -1,8 +1,9 @@
 """A smooth curve for each column, of which some may only rise or only fall."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import linalg, optimize, special
+from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
@@ -73,9 +74,9 @@ class MonotoneCurves(Validated):
         ridge = np.append(1e-3, np.full(len(b) - 1, penalty))
         for _ in range(_STEPS):
             mean, curvature = self._mean(Z @ b)
-            R = linalg.cholesky((Z.T * (w * curvature)) @ Z + np.diag(ridge))
-            slope = linalg.solve_triangular(R, Z.T @ (w * (y - mean)) - ridge * b, trans="T")
-            found = optimize.lsq_linear(R, R @ b + slope, bounds, method="bvls").x
+            R = scipy.linalg.cholesky((Z.T * (w * curvature)) @ Z + np.diag(ridge))
+            slope = scipy.linalg.solve_triangular(R, Z.T @ (w * (y - mean)) - ridge * b, trans="T")
+            found = scipy.optimize.lsq_linear(R, R @ b + slope, bounds, method="bvls").x
             step, b = R @ (found - b), np.clip(found, *bounds)
             if step @ step < 1e-3:
                 break

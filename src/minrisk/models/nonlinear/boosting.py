@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Array, Floats
+from minrisk.arrays import Array, Floats, clipped, with_ones
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
 from minrisk.models.base import CountRegressor
@@ -158,16 +158,16 @@ class Boosting(TreeModel):
         return steady(line)
 
     def _numbers(self, inputs: Floats) -> Floats:
-        Z = np.hstack([np.ones((len(inputs), 1)), np.nan_to_num(inputs).clip(-_REACH, _REACH)])
-        Z[:, 1:][:, self._categories()] = 0
+        Z = with_ones(clipped(inputs, -_REACH, _REACH))
+        np.copyto(Z[:, 1:], 0, where=np.isnan(inputs) | self._is_category)
         return Z
 
     def _start(self, inputs: Floats, line: Floats | None) -> Floats | float:
         return 0.0 if line is None else self._numbers(inputs) @ line
 
     def _scores(self, X: Floats) -> Floats:
-        inputs = self._inputs(X)
-        return self.trees_(inputs) + self._start(inputs, self.line_)
+        scores = self.trees_(inputs := self._inputs(X))
+        return scores if self.line_ is None else scores + self._start(inputs, self.line_)
 
 
 class BoostedRegressor(Boosting, ValidatedRegressor):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Floats, Ints
 
@@ -38,7 +39,7 @@ class Calibration:
         # A negative slope would learn the folds' own quirk: what one lacks, the others have.
         limits = [(0, None)] + [(None, None)] * classes
         start, precise = np.append(1.0, np.zeros(classes)), {"ftol": 1e-13, "gtol": 1e-8}
-        theta = optimize.minimize(loss, start, jac=True, bounds=limits, options=precise).x
+        theta = scipy.optimize.minimize(loss, start, jac=True, bounds=limits, options=precise).x
         return cls(float(theta[0] / unit), theta[1:])
 
     def __call__(self, logits: Floats) -> Floats:

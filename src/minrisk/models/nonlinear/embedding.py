@@ -1,12 +1,13 @@
 """Numbers as a neural network takes them best: tamed, and each with a row of ramps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.arrays import Floats
+from minrisk.arrays import Floats, Ints, Mask, clipped
 from minrisk.models.nonlinear.validated import steady
 from minrisk.statistics import Scaling
 
@@ -46,24 +47,32 @@ class Embedding:
                 rank = (rank - at_rows.mean()) / at_rows.std()
             knots.append(own)
             ranks.append(rank)
-            centres.append(_ramps(z, own).mean(axis=0))
+            centres.append(_ramps(z[:, None], own[:-1], np.diff(own)).mean(axis=0))
         return cls(scaling, knots, ranks, np.concatenate(centres))
 
     @property
     def width(self) -> int:
         return len(self.knots) + len(self.centres)
 
+    @cached_property
+    def _layout(self) -> tuple[Ints, Floats, Floats, Mask, list[tuple[int, Floats]]]:
+        """Each ramp's column, foot and length; which columns have knots; and those with ranks."""
+        columns = np.repeat(np.arange(len(self.knots)), [len(own[1:]) for own in self.knots])
+        feet, tops = (np.concatenate([k[part] for k in self.knots]) for part in np.s_[:-1, 1:])
+        ranked = [(j, ranks) for j, ranks in enumerate(self.ranks) if ranks is not None]
+        return columns, feet, tops - feet, np.array([len(k) > 0 for k in self.knots]), ranked
+
     def __call__(self, X: Floats) -> Singles:
-        Z = steady(np.clip(self.scaling.standardise(X), -1e6, 1e6)).T
-        found, start = np.empty((len(X), self.width), np.float32), len(Z)
-        for j, (z, knots, ranks) in enumerate(zip(Z, self.knots, self.ranks, strict=True)):
-            ramps = _ramps(z, knots)
-            found[:, start : (start := start + ramps.shape[1])] = ramps
-            z = z if ranks is None else np.interp(z, knots, ranks)
-            found[:, j] = z / np.sqrt(1 + (z / 3) ** 2) if len(knots) else np.clip(z / 2, -3, 3)
-        found[:, len(Z) :] -= self.centres
+        columns, feet, lengths, curved, ranked = self._layout
+        Z = steady(clipped(self.scaling.standardise(X), -1e6, 1e6))
+        found, first = np.empty((len(X), self.width), np.float32), Z.shape[1]
+        found[:, first:] = _ramps(Z.take(columns, axis=1), feet, lengths)
+        for j, ranks in ranked:
+            Z[:, j] = np.interp(Z[:, j], self.knots[j], ranks)
+        found[:, :first] = np.where(curved, Z / np.sqrt(1 + (Z / 3) ** 2), clipped(Z / 2, -3, 3))
+        found[:, first:] -= self.centres
         return found
 
 
-def _ramps(z: Floats, knots: Floats) -> Floats:
-    return _RAMP_HEIGHT * np.clip((z[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+def _ramps(Z: Floats, feet: Floats, lengths: Floats) -> Floats:
+    return _RAMP_HEIGHT * clipped((Z - feet) / lengths, 0.0, 1.0)

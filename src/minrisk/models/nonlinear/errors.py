@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions import (
@@ -30,7 +30,7 @@ class CountErrors:
         def loss(log_size: float) -> float:
             return -float(weights @ cls(np.exp(log_size)).around(mean).logpdf(np.round(y)))
 
-        return cls(float(np.exp(optimize.minimize_scalar(loss, bounds=(-7, 16)).x)))
+        return cls(float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-7, 16)).x)))
 
     def around(self, mean: Floats) -> Distribution:
         return NegativeBinomial(np.maximum(mean, 1e-9), self.size)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+import scipy
 
-from minrisk.arrays import Array, Floats, Ints
+from minrisk.arrays import Array, Floats, Ints, by_blocks, clipped
 from minrisk.errors import InputError
+from minrisk.models.base import derived_from
 from minrisk.models.nonlinear.matern import Features, tune
 from minrisk.models.nonlinear.validated import (
     TrainingSet,
@@ -75,7 +76,7 @@ class GaussianProcess(Validated):
         ]
 
     def _inputs(self, X: Floats) -> Floats:
-        return steady(np.clip(self.scaling_.standardise(X), -1e6, 1e6))
+        return steady(clipped(self.scaling_.standardise(X), -1e6, 1e6))
 
     def _blocks(self, X: Floats) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, len(X), _BLOCK):
@@ -88,8 +89,8 @@ class GaussianProcess(Validated):
         def solve(gram: Floats, ridge: Any, right: Floats) -> Floats:
             deadline.check()
             gram[np.diag_indices_from(gram)] += ridge
-            factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-            return linalg.cho_solve(factor, right, check_finite=False)
+            factor = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+            return scipy.linalg.cho_solve(factor, right, check_finite=False)
 
         if len(X) <= 1.25 * self.n_components:
             phi = self.features_(X)
@@ -114,14 +115,21 @@ class GaussianProcess(Validated):
                     rights[part] += right
         return [solve(gram, self.alpha_, right) for gram, right in zip(grams, rights, strict=True)]
 
+    def _values(self, X: Floats, weights: Array) -> Floats:
+        return by_blocks(lambda block: self.features_(block) @ weights, X, _BLOCK // 8)
+
+    @derived_from("weights_")
+    def _weights(self) -> Floats:
+        return self.weights_.astype(float)
+
     def _apply(self, X: Floats, weights: Array) -> Floats:
         """The posterior means, then the predictive variance as a share of the amplitude."""
-        values = np.vstack([block @ weights for _, block in self._blocks(X)])
+        values = self._values(X, weights)
         variance = self.alpha_ + np.mean(values[:, -_DRAWS:] ** 2, axis=1, keepdims=True)
         return np.hstack([self.level_ + values[:, :-_DRAWS], variance])
 
     def _scores(self, X: Floats) -> Floats:
-        return self._apply(self._inputs(X), self.weights_)
+        return self._apply(self._inputs(X), self._weights)
 
 
 class GaussianProcessRegressor(GaussianProcess, ValidatedRegressor):
@@ -138,5 +146,10 @@ class GaussianProcessClassifier(GaussianProcess, ValidatedClassifier):
     # indicators for the absence of noise.
     _spread, _least_noise = 0.35, 1.0
 
-    def _link(self, scores: Floats) -> Floats:
-        return scores[:, :-1]
+    @derived_from("weights_")
+    def _weights(self) -> Floats:
+        return self.weights_[:, :-_DRAWS].astype(float)
+
+    def _apply(self, X: Floats, weights: Array) -> Floats:
+        """The posterior means alone."""
+        return self.level_ + self._values(X, weights[:, : len(self.level_)])

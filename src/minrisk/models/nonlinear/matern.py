@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import linalg, optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.passes import deadline
@@ -30,14 +32,14 @@ def log_evidence(theta: Floats, X: Floats, Y: Floats, w: Floats, nu: float) -> t
     Z, noise = X * np.exp(-theta[:-1]), np.exp(theta[-1]) / w
     C, slope = kernel(Z, nu)
     C[np.diag_indices_from(C)] += noise
-    L = linalg.cholesky(C, lower=True, check_finite=False)
-    solved = linalg.cho_solve((L, True), Y, check_finite=False)
+    L = scipy.linalg.cholesky(C, lower=True, check_finite=False)
+    solved = scipy.linalg.cho_solve((L, True), Y, check_finite=False)
     amplitude = max(float(np.sum(Y * solved)) / Y.size, 1e-300)
     value = (
         -Y.size / 2 * np.log(2 * np.pi * math.e * amplitude)
         - Y.shape[1] * np.log(L.diagonal()).sum()
     )
-    inverse = linalg.lapack.dpotri(L, lower=True, overwrite_c=True)[0]
+    inverse = scipy.linalg.lapack.dpotri(L, lower=True, overwrite_c=True)[0]
     inverse = inverse + np.tril(inverse, -1).T
     M = (solved @ solved.T / amplitude - Y.shape[1] * inverse) / 2
     by_noise = M.diagonal() @ noise
@@ -69,7 +71,9 @@ def tune(
     # A step costs rows³, so most steps are taken on a part of the rows.
     for rows, steps in ((min(len(X), 300), 40), (len(X), 12)):
         options = {"maxfun": steps, "ftol": 1e-5}
-        theta = optimize.minimize(loss, theta, (rows,), jac=True, bounds=limits, options=options).x
+        theta = scipy.optimize.minimize(
+            loss, theta, (rows,), jac=True, bounds=limits, options=options
+        ).x
     return np.exp(theta[:-1]), float(np.exp(theta[-1]))
 
 
@@ -91,6 +95,11 @@ class Features:
         frequencies = directions / np.sqrt(g) / lengths[:, None]
         return cls(frequencies.astype(np.float32), np.sqrt(weights / weights.sum()))
 
+    @cached_property
+    def _doubles(self) -> tuple[Floats, Floats]:
+        return self.frequencies.astype(float), np.tile(self.heights, 2)
+
     def __call__(self, X: Floats) -> Floats:
-        phase = (X @ self.frequencies).astype(np.float32)  # single-precision waves are 10x faster
-        return np.hstack([np.cos(phase) * self.heights, np.sin(phase) * self.heights])
+        frequencies, heights = self._doubles
+        phase = (X @ frequencies).astype(np.float32)  # single-precision waves are 10x faster
+        return np.concatenate([np.cos(phase), np.sin(phase)], axis=1) * heights

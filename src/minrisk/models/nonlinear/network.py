@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from minrisk.arrays import Array, Floats, Ints
+from minrisk.arrays import Array, Floats, Ints, by_blocks
 from minrisk.models.nonlinear.embedding import Embedding
 from minrisk.models.nonlinear.perceptrons import Optimiser, Perceptrons
 from minrisk.models.nonlinear.validated import (
@@ -16,7 +16,7 @@ from minrisk.models.nonlinear.validated import (
 )
 from minrisk.passes import deadline
 
-_BATCH, _BLOCK = 256, 2048
+_BATCH, _BLOCK = 256, 256
 _MOST_CELLS = 40_000_000  # of the embedded rows that it learns from
 _MOST_WATCHED = 10_000  # rows, on which it is stopped
 
@@ -57,7 +57,8 @@ class Network(Validated):
         rows = rng.permutation(len(sample.X))[: _MOST_CELLS // self.embedding_.width]
         places = np.full(len(sample.X), -1)
         places[rows] = np.arange(len(rows))
-        Z, Y = self.embedding_(sample.X[rows]), sample.targets[rows].astype(np.float32)
+        Z = by_blocks(self.embedding_, sample.X[rows], _BLOCK)
+        Y = sample.targets[rows].astype(np.float32)
         w = (sample.weights[rows] / sample.weights.mean()).astype(np.float32)
         trains = [np.sort(places[t][places[t] >= 0]) for t in trains]
         most = _MOST_WATCHED // len(sample.folds)
@@ -103,9 +104,7 @@ class Network(Validated):
         return np.sum((scores - targets) ** 2, axis=1)
 
     def _averaged(self, networks: Perceptrons, X: Floats) -> Floats:
-        """In double precision, so that a row's answer does not depend on the rows beside it."""
-        blocks = (self.embedding_(X[start : start + _BLOCK]) for start in range(0, len(X), _BLOCK))
-        return np.vstack([networks(Z.astype(float)).mean(axis=0) for Z in blocks])
+        return by_blocks(lambda block: networks.average(self.embedding_(block)), X, _BLOCK)
 
     def _scores(self, X: Floats) -> Floats:
         return self._averaged(self.networks_, X)

@@ -1,6 +1,7 @@
 """Several multilayer perceptrons of one shape, trained side by side in single precision."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -65,6 +66,27 @@ class Perceptrons:
                     slope += slope
                     trace.append(np.add(slope, gate, out=slope))
         return X
+
+    @cached_property
+    def _doubles(self) -> list[tuple[Floats, Floats]]:
+        """Each layer's weights, with the half in the activation before it, and its biases."""
+        layers = [self.weights[0] * self.scales, *(each / 2 for each in self.weights[1:])]
+        return [
+            (w.astype(float), b.astype(float)) for w, b in zip(layers, self.biases, strict=True)
+        ]
+
+    def average(self, X: Array) -> Floats:
+        """The networks' mean scores, once they are trained.
+
+        In double precision, so that a row's answer does not depend on the rows beside it.
+        """
+        X = X.astype(float)
+        for k, (weights, bias) in enumerate(self._doubles):
+            if k:
+                X += X * np.tanh(X)
+            X = X @ weights
+            X += bias
+        return np.add.reduce(X) / len(X)
 
     def gradients(self, trace: list[Array], slope: Array) -> list[Array]:
         """Of the `arrays`, given the loss's `slope` in the scores."""

@@ -2,26 +2,27 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import BSpline
-from sklearn.base import TransformerMixin
-from sklearn.utils.validation import validate_data
 
-from minrisk.arrays import Floats
-from minrisk.models.base import Estimator
+from minrisk.arrays import Floats, Ints, clipped
+from minrisk.models.base import Estimator, derived_from
 from minrisk.statistics import Scaling
 
 
-class SplineFeatures(TransformerMixin, Estimator):
+class SplineFeatures(Estimator):
     """Each column as it is, and for one with many values, smooth steps along its range.
 
     The steps are sums of quadratic B-splines. A penalty on their coefficients is a penalty on
     the curve's slope, so it asks for smoothness, where one on plain B-splines asks for zero.
     """
 
+    _mixins = ("TransformerMixin",)
+
     def __init__(self, n_knots: int = 8) -> None:
         self.n_knots = n_knots
 
     def fit(self, X: ArrayLike, y: object = None) -> "SplineFeatures":
+        from sklearn.utils.validation import validate_data
+
         inputs = validate_data(self, X, dtype=np.float64)
         self.scaling_ = Scaling.of(inputs, np.ones(len(inputs)))
         self.knots_ = [self._knots(column) for column in self.scaling_.standardise(inputs).T]
@@ -39,12 +40,28 @@ class SplineFeatures(TransformerMixin, Estimator):
             np.round((np.quantile(column, levels) + np.quantile(distinct, levels)) / 2, 2)
         )
 
+    @derived_from("knots_")
+    def _arcs(self) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats]:
+        """A step rises along one parabola from the knot a to b, and along another from b to c.
+
+        These are each arc's column, ends, vertex and curvature, and each step's rise from b.
+        """
+        own = [
+            (j, np.pad(knots, 1, "edge")) for j, knots in enumerate(self.knots_) if knots[1:].size
+        ]
+        steps = [(j, *t[k : k + 3]) for j, t in own for k in range(len(t) - 2)]
+        j, a, b, c = np.reshape(steps, (-1, 4)).T
+        spans = np.concatenate([b - a, b - c]) * np.tile(c - a, 2)
+        curvatures = np.divide(1, spans, out=np.zeros(len(spans)), where=spans != 0)
+        ends = np.concatenate([a, b]), np.concatenate([b, c]), np.concatenate([a, c])
+        return np.tile(j, 2).astype(np.intp), *ends, curvatures, (c - b) / (c - a)
+
     def transform(self, X: ArrayLike) -> Floats:
         inputs = self._new_rows(X)
-        blocks = [inputs]
-        for column, knots in zip(self.scaling_.standardise(inputs).T, self.knots_, strict=True):
-            if len(knots) > 1:
-                steps = np.tri(len(knots) + 1, len(knots), -1)
-                curve = BSpline(np.pad(knots, 2, mode="edge"), steps, 2)
-                blocks.append(curve(np.clip(column, knots[0], knots[-1])))
-        return np.hstack(blocks)
+        columns, low, high, vertices, curvatures, rises = self._arcs
+        arcs = clipped(self.scaling_.standardise(inputs).take(columns, axis=1), low, high)
+        arcs -= vertices
+        arcs *= arcs
+        arcs *= curvatures
+        steps = arcs[:, : len(rises)] + (arcs[:, len(rises) :] + rises)
+        return np.concatenate([inputs, steps], axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.models.nonlinear.trees import Trees, raw_scores, settings
@@ -97,4 +97,4 @@ def _gamma_line(design: Floats, sizes: Floats, weights: Floats) -> Floats:
         return value / total, ((weights * (1 - ratio)) @ design + ridge * b) / total
 
     start = np.append(np.log(np.average(sizes, weights=weights)), np.zeros(len(ridge) - 1))
-    return optimize.minimize(loss, start, jac=True, method="BFGS", tol=1e-7).x
+    return scipy.optimize.minimize(loss, start, jac=True, method="BFGS", tol=1e-7).x

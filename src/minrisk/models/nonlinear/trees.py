@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats
-from minrisk.models.base import AllowsMissing
+from minrisk.arrays import Floats, Mask, clipped
+from minrisk.models.base import AllowsMissing, derived_from
+from minrisk.models.nonlinear.leaves import Leaves
 from minrisk.models.nonlinear.validated import TrainingSet, Validated, steady
 from minrisk.statistics import Scaling
+
+_FEW = 32  # rows, which are not worth a call of LightGBM, still less its import
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,24 @@ class Trees:
 
         return lightgbm.Booster(model_str=self.text)
 
+    @cached_property
+    def _leaves(self) -> Leaves | None:
+        return Leaves.of(self.text)
+
+    @cached_property
+    def _averaged(self) -> int:
+        """A forest's number of trees, since its score is their mean; 0 for boosted trees."""
+        return self.text.count("\nTree=") * ("\naverage_output\n" in self.text[:1000])
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"text": self.text}
+
     def __call__(self, X: Floats) -> Floats:
-        # A forest's raw score is its trees' sum, where its prediction is their mean.
-        if "\naverage_output\n" in self.text[:1000]:
-            return self._booster.predict(X, num_threads=1)[:, None]
-        return raw_scores(self._booster, X)
+        if 0 < len(X) <= _FEW and (leaves := self._leaves):
+            sums = np.array([leaves(row) for row in X.tolist()])
+        else:
+            sums = raw_scores(self._booster, X)
+        return sums / self._averaged if self._averaged else sums
 
 
 def raw_scores(booster: Any, X: Floats, rounds: int | None = None) -> Floats:
@@ -73,7 +89,11 @@ class TreeModel(Validated, AllowsMissing):
             free_raw_data=False,
         )
 
+    @derived_from("scaling_")
+    def _is_category(self) -> Mask:
+        return np.isin(np.arange(self.n_features_in_), self._categories())
+
     def _inputs(self, X: Floats) -> Floats:
-        inputs = steady(np.clip(self.scaling_.standardise(X), -1e30, 1e30))
-        inputs[:, self._categories()] = X[:, self._categories()]
+        inputs = steady(clipped(self.scaling_.standardise(X), -1e30, 1e30))
+        np.copyto(inputs, X, where=self._is_category)
         return inputs

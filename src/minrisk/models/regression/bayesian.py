@@ -1,7 +1,8 @@
 """Linear regression with the coefficients and the noise integrated out."""
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
@@ -126,4 +127,4 @@ class _Evidence:
         peak = int(np.argmax(self.log(np.exp(grid)) - np.log1p(signal / np.exp(grid))))
         low, high = grid[max(peak - 1, 0)], grid[min(peak + 1, len(grid) - 1)]
         inside = slope(low) > 0 > slope(high)
-        return float(np.exp(optimize.brentq(slope, low, high) if inside else grid[peak]))
+        return float(np.exp(scipy.optimize.brentq(slope, low, high) if inside else grid[peak]))

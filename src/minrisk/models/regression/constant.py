@@ -1,16 +1,18 @@
 """The baseline that looks at no input."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.merging import Mergeable
 from minrisk.statistics import Tally
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 _Counts = tuple[Floats, Floats]  # distinct values, and the weight of each
 
@@ -21,9 +23,11 @@ class ConstantRegressor(ProbabilisticRegressor, Mergeable):
     It holds the distinct targets, `values_`, and the weight of each, `weights_`.
     """
 
-    def __sklearn_tags__(self) -> Tags:
+    _takes_missing = True
+
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.regressor_tags.poor_score = True
+        tags.regressor_tags.poor_score = True
         return tags
 
     def _summarise(self, X: Floats, y: Array, weights: Floats) -> _Counts:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import linalg, optimize
 
 from minrisk.arrays import Floats
 from minrisk.distributions import NegativeBinomial, Poisson
@@ -89,7 +89,7 @@ class _Problem:
             gradient = Z.T @ (w * (y - m) / (1 + a * m)) - self.ridge * c
             curvature = self.design.curvature(w * m * (1 + a * y) / (1 + a * m) ** 2)
             curvature += np.diag(self.ridge + 1e-13 * np.diag(curvature))
-            step = linalg.cho_solve(linalg.cho_factor(curvature), gradient)
+            step = scipy.linalg.cho_solve(scipy.linalg.cho_factor(curvature), gradient)
             change = Z @ step
             reach = float(np.abs(change).max())
             if reach < 1e-7 or gradient @ step < 1e-14 * w.sum():
@@ -117,7 +117,9 @@ class _Problem:
 
         low, high = np.log(1e-8), np.log(1e4 * max(y.max(), 1))
         inside = slope(low) > 0 > slope(high)
-        return float(np.exp(-(optimize.brentq(slope, low, high, xtol=1e-10) if inside else high)))
+        return float(
+            np.exp(-(scipy.optimize.brentq(slope, low, high, xtol=1e-10) if inside else high))
+        )
 
     def both(self, c: Floats) -> tuple[Floats, float]:
         """Coefficients and dispersion by turns. They are nearly orthogonal, so a few suffice."""

@@ -1,7 +1,6 @@
 """Least squares with an L1 penalty, which leaves columns out."""
 
 import numpy as np
-from sklearn.linear_model import lasso_path
 
 from minrisk.arrays import Floats
 from minrisk.errors import InputError
@@ -35,6 +34,8 @@ class Lasso(GaussianLinearModel):
 
 def lasso_coefficients(statistic: RegressionStatistic, alphas: Floats) -> Floats:
     """A column of coefficients, in the inputs' own units, for each alpha."""
+    from sklearn.linear_model import lasso_path
+
     if not alphas.all():
         raise InputError("a lasso's alpha must be above 0; LeastSquares has no penalty")
     factor, scale = standardised(statistic)

@@ -1,7 +1,6 @@
 """Least squares and ridge regression."""
 
 import numpy as np
-from sklearn.base import MultiOutputMixin
 
 from minrisk.arrays import Floats
 from minrisk.models.checks import positive
@@ -9,13 +8,15 @@ from minrisk.models.regression.linear import GaussianLinearModel, least_variance
 from minrisk.statistics.regression import RegressionStatistic
 
 
-class LeastSquares(MultiOutputMixin, GaussianLinearModel):
+class LeastSquares(GaussianLinearModel):
     """Minimises Σ w (y - prediction)² + alpha |b|², b the coefficients on standardised columns.
 
     Where the rows leave b open, it is the shortest. Each target has its own Gaussian noise, of
     maximum-likelihood variance `variance_`. `n_parameters_` counts the variances too, and under
     a penalty the effective number of coefficients.
     """
+
+    _mixins = ("MultiOutputMixin",)
 
     def __init__(self, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.alpha = alpha

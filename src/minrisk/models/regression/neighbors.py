@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.neighbors import NearestNeighbors
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.distributions import Empirical
 from minrisk.models.base import ProbabilisticRegressor
 from minrisk.models.checks import whole
 from minrisk.statistics.scaling import Scaling
+
+if TYPE_CHECKING:
+    from sklearn.neighbors import NearestNeighbors
 
 _MOST_VALUES = 256  # kept from a crowd of tied rows
 _BLOCK = 2_000_000  # distances at a time
@@ -49,7 +50,9 @@ class StoredRows:
     weights: Floats
 
     @cached_property
-    def _index(self) -> NearestNeighbors:
+    def _index(self) -> "NearestNeighbors":
+        from sklearn.neighbors import NearestNeighbors
+
         return NearestNeighbors().fit(self.inputs)
 
     def near(self, points: Floats, k: float) -> Empirical:
@@ -77,6 +80,8 @@ class StoredRows:
         self, points: Floats, edge: Floats, crowded: Ints, k: float
     ) -> Iterator[tuple[Floats, Floats]]:
         """Targets and their weights, for points whose tie runs on past the rows looked up."""
+        from sklearn.metrics.pairwise import euclidean_distances
+
         step = max(_BLOCK // len(self.weights), 1)
         for start in range(0, len(crowded), step):
             rows = crowded[start : start + step]

@@ -1,7 +1,7 @@
 """Penalised quantile regression, by a primal-dual interior-point method (Mehrotra's)."""
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.models.regression.linear import WhitenedDesign
@@ -37,13 +37,13 @@ def minimise_pinball(
         stiffness = 1 / (parts / slack).sum(axis=0)
         curvature = design.curvature(w * stiffness) + np.diag(ridge)
         # Near a flat least the matrix is singular to rounding; a hair more keeps it definite.
-        factor = linalg.cho_factor(curvature + np.diag(1e-13 * np.diag(curvature)))
+        factor = scipy.linalg.cho_factor(curvature + np.diag(1e-13 * np.diag(curvature)))
         miss, d = y - Z @ c, level - slack[0]
 
         aim = np.zeros_like(parts)  # first for products of 0, then corrected by how that went
         for _ in range(2):
             pull = miss - np.sum(_SIGN * aim / slack, axis=0)
-            dc = linalg.cho_solve(factor, Z.T @ (w * (d + stiffness * pull)) - ridge * c)
+            dc = scipy.linalg.cho_solve(factor, Z.T @ (w * (d + stiffness * pull)) - ridge * c)
             dslack = -_SIGN * stiffness * (pull - Z @ dc)
             dparts = (aim - parts * dslack) / slack - parts
             step = 0.9995 / max(0.9995, np.max(-dparts / parts), np.max(-dslack / slack))

@@ -3,8 +3,8 @@
 from math import comb
 
 import numpy as np
-from scipy import linalg, special
-from sklearn.preprocessing import PolynomialFeatures
+import scipy
+from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
@@ -91,11 +91,15 @@ def _scaling(moments: Moments) -> Scaling:
 
 
 def _terms(z: Floats, degree: int) -> Floats:
+    from sklearn.preprocessing import PolynomialFeatures
+
     return PolynomialFeatures(degree).fit_transform(z)[:, 1:]
 
 
 def _rescaled(summary: _Summary, new: Scaling) -> RegressionStatistic:
     """The statistic of the terms in a z + b, which the binomial theorem gives from those in z."""
+    from sklearn.preprocessing import PolynomialFeatures
+
     degree, moments, statistic = summary
     slopes, shifts = np.sqrt(moments.variance) / new.scale, new.standardise(moments.mean)
     powers = PolynomialFeatures(degree).fit(slopes[None]).powers_
@@ -103,4 +107,6 @@ def _rescaled(summary: _Summary, new: Scaling) -> RegressionStatistic:
     matrix = np.ones((len(powers), len(powers)))
     for a, b, power in zip(slopes, shifts, powers.T, strict=True):
         matrix *= (special.comb(k, j) * a**j * b ** np.maximum(k - j, 0))[np.ix_(power, power)]
-    return statistic.recoded(linalg.block_diag(matrix[1:, 1:], 1), np.append(matrix[0, 1:], 0))
+    return statistic.recoded(
+        scipy.linalg.block_diag(matrix[1:, 1:], 1), np.append(matrix[0, 1:], 0)
+    )

@@ -6,9 +6,8 @@ from math import comb
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize
-from sklearn.preprocessing import PolynomialFeatures
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Empirical
@@ -56,6 +55,8 @@ class LinearRuleRegressor(Regressor):
         return self
 
     def _terms(self, X: Floats) -> Floats:
+        from sklearn.preprocessing import PolynomialFeatures
+
         powers = PolynomialFeatures(self.degree, include_bias=False)
         return np.asarray(powers.fit_transform(self.scaling_.standardise(X)))
 
@@ -113,7 +114,7 @@ def _descend(
     best = min(starts, key=lambda c: objective(c, spacings[-1])[0])
     for h in spacings:
         options = {"maxfun": 200, "ftol": 1e-13, "gtol": 1e-9}
-        found = optimize.minimize(objective, best, h, "L-BFGS-B", jac=True, options=options).x
+        found = scipy.optimize.minimize(objective, best, h, "L-BFGS-B", jac=True, options=options).x
         best = min(best, found, key=lambda c: objective(c, spacings[-1])[0])
     return best
 

@@ -1,7 +1,7 @@
 """Bayesian linear regression that starts from a related task's predictions."""
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import StudentT
@@ -37,7 +37,7 @@ class TransferRegressor(ProbabilisticRegressor, Mergeable):
             return -rest(share).log_evidence_
 
         rough = min(np.linspace(-1, 1, 9), key=surprise)
-        best = optimize.minimize_scalar(surprise, bounds=(rough - 0.25, rough + 0.25))
+        best = scipy.optimize.minimize_scalar(surprise, bounds=(rough - 0.25, rough + 0.25))
         price = 1 + np.log(max(statistic.count, 1)) / 2
         share = round(float(best.x), 3) if best.fun + price < surprise(0) else 0.0
         self.trust_, self.rest_ = share * unit, rest(share)

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import validate_data
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Normal
@@ -48,6 +47,8 @@ class ValidatedPenalty(ProbabilisticRegressor):
         """A column of coefficients for each of `alphas_`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        from sklearn.utils.validation import validate_data
+
         # The statistics find any NaN, which saves a pass.
         inputs, targets = validate_data(
             self, X, y, dtype=np.float64, ensure_all_finite=False, y_numeric=True
