@@ -15,7 +15,7 @@ from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress
 from minrisk.rules.allocation import Allocation
 from minrisk.rules.deciding import Decider
-from minrisk.rules.decision_table import DecideOptions, decided
+from minrisk.rules.decision_table import DecideOptions, decided, explained
 from minrisk.rules.exploring import Exploration
 from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import LimitsLike
@@ -68,6 +68,8 @@ class Deciding:
         by: str | None = None,
         explore: float | None = None,
         seed: int | None = None,
+        reasons: int = 0,
+        background: Any = None,
     ) -> Any:
         """The table, with each row's `decision`, its `expected_loss` and the beliefs behind it.
 
@@ -75,8 +77,11 @@ class Deciding:
         `fallback` action, if one is given. `limits`, such as `"count(decision=review) <= 200"`,
         hold on this batch, or within each value of the column `by`. A share `explore` of the rows
         get an action at random, and a `propensity` column then has each decision's chance.
+        `reasons=4` adds the `next_best` action, the `margin` over it, and the four inputs that
+        `explain` credits most.
         """
-        options = DecideOptions(fallback, limits, by, Exploration.of(explore, seed))
+        asked = Exploration.of(explore, seed), reasons, _rows(background)
+        options = DecideOptions(fallback, limits, by, *asked)
         table, allocation = self.allocated(read_table(data), loss, options)
         for sentence in allocation.sentences() if allocation else ():
             log.info("%s", sentence)
@@ -89,6 +94,7 @@ class Deciding:
         *,
         fallback: Any = None,
         reasons: int = 0,
+        background: Any = None,
     ) -> dict[str, Any]:
         """What `decide` adds to one row, as a dict of plain values. Threads may share a policy."""
         if not hasattr(row, "keys"):
@@ -97,9 +103,20 @@ class Deciding:
         if loss is None and not reasons and (found := self._one_row(row, fallback)):
             return found
         table = read_table([row or {"": None}])
-        new = self.decided(table, loss, DecideOptions(fallback, reasons=reasons))
+        new = self.decided(
+            table, loss, DecideOptions(fallback, reasons=reasons, background=_rows(background))
+        )
         cells = ((name, new.series(name).item()) for name in new.added)
         return {re.sub("^(minrisk_)+", "", k): None if v != v else v for k, v in cells}
+
+    def explain(self, data: Any, loss: LossLike | None = None, *, background: Any = None) -> Any:
+        """Each input's Shapley value in the `margin` of each row's decision, in the cost's units.
+
+        With `base`, a row's values add up to its margin. Rows are compared with simulated ones
+        like the fitting rows, or with up to 32 rows of the table `background`.
+        """
+        table = read_table(data)
+        return table.beside(explained(self.decider, table, self.settled(loss), _rows(background)))
 
     @cached_property
     def _one_row(self) -> RowDecider:
@@ -133,12 +150,15 @@ class Deciding:
         fallback: Any = None,
         explore: float | None = None,
         seed: int | None = None,
+        reasons: int = 0,
         scheduler: Any = None,
         progress: Progress | None = None,
     ) -> None:
         """Write what `decide` gives to a file, a block at a time, whole or not at all."""
         with open_table(data).running(scheduler, progress) as parts:
-            options = DecideOptions(fallback, exploration=Exploration.of(explore, seed))
+            options = DecideOptions(
+                fallback, exploration=Exploration.of(explore, seed), reasons=reasons
+            )
             work = partial(self.decided, loss=loss, options=options)
             write_blocks(parts.map(work, "deciding"), output, parts.path)
 
@@ -180,3 +200,7 @@ class Deciding:
                 "again with `certify --costs FILE -o NEW` (in Python, with_limits)"
             )
         return chosen
+
+
+def _rows(data: Any) -> Table | None:
+    return None if data is None else read_table(data)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from minrisk.rules.believed import Believed, as_action
 from minrisk.rules.deciding import Decider, Read, blocks_of, check_gives_beliefs, in_order
 from minrisk.rules.exploring import Exploration
 from minrisk.rules.limits import Limits, LimitsLike
+from minrisk.rules.reasons.columns import Reasons
 from minrisk.tables import Table
 from minrisk.training.data import cost_columns, uncosted, why_uncosted
 from minrisk.training.scopes import RowScope
@@ -24,23 +26,31 @@ from minrisk.words import counted
 
 log = logging.getLogger("minrisk")
 
+_MOST_REASONS = 100
 _BATCH = 20  # rows, from which a value that none has is worth a warning
 
 
 @dataclass(frozen=True, eq=False)
 class DecideOptions:
-    """The arguments of `decide` that change some rows' decisions from the policy's own."""
+    """The arguments of `decide` that change some rows' decisions, or ask for their reasons."""
 
     fallback: Any = None
     limits: LimitsLike = ()
     by: str | None = None
     exploration: Exploration | None = None
     reasons: int = 0
+    background: Table | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.reasons, Integral) or not 0 <= self.reasons <= _MOST_REASONS:
+            raise InputError(
+                f"reasons must be a whole number from 0 to {_MOST_REASONS}, not {self.reasons!r}"
+            )
 
     def batch_limits(self, decider: Decider, loss: Loss, table: Table) -> Limits:
         """The limits, once all of these options are known to suit the policy and each other."""
         limits = Limits.of(self.limits, decider.space(loss), table)
-        if limits or self.exploration:
+        if limits or self.exploration or self.reasons:
             check_gives_beliefs(decider.main)
         limits.check_for_batch()
         if self.by is not None and not limits:
@@ -65,10 +75,8 @@ def decided(
 ) -> tuple[Table, Allocation | None]:
     """The table with its new columns, and what the limits on the batch did, if there are any."""
     limits, fallback = options.batch_limits(decider, loss, table), options.fallback
-    read, columns = decider.read(table, True, time), cost_columns(table, loss)
-    blocks, blank = list(blocks_of(read)), uncosted(loss, columns, len(table))
-    if blank.all():
-        raise InputError(f"{table.locate(0)}: {why_uncosted(loss)}")
+    read, (columns, blank) = decider.read(table, True, time), _costs(table, loss)
+    blocks = list(blocks_of(read))
     causes = list(_cautions(decider, read, columns, blank, scope, time))
     (words, flagged), target = cautions.worded(causes, len(table)), decider.main.predictor.target
     if fallback is not None:
@@ -76,8 +84,7 @@ def decided(
     elif blank.any():
         first, count = table.locate(int(blank.argmax())), counted(blank.sum(), "row")
         log.warning("no decision for %s (first on %s): %s", count, first, why_uncosted(loss))
-    if blank.any():
-        columns = {name: np.where(blank, v[~blank][0], v) for name, v in columns.items()}
+    columns = _filled(columns, blank)
     fixed, allocation = flagged & (fallback is not None), None
     with one_thread():
         each: Iterable[Believed] = (
@@ -90,14 +97,22 @@ def decided(
             order = np.concatenate([block.rows for block in blocks])
             rows = table.take(order), (~blank | fixed)[order], fixed[order]
             each, allocation = _allocated(list(each), limits, options.by, *rows)
-        parts = [own.columns(target, loss, fallback) for own in each]
+        parts, reasons = [], Reasons(decider, table, options.background)
+        for block, own in zip(blocks, each, strict=True):
+            parts.append(own.columns(target, loss, fallback))
+            if options.reasons:
+                free = ~fixed[block.rows] & (not limits and options.exploration is None)
+                parts[-1] |= reasons.columns(block, own, options.reasons, free)
     promises = decider.promises(loss)
     for line in promises.absent_values(table) if len(table) >= _BATCH else ():
         log.warning("%s", line)
     new = {name: in_order([part[name] for part in parts], blocks) for name in parts[0]}
     if blank.any():
-        for name in (name for name in new if name.startswith(("expected_loss", "loss_"))):
-            new[name][blank] = np.nan
+        for name in new:
+            if name.startswith(("expected_loss", "loss_", "margin")):
+                new[name][blank] = np.nan
+            elif name.startswith(("next_best", "reason_")):
+                new[name] = np.where(blank, np.array(None), new[name].astype(object))
         if fallback is None:
             new["decision"] = np.where(blank, np.array(None), new["decision"].astype(object))
             new |= (
@@ -106,6 +121,32 @@ def decided(
                 else {}
             )
     return table.extended(new | {"caution": words}, decider.main.encoder.spelled), allocation
+
+
+def explained(
+    decider: Decider, table: Table, loss: Loss, background: Table | None
+) -> dict[str, Floats]:
+    """Each input's contributions, and the base. They are NaN on a row that has no cost."""
+    check_gives_beliefs(decider.main)
+    blocks, (columns, blank) = list(blocks_of(decider.read(table, True))), _costs(table, loss)
+    reasons, columns = Reasons(decider, table, background), _filled(columns, blank)
+    with one_thread():
+        parts = [reasons.contributions(b, decider.believed(b, loss, columns)) for b in blocks]
+    found = {name: in_order([part[name] for part in parts], blocks) for name in parts[0]}
+    return {name: np.where(blank, np.nan, values) for name, values in found.items()}
+
+
+def _costs(table: Table, loss: Loss) -> tuple[dict[str, Floats], Mask]:
+    """The columns that the costs read, and the rows on which they have no value."""
+    blank = uncosted(loss, columns := cost_columns(table, loss), len(table))
+    if blank.all():
+        raise InputError(f"{table.locate(0)}: {why_uncosted(loss)}")
+    return columns, blank
+
+
+def _filled(columns: dict[str, Floats], blank: Mask) -> dict[str, Floats]:
+    """With another row's cells in the `blank` ones, whose results are then left out."""
+    return {name: np.where(blank, v[blank.argmin()], v) for name, v in columns.items()}
 
 
 def _allocated(

@@ -69,6 +69,11 @@ class Feature:
         z += 0.0
         return z
 
+    def restore(self, z: Floats) -> Floats:
+        """The numbers that a value's standardised forms stand for."""
+        inside = np.clip(z, self.low, self.high)
+        return self.centre + self.scale * (inside + np.sign(z) * np.expm1(np.abs(z - inside)))
+
     def respelled(self, keys: list[str]) -> list[str]:
         return respelled(keys, self.keys, np.array(self.shares)) if self.respells else keys
 

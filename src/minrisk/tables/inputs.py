@@ -1,5 +1,6 @@
 """A table together with its encoding."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -25,8 +26,8 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.encoded)
 
-    def take(self, rows: Any) -> Self:
-        return type(self)(self.table.take(rows), self.encoded.take(rows))
+    def take(self, rows: Any) -> "Inputs":
+        return Inputs(self.table.take(rows), self.encoded.take(rows))
 
     @cached_property
     def categorical(self) -> list[int]:
@@ -36,3 +37,14 @@ class Inputs:
         """`compact` has category codes and missing cells; `dense` is one-hot and filled in."""
         matrix = self.encoded.compact if name == "compact" else self.encoded.dense
         return matrix if matrix.shape[1] else np.zeros((len(self), 1))
+
+
+class LazyInputs(Inputs):
+    """Rows whose table is made only if something reads it."""
+
+    def __init__(self, encoded: Encoded, make_table: Callable[[], Any]) -> None:
+        vars(self).update(encoded=encoded, make_table=make_table)
+
+    @cached_property
+    def table(self) -> Table:  # type: ignore[override]
+        return vars(self)["make_table"]()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import date
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,8 @@ import numpy as np
 from minrisk.errors import InputError
 from minrisk.tables.encoder import RESPELT, Encoded, Encoder
 from minrisk.tables.features import Feature
-from minrisk.tables.inputs import Inputs
+from minrisk.tables.inputs import Inputs, LazyInputs
 from minrisk.tables.parts import read_table
-from minrisk.tables.table import Table
 
 _REMEMBERED = 4096  # cells of a column
 _NUMBERS = frozenset({int, float, np.int64, np.int32, np.float64})
@@ -27,17 +26,6 @@ class Cell(NamedTuple):
     compact: list[float]
     dense: list[float]
     is_gap: bool = False
-
-
-class RowInputs(Inputs):
-    """The table is made only if something reads it."""
-
-    def __init__(self, row: Mapping[str, Any], encoded: Encoded) -> None:
-        vars(self).update(row=row, encoded=encoded)
-
-    @cached_property
-    def table(self) -> Table:  # type: ignore[override]
-        return read_table([vars(self)["row"]])
 
 
 class RowEncoder:
@@ -70,7 +58,7 @@ class RowEncoder:
         else:
             encoded = Encoded(np.array([compact]), self.features)
             vars(encoded)["dense"] = np.array([dense])
-        return RowInputs(row, encoded), gaps
+        return LazyInputs(encoded, partial(read_table, [row])), gaps
 
 
 def bare_number(cell: Any) -> float | None:

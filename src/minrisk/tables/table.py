@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
@@ -187,6 +188,23 @@ class Table:
             native=None if source.native is None else to_native(source.native, self.rows, []),
         )
         return Table(source, np.arange(len(self)), tuple(added))
+
+    def with_columns(self, columns: Sequence[pl.Series]) -> "Table":
+        """These rows with other cells in some of their columns."""
+        frame = self.source.frame[self.rows].with_columns(columns)
+        return Table.of(
+            replace(self.source, frame=frame, lines=None, places=self.places, native=None)
+        )
+
+    def beside(self, columns: Mapping[str, ArrayLike]) -> Any:
+        """New columns for these rows, on their own, as a table of the caller's kind."""
+        new = [to_series(name, values) for name, values in columns.items()]
+        if (native := self.source.native) is None:
+            return pl.DataFrame(new)
+        if nw.dependencies.is_pandas_dataframe(native):
+            return to_native(native.iloc[:, :0], self.rows, new)
+        made = {series.name: series.to_numpy() for series in new}
+        return nw.from_dict(made, backend=nw.get_native_namespace(native)).to_native()
 
     def to_polars(self) -> pl.DataFrame:
         """The table with a text file's plainly numeric columns typed as numbers."""

@@ -17,7 +17,7 @@ from minrisk.distributions import Categorical, Distribution, mix
 from minrisk.losses import Loss, Rows
 from minrisk.tables import Feature
 from minrisk.tables.encoder import Encoded
-from minrisk.tables.inputs import Inputs
+from minrisk.tables.inputs import Inputs, LazyInputs
 from minrisk.training.predictor import Stack
 from minrisk.training.target import Target
 
@@ -112,7 +112,13 @@ class Imputer:
 
     def filled(self, inputs: Inputs, unknown: Mask) -> Inputs:
         """The rows once for each draw, with their `unknown` cells drawn."""
-        X, features = inputs.encoded.compact, inputs.encoded.features
+        encoded = Encoded(self.drawn(inputs.encoded, unknown), inputs.encoded.features)
+        rows = np.tile(np.arange(len(inputs)), len(self.draws))
+        return LazyInputs(encoded, lambda: inputs.table.take(rows))
+
+    def drawn(self, encoded: Encoded, unknown: Mask) -> Floats:
+        """The `compact` form of `filled`."""
+        X, features = encoded.compact, encoded.features
         drawn = np.tile(X, (len(self.draws), 1, 1))
         scores = [_scores(features[j], self.values[j], X[:, j]) for j in self.order]
         owners = np.repeat(self.order, [z.shape[1] for z in scores])
@@ -124,8 +130,7 @@ class Imputer:
                 # The true cell may be empty too, which a model can take to mean something.
                 empty = self.draws[::-1, j, None] < self.gap_shares[j] * features[j].has_missing
                 drawn[:, rows, j] = np.where(empty, np.nan, values)
-        table = inputs.table.take(np.tile(np.arange(len(X)), len(self.draws)))
-        return Inputs(table, Encoded(drawn.reshape(-1, X.shape[1]), features))
+        return drawn.reshape(-1, X.shape[1])
 
     def _drawn(
         self, features: tuple[Feature, ...], pattern: Mask, owners: Ints, Z: Floats
