@@ -102,7 +102,7 @@ class Vocabulary:
     def kinds(self) -> Ints:
         return (self.grams >> 30).astype(np.intp)
 
-    def matrices(self, texts: Sequence[str]) -> Iterator[scipy.sparse.csr_array]:
+    def matrices(self, texts: Sequence[str]) -> "Iterator[scipy.sparse.csr_array]":
         """TF-IDF for some texts at a time. In each text, each kind of gram has a length of 1."""
         for count, rows, grams, counts in _blocks(texts):
             places = np.minimum(np.searchsorted(self.grams, grams), len(self.grams) - 1)
