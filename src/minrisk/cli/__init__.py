@@ -10,7 +10,9 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from minrisk import __version__
 from minrisk.cli.output import logged_as_notes, note, print_json
+from minrisk.cli.urls import hidden
 from minrisk.errors import InputError, NotCertified, listing
+from minrisk.passwords import masked
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -51,6 +53,11 @@ def build() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 when done, 1 for a limit not certified, 2 for bad input."""
+    with hidden(sys.argv[1:] if arguments is None else arguments) as shown:
+        return _run(shown)
+
+
+def _run(arguments: list[str]) -> int:
     try:
         with logged_as_notes():
             return build()(arguments, exit_on_error=False, print_error=False) or 0
@@ -62,10 +69,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note(f"error: {error}" + hint * bool(re.search(r"parameter [A-Z]+ ", str(error))))
     except NotCertified as error:
         note(f"not certified: {error}.")
-        if "--json" in (sys.argv if arguments is None else arguments):
+        if "--json" in arguments:
             print_json({"certified": False, "text": str(error)} | vars(error))
         return 1
-    except (InputError, CycloptsError) as error:
+    except CycloptsError as error:  # which may repeat a stray `password=...`
+        note("error: " + masked(" ".join(str(error).splitlines())))
+    except InputError as error:
         note("error: " + " ".join(str(error).splitlines()))
     except OSError as error:
         where = f": {error.filename!r}" if error.filename else ""
@@ -82,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
-def _model_file(arguments: Sequence[str] | None) -> str | None:
+def _model_file(arguments: list[str]) -> str | None:
     """The one that the command was given to work from, whose fields may hold anything."""
     _, bound, _ = build().parse_args(arguments, exit_on_error=False, print_error=False)
     return bound.args[0] if list(bound.signature.parameters)[:1] == ["model"] else None

@@ -73,7 +73,7 @@ def audit(
 
     if at_most is not None and not math.isfinite(at_most):
         raise InputError("--at-most must be a finite number")
-    chosen, table = chosen_loss(costs, loss), reading.table(data)
+    chosen, table = chosen_loss(costs, loss), reading.whole(data)
     found = run(
         table,
         target,

@@ -32,6 +32,7 @@ def cluster(
 
     outputs = outputs.checked(data, json)
     with progress_bar() as progress, reading.parts(data).running(scheduler, progress) as parts:
+        outputs.writing.check_input(outputs.rows, parts.first)
         found = structure.cluster(
             parts, k, model=model, ignore=ignore, keep=keep, seed=seed, sample=sample
         )

@@ -56,7 +56,7 @@ def compare(
     from minrisk import sequential
 
     result = sequential.compare(
-        reading.table(data),
+        reading.whole(data),
         arm,
         outcome,
         trials=trials,

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    TO_A_FILE,
     By,
     Costs,
     Data,
@@ -19,7 +20,7 @@ from minrisk.cli.options import (
     Scheduler,
     Spec,
     TableOutput,
-    check_output,
+    Writing,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar
@@ -57,6 +58,7 @@ def decide(
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    writing: Writing = TO_A_FILE,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Write each row with its decision and expected loss, or its cluster or coordinates."""
@@ -64,9 +66,8 @@ def decide(
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.decision_table import DecideOptions
     from minrisk.rules.exploring import Exploration
-    from minrisk.tables import write_blocks, write_table
 
-    check_output(output, model, data, costs)
+    writing.check(output, data, model, costs)
     fitted = load_fitted(model, "decide")
     options = {"--costs": costs, "--loss": loss, "--fallback": fallback, "--by": by}
     for option, given in (options | {"--limit": limits or None, "--explore": explore}).items():
@@ -81,6 +82,7 @@ def decide(
         progress_bar(shown=output is not None) as progress,
         reading.parts(data).running(scheduler, progress) as parts,
     ):
+        writing.check_input(output, parts.first)
         large, allocation = len(parts) > parts.sample_size(sample), None
         if limits or by is not None:  # each decision then depends on all the rows
             whole, allocation = fitted.allocated(parts.whole(), chosen, asked)
@@ -92,9 +94,9 @@ def decide(
             for _ in tables:
                 pass
         elif large:
-            write_blocks(tables, output, parts.path)
+            writing.blocks(tables, output, parts)
         else:
-            write_table(next(tables), output)
+            writing.whole(next(tables), output)
 
     summary = (
         {"actions": seen.counts, "expected_loss": seen.mean, "cautions": seen.cautions}
@@ -104,7 +106,7 @@ def decide(
     if allocation:
         summary["allocation"] = allocation.to_dict()
     if json:
-        print_json({"rows": seen.rows, **summary, "output": output, "columns": seen.columns})
+        print_json({"rows": seen.rows, **summary, **writing.json(output), "columns": seen.columns})
     elif is_policy:
         each = ", ".join(f"{count:,} {action}" for action, count in (seen.counts or {}).items())
         note(

@@ -56,7 +56,7 @@ def diagnose(
             picture_format(plot)  # a bad name is refused before the long work
         chosen = chosen_loss(costs, loss)
         found = diagnosis.diagnose(
-            reading.table(data),
+            reading.whole(data),
             target,
             chosen,
             model=model,

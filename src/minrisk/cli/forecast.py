@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import (
     AS_FOUND,
+    TO_A_FILE,
     Baseline,
     By,
     Columns,
@@ -17,6 +18,7 @@ from minrisk.cli.options import (
     Spec,
     TableOutput,
     Target,
+    Writing,
     check_output,
     chosen_loss,
 )
@@ -67,18 +69,20 @@ def forecast(
     ] = (),
     seed: Seed = 0,
     json: Json = False,
+    writing: Writing = TO_A_FILE,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Forecast series through time, decide their next steps, and backtest those decisions."""
-    check_output(output, data, costs)
+    writing.check(output, data, costs)
     check_output(report, data, costs, output)
     with progress_bar() as progress:
         import minrisk
-        from minrisk.tables import write_table
 
         chosen = chosen_loss(costs, loss)
+        table = reading.whole(data)
+        writing.check_input(output, table)
         result = minrisk.forecast(
-            reading.table(data),
+            table,
             target,
             chosen,
             time=time,
@@ -95,15 +99,15 @@ def forecast(
             progress=progress,
         )
     if output is not None or not json:
-        write_table(result.table, output)
+        writing.whole(result.table, output)
     if json:
         decisions = None if output else result.table.to_polars().to_dicts()
-        print_json(result.to_dict() | {"output": output, "decisions": decisions})
-    elif output in (None, "-"):  # standard output holds the table
+        print_json(result.to_dict() | writing.json(output) | {"decisions": decisions})
+    elif output is None or output == "-":  # standard output holds the table
         note(result.headline, *result.sentences())
     else:
         _print(result)
-        note(f"Wrote {output}")
+        note(f"Wrote {writing.place(output)}")
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_forecast_page(result, report)
         note(f"Wrote {report}")

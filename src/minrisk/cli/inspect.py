@@ -7,7 +7,7 @@ def inspect(data: Data, /, *, json: Json = False, reading: Reading = AS_FOUND) -
     """Show how a file is read."""
     from minrisk.tables import infer_schema
 
-    table = reading.table(data)
+    table = reading.whole(data)
     schema = infer_schema(table, table.names)
     notes(schema.notes)
     if json:

@@ -1,12 +1,16 @@
 """The arguments that several commands share, so that each has one name and one meaning."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
+from minrisk.cli.urls import revealed
 from minrisk.errors import InputError
+from minrisk.passwords import SCHEME, masked
 
 if TYPE_CHECKING:
     from minrisk.losses import Loss
@@ -15,7 +19,9 @@ if TYPE_CHECKING:
 Data = Annotated[
     str,
     Parameter(
-        help="A CSV, Parquet, xlsx or JSON Lines file, a folder of them, or - for standard input.",
+        help="A CSV, Parquet, xlsx or JSON Lines file; a folder or a quoted glob of them; a "
+        "database's URL; or - for standard input.",
+        converter=lambda _, tokens: revealed(tokens[0].value),
         allow_leading_hyphen=True,
     ),
 ]
@@ -102,7 +108,8 @@ TableOutput = Annotated[
     str | None,
     Parameter(
         alias="-o",
-        help="A CSV, xlsx, Parquet or JSON Lines file. By default, CSV on standard output.",
+        help="A CSV, xlsx, Parquet or JSON Lines file, or a database's URL with --into. "
+        "By default, CSV on standard output.",
         metavar="OUT",
     ),
 ]
@@ -181,8 +188,14 @@ class Reading:
     missing: Annotated[tuple[str, ...] | None, Parameter(help="A spelling of a missing label.")] = (
         None
     )
+    query: Annotated[
+        str | None, Parameter(help="The SELECT that gives a database's rows.", metavar="SQL")
+    ] = None
+    table: Annotated[
+        str | None, Parameter(help="The database's table or view to read.", metavar="NAME")
+    ] = None
 
-    def table(self, data: str) -> "Table":
+    def whole(self, data: str) -> "Table":
         from minrisk.cli.output import notes
         from minrisk.tables import ReadOptions, read_table
 
@@ -199,6 +212,56 @@ class Reading:
         return parts
 
 
+@Parameter(name="*", group=Group("Writing to a database", sort_key=8))
+@dataclass(frozen=True)
+class Writing:
+    into: Annotated[
+        str | None, Parameter(help="The table to write, in the database of -o.", metavar="NAME")
+    ] = None
+    if_exists: Annotated[
+        str, Parameter(help="If that table is there: fail, append or replace.", metavar="WHAT")
+    ] = "fail"
+
+    def check(self, output: str | None, data: str, *others: str | None) -> None:
+        """As `check_output`, for a table, which may go into the database that it came from."""
+        from minrisk.tables.folders import check_apart
+        from minrisk.tables.sql import Destination
+
+        if destination := Destination.of(revealed(output), self.into, self.if_exists):
+            destination.check()
+        else:
+            check_output(output, data, *others)
+            if output is not None and output != "-" and os.path.isdir(data):
+                check_apart(output, Path(data).resolve())
+
+    def check_input(self, output: str | None, table: "Table") -> None:
+        """Once the input is open: it is not read from the table that is to be replaced."""
+        from minrisk.tables.sql import Destination
+
+        destination = Destination.of(revealed(output), self.into, self.if_exists)
+        if destination and table.source.queried and self.if_exists == "replace":
+            destination.check(table.source.queried)
+
+    def whole(self, table: "Table", output: str | None) -> None:
+        from minrisk.tables import write_table
+
+        write_table(table, revealed(output), **asdict(self))
+
+    def blocks(self, tables: Iterable["Table"], output: str | None, parts: "Parts") -> None:
+        from minrisk.tables import write_blocks
+
+        write_blocks(tables, revealed(output), parts.path, **asdict(self))
+
+    def json(self, output: str | None) -> dict[str, str | None]:
+        """Where the table went, for --json."""
+        return {"output": output} | ({} if self.into is None else {"into": self.into})
+
+    def place(self, output: str) -> str:
+        """Where the table went, for a note."""
+        return output if self.into is None else f"table {self.into!r} in {output}"
+
+
+TO_A_FILE = Writing()
 AS_FOUND = Reading()
 AS_THEY_COME = Using()
 NO_LOG = Logged()
@@ -218,6 +281,8 @@ def check_output(output: str | None, *others: str | None) -> None:
     """Before any long work: the output can be written, and is none of the other files named."""
     if output is None:
         return
+    if SCHEME.match(output):
+        raise InputError(f"can't write {masked(output)!r}: this output must be a file")
     folder = os.path.dirname(os.path.abspath(output))
     if os.path.isdir(output) or not os.path.isdir(folder):
         fault = "it is a folder" if os.path.isdir(output) else "its folder does not exist"
@@ -225,6 +290,7 @@ def check_output(output: str | None, *others: str | None) -> None:
     if "-" in others and os.path.isfile(output) and os.path.samestat(os.fstat(0), os.stat(output)):
         raise InputError(f"the output {output!r} would replace the input; choose another name")
     for other in filter(None, others):
+        other = _file_of(other, output)
         both = os.path.exists(output) and os.path.exists(other)
         if (
             os.path.samefile(output, other)
@@ -232,3 +298,16 @@ def check_output(output: str | None, *others: str | None) -> None:
             else os.path.abspath(other) == os.path.abspath(output)
         ):
             raise InputError(f"the output {output!r} would replace {other!r}; choose another name")
+
+
+def _file_of(name: str, output: str) -> str:
+    """The file that a SQLite URL names, or else the name. Refuses an output within a glob."""
+    from minrisk.tables.folders import Glob, check_apart
+    from minrisk.tables.sql import Address
+
+    if SCHEME.match(name):
+        address = Address.of(name)
+        return str(address.file) if address and address.file else name
+    if output != "-":
+        check_apart(output, Glob.of(name))
+    return name

@@ -49,6 +49,7 @@ def reduce(
         check_table(loadings, "loadings")
         check_output(loadings, data, outputs.rows, outputs.save, outputs.plot)
     with progress_bar() as progress, reading.parts(data).running(scheduler, progress) as parts:
+        outputs.writing.check_input(outputs.rows, parts.first)
         found = structure.reduce(
             parts, k, model=model, target=target, ignore=ignore, keep=keep, seed=seed, sample=sample
         )

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from minrisk.cli.options import Columns, Plot, check_output
+from minrisk.cli.options import TO_A_FILE, Columns, Plot, Writing, check_output
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import InputError, listing
+from minrisk.passwords import SCHEME
 from minrisk.words import counted, figure
 
 if TYPE_CHECKING:
@@ -47,24 +48,28 @@ class Outputs:
     rows: Annotated[
         str | None,
         Parameter(
-            help="Write the rows to a CSV, xlsx, Parquet or JSON Lines file, or - to print them.",
+            help="Write the rows to a CSV, xlsx, Parquet or JSON Lines file, to a database with "
+            "--into, or - to print them.",
             metavar="FILE",
             allow_leading_hyphen=True,
         ),
     ] = None
     save: Annotated[str | None, Parameter(help="The model file to write.", metavar="MODEL")] = None
     plot: Plot = None
+    writing: Writing = TO_A_FILE
 
     def checked(self, data: str, json: bool) -> "Outputs":
         """Return these with `output` put in its place, once every file is known to be writable."""
+        into = self.writing.into is not None
         if (name := self.output) is not None:
-            is_table = _TABLE.fullmatch(name) or _TEXT.fullmatch(name)
+            is_table = _TABLE.fullmatch(name) or _TEXT.fullmatch(name) or SCHEME.match(name)
+            is_table = is_table or (into and self.rows is None)
             option = "rows" if is_table else "plot" if _PICTURE.fullmatch(name) else "save"
             if getattr(self, option) is not None:
                 raise InputError(f"-o names the same thing as --{option}")
             return replace(self, output=None, **{option: name}).checked(data, json)
         rows, save = self.rows, self.save
-        if rows is not None:
+        if rows is not None and not (into or SCHEME.match(rows)):
             check_table(rows, "rows")
         if rows == "-" and json:
             raise InputError("the rows and --json can't both go to standard output")
@@ -72,21 +77,19 @@ class Outputs:
             from minrisk.report.pictures import picture_format
 
             picture_format(self.plot)
-        check_output(None if rows == "-" else rows, data)
+        self.writing.check(None if rows == "-" else rows, data)
         check_output(save, data, rows)
         check_output(self.plot, data, rows, save)
         return self
 
     def write(self, found: "Clustering | Reduction", parts: "Parts") -> None:
-        from minrisk.tables import write_blocks, write_table
-
         if found.sampled is None:
             placed = found.decided(parts.whole())  # even if not written, for its notes on cells
             if self.rows is not None:
-                write_table(placed, self.rows)
+                self.writing.whole(placed, self.rows)
         elif self.rows is not None:  # the fit has already given those notes
             blocks = parts.map(partial(found.decided, notes=False), "writing")
-            write_blocks(blocks, self.rows, parts.path)
+            self.writing.blocks(blocks, self.rows, parts)
         if self.plot is not None:
             _draw(found, parts, self.plot)
         if self.save is not None:
@@ -97,7 +100,8 @@ class Outputs:
             note(*_heading(found), found.verdict)
         else:
             print_structure(found, json)
-        note(*(f"Wrote {name}" for name in (self.rows, self.plot) if name not in (None, "-")))
+        rows = self.rows and self.writing.place(self.rows)
+        note(*(f"Wrote {name}" for name in (rows, self.plot) if name not in (None, "-")))
         if self.save is not None:
             note(f"Saved {self.save}")
         elif self.rows is None:

@@ -11,6 +11,7 @@ from minrisk.errors import InputError, listing
 from minrisk.labels import label_key
 from minrisk.losses import expression
 from minrisk.losses.cost_cells import Style
+from minrisk.passwords import masked
 from minrisk.tables import ReadOptions, Table, read_table
 from minrisk.tables.errors import RaggedRow, UnknownEncoding
 from minrisk.tables.grid import unnamed
@@ -26,7 +27,7 @@ _ADVICE: dict[type, str] = {
 
 
 def read_costs(path: str | os.PathLike[str]) -> dict[str, dict[str, float | str]]:
-    table, where = _read(path), f"the cost file {os.fspath(path)!r}"
+    table, where = _read(path), f"the cost file {masked(os.fspath(path))!r}"
     if table.source.sheets > 1:
         log.info("%s has several sheets, and the costs are read from the first", where)
         where = f"the first sheet of {where}"

@@ -8,7 +8,7 @@ from minrisk.tables.schema import Schema, infer_column, infer_schema
 from minrisk.tables.source import ReadOptions
 from minrisk.tables.table import Table
 from minrisk.tables.values import Column, canonical
-from minrisk.tables.write import write_blocks, write_table
+from minrisk.tables.write import check_writable, write_blocks, write_table
 
 __all__ = [
     "Column",
@@ -21,6 +21,7 @@ __all__ = [
     "Schema",
     "Table",
     "canonical",
+    "check_writable",
     "infer_column",
     "infer_schema",
     "open_table",

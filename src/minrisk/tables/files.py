@@ -1,6 +1,5 @@
-"""A file, or a folder of them, as pieces that can each be read on its own."""
+"""A file, or a folder or glob of them, as pieces that can each be read on its own."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,20 +10,17 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from minrisk.errors import InputError, listing
+from minrisk.errors import InputError
 from minrisk.tables.delimited import CHANGED, read_parts
 from minrisk.tables.errors import NoRows
+from minrisk.tables.folders import Glob, table_files
 from minrisk.tables.frames import from_frame
-from minrisk.tables.lakes import check_plain
 from minrisk.tables.limits import check_columns
 from minrisk.tables.read import from_file, is_json, is_parquet, reading
 from minrisk.tables.source import ReadOptions, Source
 
 PIECE_BYTES = 16 << 20  # of text
 PIECE_CELLS = 10_000_000
-
-TABLE_NAME = re.compile(r".+\.(csv|tsv|txt|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
-_HIDDEN = (".", "_", "~$")  # the last is the lock on an open workbook
 
 
 class Piece(Protocol):
@@ -106,25 +102,15 @@ def pieces(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]
     return [_OnDisk(n, partial(_slice, path, options, at, n)) for at, n in sizes.items()], []
 
 
-def table_files(folder: Path, expected: tuple[str, ...] = ()) -> tuple[list[str], list[str]]:
-    """The tables in a folder and below it, by name, and a note on the other files.
-
-    The note passes over those whose names have one of the `expected` endings.
-    """
-    paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    check_plain(folder, paths)
-    shown = [path for path in paths if not any(part.startswith(_HIDDEN) for part in path.parts)]
-    is_table = {str(path): TABLE_NAME.fullmatch(path.name) for path in shown}
-    others = [name for name, table in is_table.items() if not (table or name.endswith(expected))]
-    notes = [f"left out {listing(others)}, which are no tables by their names"] if others else []
-    return [name for name, table in is_table.items() if table], notes
-
-
-def folder_pieces(folder: Path, options: ReadOptions) -> tuple[list[Piece], list[str]]:
-    """The pieces of a folder's tables, and the notes on them."""
-    names, notes = table_files(folder)
+def folder_pieces(files: Path | Glob, options: ReadOptions) -> tuple[list[Piece], list[str]]:
+    """The pieces of the tables in a folder or a glob, and the notes on them."""
+    if isinstance(files, Glob):
+        folder, (names, notes) = files.root, files.table_files()
+        fault = "no file has that name, and it matches"
+    else:
+        folder, (names, notes), fault = files, table_files(files), "the folder holds"
     if not names:
-        raise InputError("the folder holds no CSV, Parquet, xlsx or JSON Lines file")
+        raise InputError(f"{fault} no CSV, Parquet, xlsx or JSON Lines file")
     found: list[Piece] = []
     for name in names:
         try:

@@ -25,8 +25,10 @@ from minrisk.passes import (
     release_memory,
     shared_limit,
 )
-from minrisk.tables import files
+from minrisk.passwords import masked
+from minrisk.tables import files, sql
 from minrisk.tables.errors import NoRows
+from minrisk.tables.folders import Glob
 from minrisk.tables.lakes import is_delta
 from minrisk.tables.numbers import Readings
 from minrisk.tables.read import FROM_THE_FILE, read_one, reading
@@ -60,7 +62,7 @@ class Parts:
     first: Table
     notes: tuple[str, ...]
     loaded: Table | None = None
-    path: Path | None = None
+    path: Path | Glob | None = None
     client: Any = None
     progress: Progress | None = None
 
@@ -185,37 +187,78 @@ def _by_block(work: Callable[[Table], Any], join: Callable[[Any], Any], table: T
     return join(work(table.block(a, b)) for a, b in pairwise(ends))
 
 
-def open_table(data: Any, options: ReadOptions = FROM_THE_FILE) -> Parts:
-    """As `read_table`, but a large file or a folder is only looked over, and stays on disk."""
+def open_table(
+    data: Any,
+    options: ReadOptions = FROM_THE_FILE,
+    *,
+    query: str | None = None,
+    table: str | None = None,
+) -> Parts:
+    """As `read_table`, but the rows of a large file, a folder, a glob or a query stay on disk."""
     check_fork()
+    options = _with(options, query, table)
+    address = database_of(data, options)
     if isinstance(data, Parts):
         return data
-    found = None
-    if isinstance(data, str | os.PathLike) and data != "-":
-        path, name = Path(data).expanduser().resolve(), os.fspath(data)
+    found: tuple[list[files.Piece], list[str]] | None = None
+    path: Path | Glob | None = None
+    if address:
+        path, found = address.file, (sql.query_pieces(address, options), [])
+    elif isinstance(data, str | os.PathLike) and data != "-":
+        path, name = Glob.of(data) or Path(data).expanduser().resolve(), masked(os.fspath(data))
         with reading(repr(name)):
-            if path.is_dir() and not is_delta(path):
+            if isinstance(path, Glob) or (path.is_dir() and not is_delta(path)):
                 found = files.folder_pieces(path, options)
             elif own := files.pieces(path, options):
                 found = [files.Named(piece, name, False) for piece in own[0]], own[1]
     if found is None:
-        table = data if isinstance(data, Table) else read_one(data, options)
-        step = max(files.PIECE_CELLS // len(table.names), 1)
-        blocks = [table.block(start, start + step) for start in range(0, len(table), step)]
+        whole = data if isinstance(data, Table) else read_one(data, options)
+        step = max(files.PIECE_CELLS // len(whole.names), 1)
+        blocks = [whole.block(start, start + step) for start in range(0, len(whole), step)]
         pieces = tuple(files.Loaded(block.source) for block in blocks)
         first = Table.of(replace(blocks[0].source, places=0))
-        return Parts(pieces, first, tuple(table.notes), table, table.source.path)
+        return Parts(pieces, first, tuple(whole.notes), whole, whole.source.path)
     if not found[0]:
         raise NoRows("the table has no rows")
     return Parts(tuple(found[0]), Table.of(found[0][0].read()), tuple(found[1]), None, path)
 
 
-def read_table(source: Any, options: ReadOptions = FROM_THE_FILE) -> Table:
-    """Read a file, a folder of them, "-" for standard input, a dataframe or a dict of columns."""
+def read_table(
+    source: Any,
+    options: ReadOptions = FROM_THE_FILE,
+    *,
+    query: str | None = None,
+    table: str | None = None,
+) -> Table:
+    """Read a file, a folder or glob of them, a database, a dataframe or a dict of columns.
+
+    "-" is standard input. `query` and `table` are short for those fields of `options`.
+    """
     check_fork()
+    options = _with(options, query, table)
+    address = database_of(source, options)
     if isinstance(source, Table):
         return source
-    is_folder = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
-    if is_folder or isinstance(source, Parts):
+    is_name = isinstance(source, str | os.PathLike)
+    several = is_name and (os.path.isdir(os.path.expanduser(source)) or Glob.of(source))
+    if address or several or isinstance(source, Parts):
         return open_table(source, options).whole()
     return read_one(source, options)
+
+
+def database_of(data: Any, options: ReadOptions) -> sql.Address | None:
+    """The database that `data` names, which it must if the options choose rows from one."""
+    address = sql.Address.of(data)
+    if address is None and (options.query is not None or options.table is not None):
+        fault = "the data is none"
+        if isinstance(data, str | os.PathLike):
+            name, there = repr(masked(os.fspath(data))), data == "-" or os.path.exists(data)
+            fault = f"{name} is none" if there else f"there is no file {name}"
+        raise InputError(f"--query and --table need a database's URL or a SQLite file, and {fault}")
+    return address
+
+
+def _with(options: ReadOptions, query: str | None, table: str | None) -> ReadOptions:
+    return (
+        options if query is None and table is None else replace(options, query=query, table=table)
+    )

@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError
+from minrisk.passwords import masked
 from minrisk.tables import delimited, grid, limits, text
 from minrisk.tables.errors import NoRows
 from minrisk.tables.frames import from_frame
@@ -36,7 +37,7 @@ def read_one(source: Any, options: ReadOptions) -> Table:
     """One whole file, standard input, a dataframe or a dict of columns."""
     if isinstance(source, str | os.PathLike):
         path = None if source == "-" else Path(source).expanduser()
-        with reading(repr(os.fspath(source)) if path else "standard input"):
+        with reading(repr(masked(os.fspath(source))) if path else "standard input"):
             whole = replace(from_file(path, options), path=path and path.resolve())
     else:
         whole = from_frame(source, options)
@@ -54,7 +55,9 @@ def reading(name: str) -> Iterator[None]:
         raise type(error)(f"can't read {name}: {error.args[0]}", *error.args[1:]) from error
     except _FAULTS as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"can't read {name}: {cause}") from error
+        # An OSError repeats the name, which may be a mistyped URL with a password.
+        named = None if isinstance(error, OSError) and "***" in name else error
+        raise InputError(f"can't read {name}: {cause}") from named
 
 
 def from_file(path: Path | None, options: ReadOptions) -> Source:
@@ -64,6 +67,8 @@ def from_file(path: Path | None, options: ReadOptions) -> Source:
     if data.startswith(b"\x1f\x8b"):
         limits.check_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
         data = gzip.decompress(data)
+    if data.startswith(b"SQLite format 3\0"):
+        raise InputError("it is a SQLite database, which is read only as a plain file of its own")
     if is_parquet(data):
         limits.check_columns(len(pl.read_parquet_schema(data)))
         return replace(from_frame(pl.read_parquet(data), options), native=None)

@@ -1,6 +1,6 @@
 """A whole table as it arrived, and the conventions that its cells are written in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed
 from minrisk.tables.clocks import HOURS, STYLES, clock_style, seconds
 from minrisk.tables.dates import LAST_YEAR, Dates
+from minrisk.tables.folders import Glob
 from minrisk.tables.names import name_key
 from minrisk.tables.numbers import EUROS, ZERO, Readings
 
@@ -31,6 +32,9 @@ class ReadOptions:
     skip: tuple[int, ...] | None = None  # lines to leave out
     totals: str | None = None  # "drop" or "keep" rows that look like totals
     missing: tuple[str, ...] | None = None  # the spellings of a missing label
+    # Not in the repr, which a watch's stamps of its files are made from.
+    query: str | None = field(default=None, repr=False)  # a database's rows, as a SELECT
+    table: str | None = field(default=None, repr=False)  # or as a table's name
 
     def __post_init__(self) -> None:
         for name, allowed in (("decimal", (".", ",")), ("totals", ("drop", "keep"))):
@@ -38,11 +42,24 @@ class ReadOptions:
                 raise no_such(f"--{name}", getattr(self, name), allowed)
         if self.separator not in (None, "tab") and len(self.separator or "") != 1:
             raise InputError("--separator must be one character, or 'tab'")
+        if self.query is not None and self.table is not None:
+            raise InputError("give --query or --table, not both")
+        if self.query is not None and (not self.query.strip() or "\0" in self.query):
+            raise InputError("--query needs a SELECT statement")
 
     @property
     def markers(self) -> tuple[str, ...]:
         given = [self.missing] if isinstance(self.missing, str) else self.missing or ()
         return tuple(label_key(marker) for marker in given)
+
+
+@dataclass(frozen=True, eq=False)
+class Queried:
+    """What writing needs to know of rows that came from a database. It holds no address."""
+
+    driver: str
+    declared: dict[str, str]  # each column's type there
+    reads: frozenset[str]  # the keys of the tables that were read
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +72,7 @@ class Source:
     lines: Ints | None = None  # each row's line in its file
     separator: str | None = None
     is_text: bool = False  # the cells came with no types
-    path: Path | None = None
+    path: Path | Glob | None = None
     native: Any = None  # the caller's own dataframe
     categorical: frozenset[str] = frozenset()  # columns that the caller typed as categories
     unit: str = "line"  # what `lines` counts
@@ -64,7 +81,8 @@ class Source:
     column_marks: dict[str, str] | None = None  # in a part: the decimal marks of the table's top
     sheets: int = 1  # in the workbook that it came from
     levels: frozenset[str] = frozenset()  # the last columns, which are a pandas index
-    numeric: frozenset[str] = frozenset()  # columns whose text was made from a workbook's numbers
+    numeric: frozenset[str] = frozenset()  # columns whose text was made from numbers
+    queried: Queried | None = None
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""Writing a table in the format that its file name asks for."""
+"""Writing a table to a database, or in the format that its file name asks for."""
 
 import gzip
 import io
@@ -18,9 +18,11 @@ import polars as pl
 from minrisk.atomic import replacing
 from minrisk.errors import InputError, listing
 from minrisk.tables.cells import are_uuids, is_opaque, widened, written
+from minrisk.tables.folders import Glob, check_apart
 from minrisk.tables.formulas import guarded
 from minrisk.tables.frames import stacked
 from minrisk.tables.parquet import write_parquet
+from minrisk.tables.sql import Destination
 from minrisk.tables.table import Table
 
 _FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson")
@@ -29,24 +31,54 @@ _SHEET_ROWS = 1_048_575
 _FIRST_DAY = datetime(1900, 3, 1)  # that a sheet counts rightly
 
 
-def write_table(table: Table, path: str | os.PathLike[str] | None) -> None:
-    """Write the whole table or nothing. With no path, write CSV to standard output."""
-    _write([table], path, table.source.path, Table.to_polars)
+def write_table(
+    table: Table,
+    path: str | os.PathLike[str] | None,
+    *,
+    into: str | None = None,
+    if_exists: str = "fail",
+) -> None:
+    """Write the whole table or nothing. With no path, write CSV to standard output.
+
+    With `into`, a table's name, `path` is a database. `if_exists` is fail, append or replace.
+    """
+    _write([table], path, table.source.path, Table.to_polars, into, if_exists)
 
 
 def write_blocks(
-    tables: Iterable[Table], path: str | os.PathLike[str] | None, origin: Path | None
+    tables: Iterable[Table],
+    path: str | os.PathLike[str] | None,
+    origin: Path | Glob | None,
+    *,
+    into: str | None = None,
+    if_exists: str = "fail",
 ) -> None:
     """As `write_table`, for a table that comes in blocks. Its text stays text, to fit them all."""
-    _write(tables, path, origin, lambda table: table.source.frame)
+    _write(tables, path, origin, lambda table: table.source.frame, into, if_exists)
+
+
+def check_writable(
+    path: str | os.PathLike[str] | None, into: str | None = None, if_exists: str = "fail"
+) -> None:
+    """Before any long work: if the output is a database, its table can be written as asked."""
+    if destination := Destination.of(path, into, if_exists):
+        destination.check()
 
 
 def _write(
     tables: Iterable[Table],
     path: str | os.PathLike[str] | None,
-    origin: Path | None,
+    origin: Path | Glob | None,
     typed: Callable[[Table], pl.DataFrame],
+    into: str | None,
+    if_exists: str,
 ) -> None:
+    if destination := Destination.of(path, into, if_exists):
+        file = destination.address.file
+        if file and isinstance(origin, Glob):
+            check_apart(file, origin)
+        destination.write(tables, typed)
+        return
     if path is None or path == "-":
         for text in _delimited(tables, ","):
             if sys.stdout.isatty():  # which would obey them
@@ -62,10 +94,7 @@ def _write(
     suffix = Path(name.removesuffix(".gz")).suffix or ".csv"
     if suffix not in _FORMATS:
         raise InputError(f"can't write {listing([suffix])} files; choose from {listing(_FORMATS)}")
-    if origin and origin.is_file() and os.path.exists(path) and origin.samefile(path):
-        raise InputError(f"{os.fspath(path)!r} is the input; choose another name for the output")
-    if origin and origin.is_dir() and Path(path).resolve().is_relative_to(origin):
-        raise InputError(f"{os.fspath(path)!r} is in the input's folder; choose another place")
+    check_apart(path, origin)
     with replacing(path) as file, ExitStack() as stack:
         stream: Any = file
         if name.endswith(".gz"):
