@@ -4,7 +4,7 @@ import re
 
 SCHEME = re.compile(r"[A-Za-z][\w+.:-]*\w://")
 # An @ in the value of one of these doesn't end a user's name and password.
-_SETTING = re.compile(r"[?&](\w*password|user|host|options|application_name|passfile|ssl\w+)=")
+_SETTING = re.compile(r"[?&](\w*password|user|host|options|\w*name|service|passfile|ssl\w+)=")
 _NAMED = re.compile(r"(?i)((?:^|[?&;\s])\w*(?:password|passwd|pwd|secret|token)\s*=).+", re.DOTALL)
 _LOGIN = re.compile(r"(\w:/+[^:]*:|^[\w.-]{2,}:(?!/)).+@", re.DOTALL)
 # With its host left off, a login looks like a host and a port, but for the digits.

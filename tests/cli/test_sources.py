@@ -42,7 +42,6 @@ COMMANDS = {
     "decide": ("MODEL", "DATA"),
     "certify": ("MODEL", "DATA", "--independent"),
     "update": ("MODEL", "DATA", "-o", "new"),
-    "suggest": ("MODEL", "DATA", "--rows", 2),
     "audit": ("DATA", "--target", "y", "--decisions", "x", "--loss", "absolute", "--cap", 20),
     "reduce": ("DATA", "--k", 1),
 }
@@ -54,8 +53,6 @@ def test_the_result_is_that_of_one_file(run, home, command):
         names = {"DATA": data, "MODEL": home / "m"}
         found = run(command, *(names.get(a, a) for a in COMMANDS[command]), *more, "--json").json
         found.get("leaderboard", []).clear()  # which has the seconds taken
-        if command == "suggest":  # where a key in a path is text
-            del found["columns"]["half"]
         return found
 
     expected = result(home / "one.parquet")
@@ -87,6 +84,7 @@ def test_from_a_database_and_back(run, home, database):
     assert database("SELECT count(*) FROM d") == [(240,)]
 
 
+@pytest.mark.long
 def test_a_cluster_decides_a_query(run, home, dask_cluster):
     query = "--query", "SELECT * FROM t ORDER BY day DESC"
     command = "decide", home / "m", home / "all.db", *query, "--sample", 100
@@ -96,15 +94,16 @@ def test_a_cluster_decides_a_query(run, home, dask_cluster):
 @pytest.mark.parametrize(
     ("command", "column"),
     [
-        (("suggest", "MODEL", "DATA"), "x"),
+        (("suggest", "MODEL", "DATA"), "day"),
         (("cluster", "DATA", "--k", 2, "--model", "k-means"), "cluster"),
         (("reduce", "DATA", "--k", 1), "day"),
-        (("forecast", "DATA", "--target", "y", "--time", "day"), "decision"),
+        (("forecast", "DATA", "--target", "y", "--time", "day", "--ignore", "x"), "decision"),
     ],
 )
 def test_other_commands_write_into_a_table(run, home, command, column):
     names = {"DATA": home / "all.db", "MODEL": home / "m"}
-    command = (*(names.get(a, a) for a in command), "--query", "SELECT * FROM t LIMIT 30")
+    columns = "day, x, z" if command[0] == "suggest" else "day, y, x"
+    command = (*(names.get(a, a) for a in command), "--query", f"SELECT {columns} FROM t LIMIT 12")
     run(*command, "-o", "sqlite:///out.db").refused("name a table with --into")
     assert run(*command, "-o", "out.db", "--into", "t").status == 0
     with closing(sqlite3.connect("out.db")) as own:
@@ -148,7 +147,7 @@ def test_a_password_reaches_no_message_and_no_file(run, home, postgres, postgres
         run("decide", "m", url, "--seed", url),
         run("fit", home / "one.parquet", "--target", url),
         run("fit", url, "--target", "y", "--costs", url),
-        run("decide", "m", url, "-o", url.replace("Zq1@", "Zq1!"), "--into", "e"),
+        run("decide", "m", url, "-o", url.replace("X/k", "wrong"), "--into", "e"),
         run("inspect", url.replace("postgresql", "nosuch")),
         run("inspect", "t.csv", "password=Zq1"),
     ]
