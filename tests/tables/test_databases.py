@@ -226,7 +226,7 @@ def test_blocks_of_different_types_share_one(database):
 def test_names_are_quoted(database):
     name = 'Größe "x"; DROP TABLE t; --'
     database("CREATE TABLE t AS SELECT 1 AS n")
-    table = read_table({name: [1], "select": [2], "it's {0} ? $1": [3]})
+    table = read_table({name: [1], "true": [2], "it's {0} ? $1": [3]})
     write_table(table, database.url, into=name)
     assert database.tables() == [name, "t"]
     assert read_table(database.url, table=name).to_polars().equals(table.to_polars())

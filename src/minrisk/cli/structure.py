@@ -62,12 +62,13 @@ class Outputs:
         """Return these with `output` put in its place, once every file is known to be writable."""
         into = self.writing.into is not None
         if (name := self.output) is not None:
-            is_table = _TABLE.fullmatch(name) or _TEXT.fullmatch(name) or SCHEME.match(name)
-            is_table = is_table or (into and self.rows is None)
+            is_file = _TABLE.fullmatch(name) or _TEXT.fullmatch(name)
+            is_table = is_file or SCHEME.match(name) or (into and self.rows is None)
             option = "rows" if is_table else "plot" if _PICTURE.fullmatch(name) else "save"
             if getattr(self, option) is not None:
                 raise InputError(f"-o names the same thing as --{option}")
-            return replace(self, output=None, **{option: name}).checked(data, json)
+            moved: dict[str, Any] = {"output": None, option: name}
+            return replace(self, **moved).checked(data, json)
         rows, save = self.rows, self.save
         if rows is not None and not (into or SCHEME.match(rows)):
             check_table(rows, "rows")

@@ -63,6 +63,8 @@ def find_made_up(
         return None
     read = partial(_read, columns, codes, facts.labelled)
     classes = _by_class(read(sample).joined())
+    if not classes:  # no row has a class that the model knows
+        return None
     if (sampled := len(sample) / facts.labelled.sum()) < 1:
         if not (_last_runs(classes) or any(_suspects(classes, sampled)[1:])):
             return None

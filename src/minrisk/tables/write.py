@@ -74,9 +74,6 @@ def _write(
     if_exists: str,
 ) -> None:
     if destination := Destination.of(path, into, if_exists):
-        file = destination.address.file
-        if file and isinstance(origin, Glob):
-            check_apart(file, origin)
         destination.write(tables, typed)
         return
     if path is None or path == "-":

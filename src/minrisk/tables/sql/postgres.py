@@ -31,7 +31,7 @@ _AS_TEXT = {
     "timestamp with time zone": "CASE WHEN isfinite({0}) AND {0} >= '0001-01-01 00:00+00' "
     "THEN ({0} AT TIME ZONE 'UTC')::text || '+00:00' ELSE {0}::text END",
 }
-_TYPES = {
+_TYPES: dict[Any, str] = {
     pl.Boolean: "boolean",
     pl.Int16: "smallint",
     pl.Int32: "integer",

@@ -68,10 +68,13 @@ class Sqlite(Connection):
     def select(self, query: str, table: Relation | None) -> Result:
         view, copy = (f"minrisk_{secrets.token_hex(6)}" for _ in range(2))
         self.run(f"CREATE TEMP VIEW {view} AS SELECT * FROM ({query})")
-        declared = dict(self._all(f"SELECT name, type FROM pragma_table_info('{view}')").rows())
-        check_names(names := list(declared))
+        inner, types = self._all(f"SELECT name, type FROM pragma_table_info('{view}')")
+        # A view renames a column that is called `true` or `false`.
+        names = list(self.casts(table.sql) if table else inner)
+        check_names(names)
+        declared = dict(zip(names, types, strict=True))
         # With the plus, the copy's columns have no type to convert a value to.
-        cells = ", ".join(f"+{quoted(name)} AS c{k}" for k, name in enumerate(names))
+        cells = ", ".join(f"+{quoted(name)} AS c{k}" for k, name in enumerate(inner))
         self.run(f"CREATE TEMP TABLE {copy} AS SELECT {cells} FROM {view}")
         each = (
             f"group_concat(DISTINCT {_KIND.format(f'c{k}')}) AS c{k}" for k in range(len(names))

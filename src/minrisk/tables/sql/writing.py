@@ -63,9 +63,11 @@ class Destination:
             self._prepare(database, {"trial": "text"}, queried)
 
     def write(self, tables: Iterable[Table], typed: Callable[[Table], pl.DataFrame]) -> None:
-        self.check()
+        if self.if_exists != "replace":
+            self.check()
         first = next(tables := iter(tables))
-        if (queried := first.source.queried) and self.if_exists == "replace":
+        queried = first.source.queried
+        if self.if_exists == "replace":  # which takes knowing what the rows were read from
             self.check(queried)
         stage = f"minrisk_{secrets.token_hex(6)}"
         with self._connected() as database:
