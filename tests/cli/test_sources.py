@@ -12,7 +12,7 @@ import pytest
 import minrisk as mr
 from minrisk.tables import open_table, read_table, write_table
 
-QUICK = "--target", "y", "--model", "least-squares", "--independent"
+QUICK = "--target", "y", "--candidates", "least-squares", "--independent"
 
 
 def rows(count, seed):
@@ -31,7 +31,7 @@ def home(tmp_path_factory):
         part.drop("half").write_parquet(home / f"hive/half={half}/0.parquet")
     for name in "t", "u":
         write_table(read_table(frame), home / "all.db", into=name)
-    mr.fit(rows(200, 1).drop("day", "half"), "y", model="least-squares").save(home / "m")
+    mr.fit(rows(200, 1).drop("day", "half"), "y", candidates=["least-squares"]).save(home / "m")
     return home
 
 

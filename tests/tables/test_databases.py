@@ -4,6 +4,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import traceback
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -332,6 +333,23 @@ def test_a_killed_run_leaves_nothing(database, tmp_path, monkeypatch):
     assert read_table(database.url).texts("word") == ["old"]
     assert database.tables() == ["t"]
     assert list(scratch.iterdir()) == []
+
+
+def test_an_interrupt_cancels_the_query(postgres, postgres_server):
+    def interrupt():
+        asleep = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+        if any(postgres(asleep) for _ in range(2000)):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    (thread := threading.Thread(target=interrupt)).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            read_table(postgres.url, query="SELECT pg_sleep(60)")
+    finally:
+        thread.join()
+        signal.signal(signal.SIGINT, usual)
+    assert "canceling statement due to user request" in (postgres_server / "log").read_text()
 
 
 def test_the_missing_extra_is_named(monkeypatch, tmp_path):

@@ -72,10 +72,11 @@ def _run(arguments: list[str]) -> int:
         if "--json" in arguments:
             print_json({"certified": False, "text": str(error)} | vars(error))
         return 1
-    except CycloptsError as error:  # which may repeat a stray `password=...`
-        note("error: " + masked(" ".join(str(error).splitlines())))
-    except InputError as error:
-        note("error: " + " ".join(str(error).splitlines()))
+    except (InputError, CycloptsError) as error:
+        text = str(error)
+        for argument in arguments if isinstance(error, CycloptsError) else ():
+            text = text.replace(argument, masked(argument))  # a stray `password=...`, say
+        note("error: " + " ".join(text.splitlines()))
     except OSError as error:
         where = f": {error.filename!r}" if error.filename else ""
         note(f"error: {error.strerror or error}{where}")

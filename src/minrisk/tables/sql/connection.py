@@ -3,9 +3,11 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from operator import methodcaller
 from typing import Any, ClassVar, NamedTuple, Self
 
 import polars as pl
@@ -72,6 +74,7 @@ class Connection(ABC):
 
     def __init__(self, address: Address, writing: bool) -> None:
         self.address, self.writing = address, writing
+        self._thread = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         try:
@@ -86,6 +89,7 @@ class Connection(ABC):
     def __exit__(self, *_: object) -> None:
         with suppress(*self._errors):  # the server may have gone
             self._connection.close()
+        self._thread.shutdown()
 
     def fault(self, cause: str) -> InputError:
         verb = "write to" if self.writing else "read"
@@ -93,24 +97,32 @@ class Connection(ABC):
 
     def run(self, *statements: str) -> None:
         for sql in statements:
-            with self._cursor() as cursor:
-                cursor.execute(sql)
+            self._call(methodcaller("execute", sql))
 
     def frame(self, sql: str, **options: str) -> pl.DataFrame:
-        with self._cursor() as cursor:
+        def fetch(cursor: Any) -> pl.DataFrame:
             cursor.adbc_statement.set_options(**options)
             cursor.execute(sql)
             return pl.DataFrame(cursor.fetch_arrow())
 
+        return self._call(fetch)
+
     def ingest(self, stage: str, frame: pl.DataFrame) -> None:
         """Add rows to a temporary table."""
-        with self._cursor() as cursor:
-            cursor.adbc_ingest(stage, frame.rechunk(), mode="append", temporary=True)
+        self._call(lambda cursor: cursor.adbc_ingest(stage, frame, mode="append", temporary=True))
 
-    @contextmanager
-    def _cursor(self) -> Iterator[Any]:
+    def _call(self, work: Callable[[Any], Any]) -> Any:
+        """Work with a cursor on another thread, since on the main one ADBC swallows a Ctrl-C."""
         with self._translating(), self._connection.cursor() as cursor:
-            yield cursor
+            task = self._thread.submit(work, cursor)
+            try:
+                return task.result()
+            finally:
+                while not task.done():  # the cursor can't close before; SQLite can't cancel
+                    with suppress(KeyboardInterrupt):
+                        with suppress(*self._errors):
+                            cursor.adbc_cancel()
+                        wait([task], timeout=1)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
