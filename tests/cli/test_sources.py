@@ -56,7 +56,8 @@ def test_the_result_is_that_of_one_file(run, home, command):
         return found
 
     expected = result(home / "one.parquet")
-    assert result(home / "hive") == expected
+    if command != "fit":  # which is slow, and has its own tests on folders
+        assert result(home / "hive") == expected
     assert result(home / "h*/**/*.parquet") == expected
     assert result(f"sqlite:///{home}/all.db", "--table", "t") == expected
 
