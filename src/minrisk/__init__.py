@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
     from minrisk.structure import cluster, reduce
-    from minrisk.tables import ReadOptions, read_table
+    from minrisk.tables import ReadOptions, open_table, read_table
 
 __all__ = [
     "Absolute",
@@ -31,6 +31,7 @@ __all__ = [
     "fit",
     "forecast",
     "load",
+    "open_table",
     "read_table",
     "reduce",
     "watch",

@@ -41,6 +41,14 @@ def decide(
     fallback: Annotated[
         str | None, Parameter(help="The action for rows with a caution.", metavar="ACTION")
     ] = None,
+    reasons: Annotated[
+        int,
+        Parameter(
+            help="Add this many reasons for each decision, and how near the call was.",
+            metavar="COUNT",
+            show_default=False,
+        ),
+    ] = 0,
     limits: Annotated[
         Limits,
         Parameter(
@@ -69,12 +77,13 @@ def decide(
 
     writing.check(output, data, model, costs)
     fitted = load_fitted(model, "decide")
-    options = {"--costs": costs, "--loss": loss, "--fallback": fallback, "--by": by}
-    for option, given in (options | {"--limit": limits or None, "--explore": explore}).items():
+    options: dict[str, Any] = {"--costs": costs, "--loss": loss, "--fallback": fallback, "--by": by}
+    options |= {"--limit": limits or None, "--explore": explore, "--reasons": reasons or None}
+    for option, given in options.items():
         if given is not None:
             as_policy(fitted, option)
     chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
-    asked = DecideOptions(fallback, limits, by, Exploration.of(explore, seed))
+    asked = DecideOptions(fallback, limits, by, Exploration.of(explore, seed), reasons)
     work = partial(fitted.decided, loss=chosen, options=asked) if is_policy else fitted.decided
     named = is_policy and bool(fitted.decider.space(fitted.settled(chosen)).actions)
     seen = _Seen(is_policy, named, {} if json and not output else None)

@@ -21,7 +21,7 @@ from minrisk.rules.grammar import Limit
 from minrisk.rules.limits import LimitsLike
 from minrisk.rules.one_row import RowDecider
 from minrisk.splits.design import SamplingDesign
-from minrisk.tables import Table, open_table, read_table, write_blocks
+from minrisk.tables import Table, check_writable, open_table, read_table, write_blocks
 from minrisk.training.log import Log
 from minrisk.training.predictor import Rule
 from minrisk.training.scopes import RowScope
@@ -151,16 +151,24 @@ class Deciding:
         explore: float | None = None,
         seed: int | None = None,
         reasons: int = 0,
+        into: str | None = None,
+        if_exists: str = "fail",
         scheduler: Any = None,
         progress: Progress | None = None,
     ) -> None:
-        """Write what `decide` gives to a file, a block at a time, whole or not at all."""
+        """Write what `decide` gives to a file, a block at a time, whole or not at all.
+
+        With a database's URL, it goes `into` that table. `if_exists` is fail, append or replace.
+        """
+        check_writable(output, into, if_exists)
         with open_table(data).running(scheduler, progress) as parts:
             options = DecideOptions(
                 fallback, exploration=Exploration.of(explore, seed), reasons=reasons
             )
             work = partial(self.decided, loss=loss, options=options)
-            write_blocks(parts.map(work, "deciding"), output, parts.path)
+            write_blocks(
+                parts.map(work, "deciding"), output, parts.path, into=into, if_exists=if_exists
+            )
 
     def decided(
         self, table: Table, loss: LossLike | None = None, options: DecideOptions | None = None
