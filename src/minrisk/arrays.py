@@ -1,4 +1,8 @@
-"""Names for the array types that every package passes around, and a few quick steps on them."""
+"""Names for the array types that every package passes around, and a few quick steps on them.
+
+On one row, NumPy's time goes on checks and on broadcasting. So where a row is predicted, constants
+are kept as arrays: with no axes, or as a matrix of one row.
+"""
 
 from collections.abc import Callable
 from typing import Any

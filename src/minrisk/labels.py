@@ -72,7 +72,9 @@ def _truth_positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
 
 def label_array(labels: Iterable[object]) -> Array:
     """Labels as an array that keeps their type: `1` does not become `"1"` beside `"refer"`."""
-    items = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if set(map(type, items := list(labels))) == {str}:
+        return np.array(items, object)
+    items = [label.item() if isinstance(label, np.generic) else label for label in items]
     if len({type(item) for item in items}) == 1 and isinstance(items[0], int | float):
         return np.array(items)
     return np.fromiter(items, object, len(items))

@@ -183,11 +183,17 @@ class CostMatrix(Loss):
         cell = cell + find_labels(outcome, self.outcomes, "outcome")
         return pick(table.reshape(*table.shape[:-2], len(self.choices) * len(self.outcomes)), cell)
 
+    @cached_property
+    def _places(self) -> dict[tuple[Any, ...], Ints]:
+        return {}
+
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected cost of every action, on the last axis."""
         if isinstance(dist, Categorical):
-            places = find_labels(dist.classes, self.outcomes, "outcome")
-            table, chance = self._defined(rows).take(places, axis=-1), dist.probabilities
+            table, chance = self._defined(rows), dist.probabilities
+            if (classes := tuple(dist.classes.tolist())) not in self._places:
+                self._places[classes] = self.require(classes)
+            table = table.take(self._places[classes], axis=-1)
         elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
             chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)
             if np.any(chance.sum(axis=-1) < 1 - 1e-9):

@@ -1,6 +1,7 @@
 """Centring and scaling, so that no result depends on units or offsets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -42,8 +43,14 @@ class Scaling:
         two_valued = np.all((low == X) | (high == X), axis=0)
         return type(self)(self.centre, np.where(two_valued, (high - low) / 2, self.scale))
 
+    @cached_property
+    def _as_rows(self) -> list[Floats]:
+        return [np.atleast_2d(self.centre), np.atleast_2d(self.scale)]
+
     def standardise(self, values: Floats) -> Floats:
-        return (values - self.centre) / self.scale
+        is_matrix = getattr(values, "ndim", 0) == 2
+        centre, scale = self._as_rows if is_matrix else (self.centre, self.scale)
+        return (values - centre) / scale
 
     def restore(self, standardised: Floats) -> Floats:
         return self.centre + self.scale * standardised

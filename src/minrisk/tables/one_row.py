@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import date
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +20,8 @@ _SIMPLE = _NUMBERS | {str, bool, type(None), date, np.str_, np.bool_}
 _BARE = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?")  # 1.234 may be in thousands
 
 
-class Cell(NamedTuple):
-    """What one cell adds to the two forms of `Encoded`."""
-
-    compact: list[float]
-    dense: list[float]
-    is_gap: bool = False
+Cell = tuple[list[float], list[float], bool]
+"""What one cell adds to the compact and the dense form of `Encoded`, and whether it is a gap."""
 
 
 class RowEncoder:
@@ -50,9 +46,9 @@ class RowEncoder:
         for name, read in self.readers:
             if (cell := read(row.get(name, ...))) is None:
                 return None
-            compact += cell.compact
-            dense += cell.dense
-            gaps |= cell.is_gap
+            compact += cell[0]
+            dense += cell[1]
+            gaps |= cell[2]
         if self.order is not None:
             encoded = Encoded(np.array([compact])[:, self.order], self.features)
         else:
@@ -93,7 +89,7 @@ def _number(
     if value is None or not low < (z := (value - feature.centre) / feature.scale) < high:
         return other(cell)
     z = round(z * 1e5) / 1e5
-    return Cell([z], [z, 0.0][: feature.width])
+    return [z], [z, 0.0][: feature.width], False
 
 
 def _encoded(encoder: Encoder, low: float, high: float, cell: Any) -> Cell | None:
@@ -108,4 +104,4 @@ def _encoded(encoder: Encoder, low: float, high: float, cell: Any) -> Cell | Non
     slip = first.respells and any(RESPELT in note for note in encoded.notes)
     if slip or encoded.compact[0, 0] < low or encoded.compact[0, 0] > high:
         return None
-    return Cell(encoded.compact[0].tolist(), encoded.dense[0].tolist(), bool(encoded.gaps.any()))
+    return encoded.compact[0].tolist(), encoded.dense[0].tolist(), bool(encoded.gaps.any())

@@ -8,7 +8,6 @@ import numpy as np
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution, LogNormal
 from minrisk.models import SplineFeatures
-from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.regression.linear import GaussianLinearModel
 from minrisk.tables import Table
 from minrisk.tables.inputs import Inputs
@@ -71,7 +70,7 @@ class Member:
     def logits(self, inputs: Inputs, count: int) -> Floats:
         """The log chance of each of the target's `count` classes, up to a constant for each row."""
         own, X = self.estimator, self.matrix(inputs)
-        if isinstance(own, ProbabilisticClassifier) and len(own.classes_) == count:
+        if hasattr(own, "logits") and len(own.classes_) == count:
             return own.logits(X)
         return over_all_classes(own.predict_dist(X), count)
 

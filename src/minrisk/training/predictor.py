@@ -73,7 +73,7 @@ def log_chances(target: Target, dists: list[Distribution]) -> Floats:
 
 def pooled(target: Target, logs: Floats, weights: Floats, calibration: Calibration) -> Categorical:
     """The calibrated average of the members' `log_chances`."""
-    logits = calibration((weights @ logs.reshape(len(logs), -1)).reshape(logs.shape[1:]))
+    logits = calibration(weights.dot(logs.reshape(len(logs), -1)).reshape(logs.shape[1:]))
     return Categorical.from_logits(_with_odds(target, logits), target.classes)
 
 

@@ -35,4 +35,4 @@ def test_the_sums_are_lightgbms_to_the_last_bit(kind):
     new = np.where(rng.random(new.shape) < 0.2, odd, new)
     leaves = Leaves.of(booster.model_to_string())
     expected = booster.predict(new, raw_score=True, num_threads=1).reshape(len(new), -1)
-    np.testing.assert_array_equal([leaves(row) for row in new.tolist()], expected)
+    np.testing.assert_array_equal(leaves(new), expected)

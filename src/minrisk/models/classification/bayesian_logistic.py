@@ -9,7 +9,7 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import special
 
-from minrisk.arrays import Floats, Ints
+from minrisk.arrays import Floats, Ints, by_blocks
 from minrisk.models.base import ProbabilisticClassifier, derived_from
 from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
@@ -98,7 +98,9 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return covariances
 
     def _logits(self, X: Floats) -> Floats:
-        return self._averaged(X, 0.0)
+        return (
+            by_blocks(self._of_two, X, 256) if len(self.classes_) == 2 else self._averaged(X, 0.0)
+        )
 
     def _averaged(self, X: Floats, offset: Floats | float) -> Floats:
         """log Σ softmax(mean scores + Q L node), where L Lᵀ is the contrasts' covariance."""
@@ -107,9 +109,6 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             return logits
         nodes = _normal_nodes(self.contrasts_.shape[1])
         for rows in self._batches(X):
-            if len(nodes) == 1 and (odds := self._log_odds(X[rows], logits[rows])) is not None:
-                logits[rows, 0], logits[rows, 1] = 0, odds
-                continue
             roots = np.linalg.cholesky(self._score_covariances(X[rows]))
             scores = logits[rows, :, None] + self.contrasts_ @ roots @ nodes
             scores -= scores.max(axis=1, keepdims=True)
@@ -119,21 +118,30 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return logits
 
     @derived_from("sigma_")
-    def _variance_terms(self) -> tuple[Floats, Floats, float, float]:
+    def _variance_terms(self) -> tuple[Floats, ...]:
         """Of two classes' log odds: z' A z + b' z + c + d |u|², for scaled inputs u with axes z."""
-        S, d = 2 * self.sigma_[0], 2 * self.C_
-        return S[1:, 1:] - d * np.eye(len(S) - 1), 2 * S[0, 1:], S[0, 0], d
+        S, d = 2 * self.sigma_[0], np.array(2 * self.C_)
+        return S[1:, 1:] - d * np.eye(len(S) - 1), 2 * S[:1, 1:], S[0, :1], d
 
-    def _log_odds(self, X: Floats, logits: Floats) -> Floats | None:
-        """The same average for two classes, in far fewer steps. None if it would overflow."""
-        (A, b, c, d), mean = self._variance_terms, logits[:, 1] - logits[:, 0]
-        Z = (U := self.design_.scaling.standardise(X)) @ self.design_.axes
-        sd = np.sqrt(np.abs(np.vecdot(Z @ A + b, Z) + d * np.vecdot(U, U) + c))
-        scores = sd[:, None] * _normal_nodes(1) + np.abs(mean)[:, None]
-        if np.count_nonzero(scores[:, -1] > 600):
-            return None
-        rarer = np.add.reduce(1 / (1 + np.exp(scores)), axis=1)
-        return np.copysign(np.log(_NODES / rarer - 1), mean)
+    def _of_two(self, X: Floats) -> Floats:
+        """The same average for two classes, in far fewer steps."""
+        (A, b, c, d), mean = self._variance_terms, X.dot(self.coef_[0]) + self.intercept_
+        Z = (U := self.design_.scaling.standardise(X)).dot(self.design_.axes)
+        terms = np.empty((2, len(X)))
+        np.sqrt(np.abs(np.vecdot(Z.dot(A) + b, Z) + d * np.vecdot(U, U) + c), out=terms[0])
+        np.abs(mean, out=terms[1])
+        if np.count_nonzero(terms > 100):  # exp might overflow
+            return self._averaged(X, 0.0)
+        nodes, ones = _nodes_and_ones()
+        rarer = np.reciprocal(np.exp(terms.T.dot(nodes)) + ones).dot(ones[0])
+        logits = np.zeros((len(X), 2))
+        np.copysign(np.log(_NODES / rarer - 1), mean, out=logits[:, 1])
+        return logits
+
+
+@cache
+def _nodes_and_ones() -> tuple[Floats, Floats]:
+    return np.vstack([_normal_nodes(1), ones := np.ones((1, _NODES))]), ones
 
 
 @cache

@@ -39,7 +39,7 @@ class Design:
 
 def linear_scores(X: Floats, coef: Floats, intercept: Floats, count: int) -> Floats:
     """A score for each of `count` classes. Of two, the first scores 0."""
-    scores = X @ coef.T + intercept
+    scores = X.dot(coef.T) + intercept
     if count != 2:
         return scores
     both = np.zeros((len(X), 2))

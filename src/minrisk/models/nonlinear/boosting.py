@@ -163,7 +163,7 @@ class Boosting(TreeModel):
         return Z
 
     def _start(self, inputs: Floats, line: Floats | None) -> Floats | float:
-        return 0.0 if line is None else self._numbers(inputs) @ line
+        return 0.0 if line is None else self._numbers(inputs).dot(line)
 
     def _scores(self, X: Floats) -> Floats:
         scores = self.trees_(inputs := self._inputs(X))

@@ -1,6 +1,7 @@
 """Turning scores into probabilities that come true as often as they say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -42,5 +43,10 @@ class Calibration:
         theta = scipy.optimize.minimize(loss, start, jac=True, bounds=limits, options=precise).x
         return cls(float(theta[0] / unit), theta[1:])
 
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.slope), self.offsets[None]
+
     def __call__(self, logits: Floats) -> Floats:
-        return self.slope * logits + self.offsets
+        slope, offsets = self._arrays
+        return slope * logits + offsets

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from minrisk.arrays import Floats, Ints, Mask, clipped
+from minrisk.arrays import Array, Floats, clipped
 from minrisk.models.nonlinear.validated import steady
 from minrisk.statistics import Scaling
 
@@ -15,7 +15,7 @@ Singles = NDArray[np.float32]
 
 _MOST_BANDS, _MOST_RAMPS, _BAND_ROWS = 17, 500, 5
 _SKEWED = 1.5
-_RAMP_HEIGHT = 0.3
+_ZERO, _ONE, _RAMP_HEIGHT = np.array(0.0), np.array(1.0), np.array(0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,24 +55,27 @@ class Embedding:
         return len(self.knots) + len(self.centres)
 
     @cached_property
-    def _layout(self) -> tuple[Ints, Floats, Floats, Mask, list[tuple[int, Floats]]]:
-        """Each ramp's column, foot and length; which columns have knots; and those with ranks."""
+    def _layout(self) -> tuple[Array, ...]:
+        """Each ramp's column, foot and length; which columns have no knots; and all the centres."""
         columns = np.repeat(np.arange(len(self.knots)), [len(own[1:]) for own in self.knots])
         feet, tops = (np.concatenate([k[part] for k in self.knots]) for part in np.s_[:-1, 1:])
-        ranked = [(j, ranks) for j, ranks in enumerate(self.ranks) if ranks is not None]
-        return columns, feet, tops - feet, np.array([len(k) > 0 for k in self.knots]), ranked
+        plain = [not len(own) for own in self.knots]
+        return columns, *np.atleast_2d(feet, tops - feet, plain, self.centres)
+
+    @cached_property
+    def _ranked(self) -> list[tuple[int, Floats]]:
+        return [(j, ranks) for j, ranks in enumerate(self.ranks) if ranks is not None]
 
     def __call__(self, X: Floats) -> Singles:
-        columns, feet, lengths, curved, ranked = self._layout
+        columns, feet, lengths, plain, centres = self._layout
         Z = steady(clipped(self.scaling.standardise(X), -1e6, 1e6))
-        found, first = np.empty((len(X), self.width), np.float32), Z.shape[1]
-        found[:, first:] = _ramps(Z.take(columns, axis=1), feet, lengths)
-        for j, ranks in ranked:
+        ramps = _ramps(Z.take(columns, axis=1), feet, lengths).astype(np.float32) - centres
+        for j, ranks in self._ranked:
             Z[:, j] = np.interp(Z[:, j], self.knots[j], ranks)
-        found[:, :first] = np.where(curved, Z / np.sqrt(1 + (Z / 3) ** 2), clipped(Z / 2, -3, 3))
-        found[:, first:] -= self.centres
-        return found
+        tamed = Z / np.sqrt(_ONE + np.square(Z / 3.0))
+        np.copyto(tamed, clipped(Z / 2.0, -3.0, 3.0), where=plain)
+        return np.concatenate([tamed, ramps], axis=1, dtype=np.float32)
 
 
 def _ramps(Z: Floats, feet: Floats, lengths: Floats) -> Floats:
-    return _RAMP_HEIGHT * clipped((Z - feet) / lengths, 0.0, 1.0)
+    return _RAMP_HEIGHT * clipped((Z - feet) / lengths, _ZERO, _ONE)

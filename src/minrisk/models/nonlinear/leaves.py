@@ -31,13 +31,8 @@ class Split(NamedTuple):
     right: int
 
 
-class Cuts(NamedTuple):
-    """The leaves that are `open` between each two `edges` of a column, and to a `missing` cell."""
-
-    column: int
-    edges: list[float]
-    open: list[int]
-    missing: int
+Cuts = tuple[int, list[float], list[int], int]
+"""A column, its edges, the leaves that are open between each two, and those open to a gap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +60,14 @@ class Leaves:
         sizes = int(header["num_tree_per_iteration"]), int(header["max_feature_idx"]) + 1
         return cls(cuts, np.array(values), *sizes)
 
-    def __call__(self, row: list[float]) -> Floats:
-        """The trees' sums, added in LightGBM's order, so that the two agree to the last bit."""
-        if len(row) != self.columns:
-            raise ValueError(f"the trees take {self.columns} columns, not {len(row)}")
+    def __call__(self, X: Floats) -> Floats:
+        if X.shape[1] != self.columns:
+            raise ValueError(f"the trees take {self.columns} columns, not {X.shape[1]}")
+        each = list(map(self._sums, X.tolist()))
+        return each[0] if len(each) == 1 else np.concatenate(each)
+
+    def _sums(self, row: list[float]) -> Floats:
+        """Added in LightGBM's order, so that the two agree to the last bit."""
         count = len(self.values)
         reached = (1 << count) - 1
         for column, edges, open_, missing in self.cuts:
@@ -76,7 +75,7 @@ class Leaves:
             reached &= open_[bisect_left(edges, cell)] if cell == cell else missing
         packed = np.frombuffer(reached.to_bytes(count // 8 + 1, "little"), np.uint8)
         found = self.values[np.unpackbits(packed, count=count, bitorder="little").view(bool)]
-        return np.add.accumulate(found.reshape(-1, self.outputs))[-1]
+        return np.add.accumulate(found.reshape(-1, self.outputs))[-1:]
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -120,12 +119,12 @@ def _cuts(column: int, splits: list[Split], every: int) -> Cuts:
         ]
         # LightGBM rounds a code towards 0.
         edges = [-1.0, *np.nextafter(np.add(codes, 1), 0).tolist()]
-        return Cuts(column, edges, [other, *(every ^ each for each in closed), other], other)
+        return column, edges, [other, *(every ^ each for each in closed), other], other
     passed = accumulate((lefts[rule] for rule in rules), or_, initial=0)
     ahead = list(accumulate((rights[rule] for rule in reversed(rules)), or_, initial=0))
     open_ = [every ^ (a | b) for a, b in zip(passed, reversed(ahead), strict=True)]
     missing = reduce(or_, (s.right if _missing_goes_left(s) else s.left for s in splits))
-    return Cuts(column, rules, open_, every ^ missing)
+    return column, rules, open_, every ^ missing
 
 
 def _missing_goes_left(split: Split) -> bool:

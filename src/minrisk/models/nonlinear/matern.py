@@ -97,9 +97,9 @@ class Features:
 
     @cached_property
     def _doubles(self) -> tuple[Floats, Floats]:
-        return self.frequencies.astype(float), np.tile(self.heights, 2)
+        return self.frequencies.astype(float), np.tile(self.heights, (1, 2))
 
     def __call__(self, X: Floats) -> Floats:
         frequencies, heights = self._doubles
-        phase = (X @ frequencies).astype(np.float32)  # single-precision waves are 10x faster
+        phase = X.dot(frequencies).astype(np.float32)  # single-precision waves are 10x faster
         return np.concatenate([np.cos(phase), np.sin(phase)], axis=1) * heights

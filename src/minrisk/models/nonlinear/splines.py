@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minrisk.arrays import Floats, Ints, clipped
+from minrisk.arrays import Array, Floats, clipped
 from minrisk.models.base import Estimator, derived_from
 from minrisk.statistics import Scaling
 
@@ -41,7 +41,7 @@ class SplineFeatures(Estimator):
         )
 
     @derived_from("knots_")
-    def _arcs(self) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats]:
+    def _arcs(self) -> tuple[Array, ...]:
         """A step rises along one parabola from the knot a to b, and along another from b to c.
 
         These are each arc's column, ends, vertex and curvature, and each step's rise from b.
@@ -54,7 +54,8 @@ class SplineFeatures(Estimator):
         spans = np.concatenate([b - a, b - c]) * np.tile(c - a, 2)
         curvatures = np.divide(1, spans, out=np.zeros(len(spans)), where=spans != 0)
         ends = np.concatenate([a, b]), np.concatenate([b, c]), np.concatenate([a, c])
-        return np.tile(j, 2).astype(np.intp), *ends, curvatures, (c - b) / (c - a)
+        rows = np.atleast_2d(*ends, curvatures, (c - b) / (c - a))
+        return np.tile(j, 2).astype(np.intp), *rows
 
     def transform(self, X: ArrayLike) -> Floats:
         inputs = self._new_rows(X)
@@ -63,5 +64,5 @@ class SplineFeatures(Estimator):
         arcs -= vertices
         arcs *= arcs
         arcs *= curvatures
-        steps = arcs[:, : len(rises)] + (arcs[:, len(rises) :] + rises)
+        steps = arcs[:, : rises.size] + (arcs[:, rises.size :] + rises)
         return np.concatenate([inputs, steps], axis=1)

@@ -13,6 +13,7 @@ from minrisk.models.nonlinear.leaves import Leaves
 from minrisk.models.nonlinear.validated import TrainingSet, Validated, steady
 from minrisk.statistics import Scaling
 
+_LEAST, _MOST = np.array(-1e30), np.array(1e30)
 _FEW = 32  # rows, which are not worth a call of LightGBM, still less its import
 
 
@@ -40,7 +41,7 @@ class Trees:
 
     def __call__(self, X: Floats) -> Floats:
         if 0 < len(X) <= _FEW and (leaves := self._leaves):
-            sums = np.array([leaves(row) for row in X.tolist()])
+            sums = leaves(X)
         else:
             sums = raw_scores(self._booster, X)
         return sums / self._averaged if self._averaged else sums
@@ -91,9 +92,9 @@ class TreeModel(Validated, AllowsMissing):
 
     @derived_from("scaling_")
     def _is_category(self) -> Mask:
-        return np.isin(np.arange(self.n_features_in_), self._categories())
+        return np.isin(np.arange(self.n_features_in_), self._categories())[None]
 
     def _inputs(self, X: Floats) -> Floats:
-        inputs = steady(clipped(self.scaling_.standardise(X), -1e30, 1e30))
+        inputs = steady(clipped(self.scaling_.standardise(X), _LEAST, _MOST))
         np.copyto(inputs, X, where=self._is_category)
         return inputs

@@ -16,7 +16,7 @@ from minrisk.selection import Fold, k_fold
 from minrisk.statistics import Scaling
 
 _MOST_REPEATS = 1_000_000
-_HALVES = np.array([-0.5, 0.5])
+_HALVES, _STEPS = np.array([[-0.5, 0.5]]), np.array(2.0**20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ class ValidatedClassifier(Validated, ProbabilisticClassifier):
 
     def _as_logits(self, scores: Floats) -> Floats:
         logits = self._link(scores)
-        return logits * _HALVES if len(self.classes_) == 2 else logits
+        return logits.dot(_HALVES) if len(self.classes_) == 2 else logits
 
     def _logits(self, X: Floats) -> Floats:
         return self.calibration_(self._as_logits(self._scores(X)))
@@ -166,4 +166,4 @@ class ValidatedClassifier(Validated, ProbabilisticClassifier):
 
 def steady(standardised: Floats) -> Floats:
     """Round the values, so that a change of units gives a learner the same numbers and splits."""
-    return np.rint(standardised * 2.0**20) / 2.0**20
+    return np.rint(standardised * _STEPS) / _STEPS
