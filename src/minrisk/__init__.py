@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from minrisk.lazy import on_first_use
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
     from minrisk.structure import cluster, reduce
-    from minrisk.tables import ReadOptions, read_table
+    from minrisk.tables import ReadOptions, open_table, read_table
 
 __all__ = [
     "Absolute",
@@ -34,6 +36,7 @@ __all__ = [
     "fit",
     "forecast",
     "load",
+    "open_table",
     "read_table",
     "reduce",
     "scorer",
@@ -41,7 +44,18 @@ __all__ = [
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "structure", "policy", "forecasting", "estimators")
+_find = on_first_use(
+    __name__,
+    {
+        "errors": "InputError NotCertified",
+        "estimators": "DecisionClassifier DecisionRegressor scorer",
+        "forecasting": "forecast",
+        "losses": "Absolute CostMatrix Custom Squared UnderOver ZeroOne",
+        "policy": "Certificate Policy adopt audit fit load watch",
+        "structure": "cluster reduce",
+        "tables": "ReadOptions open_table read_table",
+    },
+)
 _PACKAGES = (
     "bounds",
     "diagnosis",
@@ -58,12 +72,7 @@ _PACKAGES = (
 
 
 def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return import_module(f"minrisk.{name}")
-    if name in __all__:
-        homes = (import_module(f"minrisk.{home}") for home in _HOMES)
-        return next(getattr(home, name) for home in homes if hasattr(home, name))
-    raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
+    return import_module(f"minrisk.{name}") if name in _PACKAGES else _find(name)
 
 
 def __dir__() -> list[str]:

@@ -31,6 +31,9 @@ def label_key(label: object) -> str:
     return whole[1] if whole else text
 
 
+_known_key = functools.lru_cache(4096, typed=True)(label_key)
+
+
 def truths(keys: Collection[str]) -> dict[str, str]:
     """Those of a column's keys that stand for true or false, each as "1" or "0".
 
@@ -43,17 +46,16 @@ def truths(keys: Collection[str]) -> dict[str, str]:
 
 def positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
     """Where each value stands among `labels`, or -1."""
-    by_key = {label_key(label): place for place, label in enumerate(labels)}
+    by_key = {_known_key(label): place for place, label in enumerate(labels)}
     array = values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object)
-    find = functools.lru_cache(maxsize=None, typed=True)(lambda v: by_key.get(label_key(v), -1))
-    found = np.fromiter(map(find, array.ravel().tolist()), np.intp, array.size)
-    return found.reshape(array.shape)
+    found = [by_key.get(key, -1) for key in map(_known_key, array.ravel().tolist())]
+    return np.array(found, np.intp).reshape(array.shape)
 
 
 def matching_positions(values: ArrayLike, labels: Collection[object]) -> Ints:
     """As `positions`, but true and false also match in any spelling."""
     places = positions(values, labels)
-    if np.any(places < 0):
+    if np.count_nonzero(places < 0):
         places = np.where(places < 0, _truth_positions(values, labels), places)
     return places
 
@@ -70,7 +72,9 @@ def _truth_positions(values: ArrayLike, labels: Iterable[object]) -> Ints:
 
 def label_array(labels: Iterable[object]) -> Array:
     """Labels as an array that keeps their type: `1` does not become `"1"` beside `"refer"`."""
-    items = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if set(map(type, items := list(labels))) == {str}:
+        return np.array(items, object)
+    items = [label.item() if isinstance(label, np.generic) else label for label in items]
     if len({type(item) for item in items}) == 1 and isinstance(items[0], int | float):
         return np.array(items)
     return np.fromiter(items, object, len(items))

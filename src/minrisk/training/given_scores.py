@@ -12,7 +12,7 @@ from minrisk.statistics.association import ranks
 from minrisk.tables import Column, Schema
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import quantities
-from minrisk.training.model import Training
+from minrisk.training.train import Training
 from minrisk.training.monotone import Direction
 from minrisk.training.problem import Problem
 from minrisk.training.score_features import score_encoder

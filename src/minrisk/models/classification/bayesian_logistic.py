@@ -1,16 +1,16 @@
 """Logistic regression with its weights integrated out, by Laplace's approximation."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import special
-from scipy.stats import qmc
-from sklearn.utils import gen_batches
 
-from minrisk.arrays import Floats, Ints
-from minrisk.models.base import ProbabilisticClassifier
+from minrisk.arrays import Floats, Ints, by_blocks
+from minrisk.models.base import ProbabilisticClassifier, derived_from
 from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.evidence import best_prior, laplace, prior_precision
@@ -81,7 +81,8 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return moderated.minimise(prior_precision(problem, self.C_), mode)
 
     def _batches(self, X: Floats) -> Iterator[slice]:
-        return gen_batches(len(X), max(1, _CELLS // (_NODES * len(self.classes_))))
+        size = max(1, _CELLS // (_NODES * len(self.classes_)))
+        return (slice(start, start + size) for start in range(0, len(X), size))
 
     def _score_covariances(self, X: Floats) -> Floats:
         """The posterior covariance of each row's contrasts: (rows, contrasts, contrasts)."""
@@ -97,7 +98,9 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         return covariances
 
     def _logits(self, X: Floats) -> Floats:
-        return self._averaged(X, 0.0)
+        return (
+            by_blocks(self._of_two, X, 256) if len(self.classes_) == 2 else self._averaged(X, 0.0)
+        )
 
     def _averaged(self, X: Floats, offset: Floats | float) -> Floats:
         """log Σ softmax(mean scores + Q L node), where L Lᵀ is the contrasts' covariance."""
@@ -114,9 +117,39 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
             logits[rows] = top + np.log(np.exp(scores - top[..., None]).sum(axis=2))
         return logits
 
+    @derived_from("sigma_")
+    def _variance_terms(self) -> tuple[Floats, ...]:
+        """Of two classes' log odds: z' A z + b' z + c + d |u|², for scaled inputs u with axes z."""
+        S, d = 2 * self.sigma_[0], np.array(2 * self.C_)
+        return S[1:, 1:] - d * np.eye(len(S) - 1), 2 * S[:1, 1:], S[0, :1], d
 
+    def _of_two(self, X: Floats) -> Floats:
+        """The same average for two classes, in far fewer steps."""
+        (A, b, c, d), mean = self._variance_terms, X.dot(self.coef_[0]) + self.intercept_
+        Z = (U := self.design_.scaling.standardise(X)).dot(self.design_.axes)
+        terms = np.empty((2, len(X)))
+        np.sqrt(np.abs(np.vecdot(Z.dot(A) + b, Z) + d * np.vecdot(U, U) + c), out=terms[0])
+        np.abs(mean, out=terms[1])
+        if np.count_nonzero(terms > 100):  # exp might overflow
+            return self._averaged(X, 0.0)
+        nodes, ones = _nodes_and_ones()
+        rarer = np.reciprocal(np.exp(terms.T.dot(nodes)) + ones).dot(ones[0])
+        logits = np.zeros((len(X), 2))
+        np.copysign(np.log(_NODES / rarer - 1), mean, out=logits[:, 1])
+        return logits
+
+
+@cache
+def _nodes_and_ones() -> tuple[Floats, Floats]:
+    return np.vstack([_normal_nodes(1), ones := np.ones((1, _NODES))]), ones
+
+
+@cache
 def _normal_nodes(dimensions: int) -> Floats:
     """Evenly spread points of a standard normal, (dimensions, nodes), the same on every call."""
-    cube = qmc.Sobol(dimensions, scramble=False).random(_NODES) + 0.5 / _NODES
-    nodes = special.ndtri(cube.T)
+    if dimensions == 1:  # Sobol's points in order, which saves an import
+        cube = np.arange(_NODES)[:, None] / _NODES
+    else:
+        cube = scipy.stats.qmc.Sobol(dimensions, scramble=False).random(_NODES)
+    nodes = special.ndtri(cube.T + 0.5 / _NODES)
     return nodes / nodes.std(axis=1, keepdims=True)

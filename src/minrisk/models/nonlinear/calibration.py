@@ -1,10 +1,12 @@
 """Turning scores into probabilities that come true as often as they say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from minrisk.arrays import Floats, Ints
 
@@ -38,8 +40,13 @@ class Calibration:
         # A negative slope would learn the folds' own quirk: what one lacks, the others have.
         limits = [(0, None)] + [(None, None)] * classes
         start, precise = np.append(1.0, np.zeros(classes)), {"ftol": 1e-13, "gtol": 1e-8}
-        theta = optimize.minimize(loss, start, jac=True, bounds=limits, options=precise).x
+        theta = scipy.optimize.minimize(loss, start, jac=True, bounds=limits, options=precise).x
         return cls(float(theta[0] / unit), theta[1:])
 
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.slope), self.offsets[None]
+
     def __call__(self, logits: Floats) -> Floats:
-        return self.slope * logits + self.offsets
+        slope, offsets = self._arrays
+        return slope * logits + offsets
