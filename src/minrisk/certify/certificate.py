@@ -16,7 +16,7 @@ _FIGURES = (
     *("estimate", "upper", "hoeffding_upper", "rows", "method", "guarantee", "known", "new"),
     *("cap", "own_cap", "uncapped_estimate", "rows_over_cap", "floor", "size_limit"),
     *("worst_case_upper", "saving", "savings", "groups", "scopes", "scope", "heavy_tail"),
-    *("share_over_cap", "limits", "segments", "gaps", "overlap"),
+    *("share_over_cap", "limits", "segments", "gaps", "overlap", "actions"),
 )
 
 
@@ -248,6 +248,16 @@ class Certificate:
         if (every := self.saving) and every.proven and every.cap is None:
             return None
         return next((s for s in reversed(self.scopes) if s.saving and s.saving.proven), None)
+
+    @property
+    def actions(self) -> dict[Any, float]:
+        """Each action's share of the decisions. It is empty if they are numbers."""
+        return dict(self.cost.details.get("actions", ((o.action, o.chosen) for o in self.overlap)))
+
+    @property
+    def gains(self) -> bool:
+        """Whether the mean cost is below 0, and so is put into words as a gain."""
+        return bool(self.estimate < 0)
 
     @property
     def overlap(self) -> tuple[Overlap, ...]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from minrisk.answers import Money
 from minrisk.arrays import Array, Mask
 from minrisk.certify.certificate import Certificate
 from minrisk.errors import InputError, listing
@@ -20,7 +21,7 @@ from minrisk.splits.survey import Survey
 from minrisk.tables import Table
 from minrisk.training.data import LabelledData
 from minrisk.training.target import Target
-from minrisk.words import at_least, figure, percent
+from minrisk.words import percent
 
 
 @contextmanager
@@ -135,7 +136,7 @@ def _listed(loss: Loss, classes: tuple[Any, ...]) -> Array | None:
     return loss.actions(classes) if classes or loss.is_table else None
 
 
-def verdict(certificate: Certificate) -> str:
+def verdict(certificate: Certificate, money: Money) -> str:
     """Whether a certificate against an old policy proves the new one cheaper, and if not, why."""
     saving, bound = certificate.saving, certificate.bound("saving")
     if saving is None or bound is None:
@@ -145,13 +146,13 @@ def verdict(certificate: Certificate) -> str:
         some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
         return (
             f"Proven: with {percent(certificate.confidence)} confidence, the new policy saves at "
-            f"least {at_least(saving.lower)} per row over the old one{capped}{some}."
+            f"least {money.at_least(saving.lower)} {money.rate()} over the old one{capped}{some}."
         )
     if saving.estimate == 0:
         return "Not proven: the two policies cost the same on these rows."
     if saving.estimate < 0:
-        more = figure(-saving.estimate)
-        return f"Not proven: the new policy cost {more} more per row than the old one here."
+        more = money.about(-saving.estimate)
+        return f"Not proven: the new policy cost {more} more {money.rate()} than the old one here."
     why = "that could be luck"
     if certificate.time:
         why = f"a backtest along {listing([certificate.time])} proves nothing of later rows"
@@ -162,6 +163,6 @@ def verdict(certificate: Certificate) -> str:
     elif bound.details.get("heavy_tail"):
         why = "rare, very large costs could undo that"
     return (
-        f"Not proven: the new policy saved {figure(saving.estimate)} per row over the old one "
-        f"here, but {why}."
+        f"Not proven: the new policy saved {money.about(saving.estimate)} {money.rate()} over the "
+        f"old one here, but {why}."
     )

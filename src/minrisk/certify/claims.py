@@ -58,8 +58,11 @@ class Cost(Claim):
         if not len(rows := rows.labelled):
             return None
         case, costs, low, high = self.case, rows.costs, self.case.range.low, self.case.range.high
+        space = case.decider.space(case.loss)
+        codes = space.coded(rows.actions)
+        taken = [codes == k for k in range(len(space.actions))] or [codes]
         sums = class_sums(
-            case.base_rate, rows.data, rows.units.weights, costs.clip(max=high), costs
+            case.base_rate, rows.data, rows.units.weights, costs.clip(max=high), costs, *taken
         )
         counts = np.array([len(costs), np.sum(costs > high), np.sum(costs < 0)], float)
         most = partial(_most, case.loss, {})
@@ -72,7 +75,7 @@ class Cost(Claim):
                 "under a base rate each class is bounded on its own, and one of them has no rows "
                 "to certify on"
             )
-        (capped, uncapped), low = class_means(case.base_rate, found[1]), case.range.low
+        (capped, uncapped, *taken), low = class_means(case.base_rate, found[1]), case.range.low
         weights = summary.weights if isinstance(summary, UnitTotals) else 0
         upper, cap, tail = summary.upper(confidence), case.range.cap, case.seen.tail
         # These rows may only take a claim away, which can't make another one false.
@@ -87,6 +90,10 @@ class Cost(Claim):
             "size_limit": case.size_limit,
             "over_size_limit": int(np.sum(weights > case.heaviest * (1 + 1e-9))),
         }
+        if actions := case.decider.space(case.loss).actions:
+            details["actions"] = [[a, round(s, 12)] for a, s in zip(actions, taken, strict=True)]
+        else:
+            details["mean_decision"] = taken[0]
         yield Bound("cost", case.among, capped, None, upper, int(rows), cap, details)
 
 

@@ -5,15 +5,16 @@ from typing import Any
 
 from minrisk.certify.bound import Bound
 from minrisk.errors import listing
-from minrisk.words import at_most, counted, figure
+from minrisk.words import at_least, at_most, counted, figure
 
 Certificate = Any  # which imports this module
 
 
 def basis(certificate: Certificate, cost: Bound, among: str) -> Iterator[str]:
     own, log = cost.details, certificate.log
+    sign, kind = (-1, "gain") if certificate.gains else (1, "cost")
     yield (
-        f"Their mean cost{among} is put at {figure(cost.estimate)}, from "
+        f"Their mean {kind}{among} is put at {figure(sign * cost.estimate)}, from "
         f"{counted(cost.rows, 'row')} that the model never learned from. On {own['matched']:,} of "
         "them the log took the same action, and those correct the model's own figure (the doubly "
         "robust estimate)."
@@ -21,9 +22,10 @@ def basis(certificate: Certificate, cost: Bound, among: str) -> Iterator[str]:
     chosen = (f"{listing([o['action']])} {_share(o['chosen'])}" for o in own["overlap"])
     yield f"The decisions are {', '.join(chosen)}."
     if certificate.guarantee:
+        textbook = (at_most if sign > 0 else at_least)(sign * own["hoeffding_upper"])
         yield (
             "The bound is by Gaffke's method; Hoeffding's on the weighted costs, the looser "
-            f"textbook one, gives {at_most(own['hoeffding_upper'])}."
+            f"textbook one, gives {textbook}."
         )
     for each in own["overlap"] if not log.randomised else ():
         name, untried = listing([each["action"]]), 1 - each["tried"]

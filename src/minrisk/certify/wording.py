@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from minrisk.certify import log_wording
 from minrisk.certify.bound import Bound
-from minrisk.certify.segments import Segment, gaps_of
+from minrisk.certify.segments import Interval, Segment, gaps_of
 from minrisk.errors import listing
 from minrisk.training.scopes import RowScope
 from minrisk.words import at_least, at_most, counted, figure, percent
@@ -29,34 +30,52 @@ def rival(kind: str, column: str | None, action: Any, best: bool = True) -> str:
 
 
 def headline(certificate: Certificate) -> str:
-    sure, parts = certificate.guarantee, []
+    sure, gains, parts = certificate.guarantee, certificate.gains, []
+    verb = "gain" if gains else "cost"
     start = f"With {percent(certificate.confidence)} confidence,"
     for bound in _all(certificate, "cost"):
         limits = [] if bound.cap is None else [f"each row's cost capped at {figure(bound.cap)}"]
         if (size := bound.details["size_limit"]) and sure:
             limits.append(size.replace(" for more than", " counting for more than"))
-        amount = f"at most {_upper(bound)}" if sure else figure(bound.estimate)
+        amount = _bounded(bound.weakness, gains) if sure else _mean(bound.estimate, gains)
         capped = f", with {' and '.join(limits)}" if limits else ""
         each = "per row" if sure and certificate.heavy_tail else "per row on average"
         parts.append(f"{amount} {each}{_among(certificate, bound)}{capped}")
     figures, scope = "; and ".join(parts), certificate.scope
     if certificate.doubt:
-        return f"No guarantee, since {certificate.doubt}. These decisions should cost {figures}."
+        return f"No guarantee, since {certificate.doubt}. These decisions should {verb} {figures}."
     if not sure:
-        return f"Backtest, not a guarantee: on later rows these decisions cost {figures}."
-    lead = "" if scope is None else f"{start} {_scope(scope)}. "
+        return f"Backtest, not a guarantee: on later rows these decisions {verb} {figures}."
+    lead = "" if scope is None else f"{start} {_scope(scope, gains)}. "
     if certificate.heavy_tail:
         return (
             f"{lead}The mean cost{' of all rows' if lead else ''} can't be bounded: too much of it "
-            f"comes from rare, very large costs. {start} the capped mean is {figures}."
+            f"comes from rare, very large costs. {start} the capped mean{' gain' * gains} is "
+            f"{figures}."
         )
-    return f"{lead}{'Over all rows, they' if lead else f'{start} these decisions'} cost {figures}."
+    return (
+        f"{lead}{'Over all rows, they' if lead else f'{start} these decisions'} {verb} {figures}."
+    )
 
 
-def _scope(scope: Any) -> str:
+def _mean(cost: float, gains: bool) -> str:
+    return figure(-cost if gains else cost)
+
+
+def _bounded(upper: float, gains: bool) -> str:
+    return f"at least {at_least(-upper)}" if gains else f"at most {at_most(upper)}"
+
+
+def rounded_up(rows: int) -> int:
+    """To two significant digits."""
+    step = 10 ** max(len(str(rows)) - 2, 0)
+    return -(-rows // step) * step
+
+
+def _scope(scope: Any, gains: bool) -> str:
     rows = f"for {RowScope(scope.limits)}, which is {_share(scope.share)} of the rows"
-    upper = at_most(scope.upper)
-    cost = f"{rows}, these decisions cost at most {upper} per row on average, with no cap"
+    claim = f"{'gain' if gains else 'cost'} {_bounded(scope.upper, gains)}"
+    cost = f"{rows}, these decisions {claim} per row on average, with no cap"
     if not (saving := scope.saving) or not saving.proven:
         return cost
     saved = f"they save at least {at_least(saving.lower)} against {saving.rival}"
@@ -94,6 +113,10 @@ def interval(own: Any, unit: str = "") -> str:
     return f"{100 * own.estimate:.1f}{unit} ({low:g} to {high:g})"
 
 
+def _negated(own: Any) -> Interval:
+    return Interval(-own.estimate, -own.upper, -own.lower)
+
+
 def segments(
     by: str,
     each: tuple[Segment, ...],
@@ -108,15 +131,20 @@ def segments(
     capped = "" if cap is None else f", with each row's cost capped at {figure(cap)}"
     capped += "" if floor is None else f"; no row's cost counts as below {figure(floor)}"
     yield f"By {listing([by])}, the ranges in brackets {hold}{capped}."
+    gains = sum(own.rows * (own.estimate or 0) for own in each) < 0
     for own in (own for own in each if not own.too_small):
         shares = (f"; {listing([a])} {interval(share, '%')}" for a, share in own.shares.items())
         rows = counted(own.rows, "row")
-        yield f"{listing([own.name])}, {rows}: cost {interval(own)} per row{''.join(shares)}."
+        mean = f"gain {interval(_negated(own))}" if gains else f"cost {interval(own)}"
+        yield f"{listing([own.name])}, {rows}: {mean} per row{''.join(shares)}."
     if small := [own.name for own in each if own.too_small]:
         yield f"Too small for a bound: {listing(small, 12)}."
     gaps = gaps_of(each)
     for gap in gaps[:2] if len(gaps) == 3 else gaps:  # two actions have the same gap
         what = "cost" if gap.action is None else f"the share of {listing([gap.action])}"
+        if gains and gap.action is None:
+            what = "gain"
+            gap = replace(gap, lowest=gap.highest, highest=gap.lowest, shown=gap.shown[::-1])
         size = interval(gap, "" if gap.action is None else " points")
         yield (
             f"The widest gap in {what} is {size}{'' if gap.lower else ', and may be chance'}. Here "
@@ -172,7 +200,7 @@ def basis(certificate: Certificate) -> Iterator[str]:
         share = at_most(100 * certificate.share_over_cap)
         yield f"At most {share}% of rows cost more than the cap. {_heavy_tail(certificate)}"
     if (scopes := certificate.scopes) and certificate.guarantee and not certificate.scope:
-        yield f"At the same confidence, {_scope(scopes[len(scopes) // 2])}."
+        yield f"At the same confidence, {_scope(scopes[len(scopes) // 2], certificate.gains)}."
     if certificate.unlabelled_rows:
         said = (
             f"{counted(certificate.unlabelled_rows, 'row')} had no target, so this covers only "
@@ -186,22 +214,25 @@ def basis(certificate: Certificate) -> Iterator[str]:
 def _cost(certificate: Certificate, cost: Bound) -> Iterator[str]:
     rows, sure, details = counted(cost.rows, "row"), certificate.guarantee, cost.details
     among = _among(certificate, cost)
-    mean = "capped mean cost" if certificate.heavy_tail else "mean cost"
+    gains = certificate.gains
+    mean = "capped " * certificate.heavy_tail + ("mean gain" if gains else "mean cost")
+    textbook = details["hoeffding_upper"]
     mean += " over all rows" * (certificate.scope is not None)
     if certificate.log:
         yield from log_wording.basis(certificate, cost, among)
     elif sure:
         yield (
-            f"Their {mean}{among} was {figure(cost.estimate)} on {rows} that the model never "
+            f"Their {mean}{among} was {_mean(cost.estimate, gains)} on {rows} that the model never "
             "learned from. The bound adds a margin for the luck of the sample, by Gaffke's method; "
-            f"Hoeffding's, the looser textbook one, gives {at_most(details['hoeffding_upper'])} as "
-            "a cross-check."
+            f"Hoeffding's, the looser textbook one, gives "
+            f"{at_least(-textbook) if gains else at_most(textbook)} as a cross-check."
         )
     else:
         yield (
             f"The figure{among} is from {rows}, decided by a model that never learned from them. "
-            "If they were independent and nothing changed, the cost would be at most "
-            f"{_upper(cost)} ({percent(certificate.confidence)} confidence)."
+            f"If they were independent and nothing changed, the {'gain' if gains else 'cost'} "
+            f"would be {_bounded(cost.weakness, gains)} "
+            f"({percent(certificate.confidence)} confidence)."
         )
     if certificate.loss == "zero-one" and cost.cap is None:
         bound = f", and the bound is {at_most(100 * cost.weakness)}% wrong" * sure
@@ -268,8 +299,7 @@ def _saving(certificate: Certificate, bound: Bound) -> str:
         return f"{start}; the saving is at least {at_least(lower)}, at the same confidence{capped}."
     needed = "no practical number of rows would prove it"
     if rows := own["rows_needed"]:
-        step = 10 ** max(len(str(rows)) - 2, 0)  # up to two significant digits
-        needed = f"it would take about {-(-rows // step) * step:,} rows to certify on, in all"
+        needed = f"it would take about {rounded_up(rows):,} rows to certify on, in all"
     return f"{start}. That is not proven (the lower bound is {at_least(lower)}); {needed}."
 
 

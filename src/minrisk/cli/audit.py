@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from minrisk import words
+from minrisk.answers import BOUNDS, SAVES, SURE, TO_DO, Money, cost_heading
 from minrisk.cli.options import (
     AS_FOUND,
     NO_LOG,
@@ -27,6 +28,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import notes, plain, print_json, print_table, say
+from minrisk.cli.showing import BRIEFLY, Showing, print_answer
 from minrisk.errors import InputError, listing
 from minrisk.words import at_least, counted, figure, percent
 
@@ -37,6 +39,7 @@ Tried = Annotated[
     int,
     Parameter(help="Further candidates, all fixed before any test result was seen.", metavar="M"),
 ]
+_MOST_SHOWN = 5
 _FRESH = (
     "This holds only if every candidate was fixed before any result on these rows was seen; "
     "--tried counts those not listed. A candidate tuned on these rows needs fresh rows."
@@ -64,6 +67,7 @@ def audit(
     time: Time = None,
     independent: Independent = False,
     json: Json = False,
+    showing: Showing = BRIEFLY,
     logged: Logged = NO_LOG,
     ignore: Annotated[Columns, Parameter(help="A log's columns from after the action.")] = (),
     reading: Reading = AS_FOUND,
@@ -111,7 +115,10 @@ def audit(
         limit = {} if at_most is None else {"at_most": at_most, "certified": met}
         print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, *terms]})
         return int(not met)
-    _describe(found)
+    _answer(found, showing.money, [] if at_most is None else [_verdict(found, at_most)])
+    if showing.verbose:
+        say()
+        _describe(found)
     if found.by is not None:
         from minrisk.certify.wording import segments
 
@@ -119,11 +126,39 @@ def audit(
         say(f"The decisions in {found.best!r}:")
         level = None if found.drift or found.doubt else found.confidence
         say(*segments(found.by, found.segments, level, found.cap, None), indent="  ")
-    if at_most is not None:
-        say(_verdict(found, at_most))
-    say()
-    say(*terms)
     return int(not met)
+
+
+def _answer(found: "Audit", money: Money, verdicts: list[str]) -> None:
+    sure, gains, lead = not (found.drift or found.doubt), found.estimate < 0, found.lead
+    among = f", the best of {len(found.rules)} on these rows" * (len(found.rules) > 1)
+    costs = [
+        f"{listing([rule.name])}: " * (len(found.rules) > 1)
+        + f"{money.cost(rule.estimate, rule.upper if sure else None, gains)}."
+        for rule in found.rules[:_MOST_SHOWN]
+    ]
+    if found.cap is not None or any(rule.clipped_rows for rule in found.rules):
+        ends = " to ".join(map(money.amount, (found.low, found.high)))
+        costs.append(f"That counts each row's cost only within {ends}.")
+    saves = []
+    if lead is not None:
+        proof = (
+            f", and at least {money.at_least(lead.lower)}"
+            if lead.lower > 0
+            else ", but that could be luck"
+        )
+        rival = f"{money.rate()} against {listing([lead.runner_up])}"
+        saves.append(f"about {money.about(lead.estimate)} {rival}{proof * sure}.")
+    level = f"{percent(found.confidence)} sure of {BOUNDS}, from {counted(found.rows, 'row')}."
+    print_answer(
+        {
+            "Verdict": verdicts,
+            TO_DO: [f"use the decisions in {listing([found.best])}{among}."] * bool(among),
+            cost_heading(gains): costs,
+            SAVES: saves,
+            SURE: [level * sure, _assumption(found), _FRESH],
+        }
+    )
 
 
 def _verdict(found: "Audit", at_most: float) -> str:

@@ -32,6 +32,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar, say
+from minrisk.cli.showing import BRIEFLY, Showing, print_answer
 from minrisk.cli.summary import certificate_json, note_saved, print_certificate
 from minrisk.errors import InputError
 from minrisk.words import figure
@@ -88,12 +89,14 @@ def certify(
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    showing: Showing = BRIEFLY,
     logged: Logged = NO_LOG,
     no_effect: NoEffect = False,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
     from minrisk.certify import champion
+    from minrisk.certify.answer import answer
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.limits import parse_limits
@@ -170,7 +173,7 @@ def certify(
     asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
     kept = [each.holds for each in certificate.limits if each.limit in asked]
     verdicts = [*kept, *[met] * (met is not None)]
-    outcome = None if against is None else champion.verdict(certificate)
+    outcome = None if against is None else champion.verdict(certificate, showing.money)
     if against is not None:
         verdicts.append(bool(certificate.saving and certificate.saving.proven))
     if isinstance(made, Policy) and output is not None:
@@ -180,14 +183,14 @@ def certify(
         asked_for = {"at_most": at_most, "against": against, "verdict": outcome}
         print_json(certificate_json(certificate) | asked_for | {"certified": certified})
     else:
-        print_certificate(certificate)
+        said = [outcome or ""]
         if at_most is not None:
             word = "Certified" if met else "Not certified"
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
-            say(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
-        if outcome is not None:
-            say(outcome)
+            said.append(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
+        print_answer({"Verdict": said} | answer(certificate, showing.money, policy.caveats))
+        print_certificate(certificate, showing.verbose)
     if output is not None:
         note_saved(output)
     elif not all(each.within for each in certificate.limits if each.limit in asked):

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed
 from minrisk.cli.output import progress_bar
+from minrisk.cli.showing import Verbose
 from minrisk.cli.structure import NOTHING, Ignore, Keep, Outputs
 
 
@@ -22,6 +23,7 @@ def cluster(
     keep: Keep = (),
     seed: Seed = 0,
     json: Json = False,
+    verbose: Verbose = False,
     outputs: Outputs = NOTHING,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -37,4 +39,4 @@ def cluster(
             parts, k, model=model, ignore=ignore, keep=keep, seed=seed, sample=sample
         )
         outputs.write(found, parts)
-    outputs.print(found, json)
+    outputs.print(found, json, verbose)

@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import AS_FOUND, Confidence, Data, GroupBy, Independent, Json, Reading
 from minrisk.cli.output import notes, plain, print_json, print_table, say
+from minrisk.cli.showing import Verbose
 from minrisk.errors import listing
 from minrisk.words import figure, percent
 
@@ -50,6 +51,7 @@ def compare(
     independent: Independent = False,
     confidence: Confidence = 0.95,
     json: Json = False,
+    verbose: Verbose = False,
     reading: Reading = AS_FOUND,
 ) -> None:
     """Compare the arms of an A/B test, with a verdict that survives any number of looks."""
@@ -73,34 +75,38 @@ def compare(
     notes(result.notes)
     if json:
         return print_json(plain(result) | {"verdict": result.verdict})
-    _print_arms(result)
-    say()
-    say(result.verdict, *result.assumptions)
+    say(result.verdict, *result.assumptions, "")
+    _print_arms(result, verbose)
     if not result.stop and max(each.p_best for each in result.arms) > 0.9:
-        say("P(best) is no rule for stopping: among equal arms it too gets high, sooner or later.")
+        say(
+            "",
+            "The chance of being best is no rule for stopping: among equal arms it too gets high.",
+        )
 
 
-def _print_arms(result: "Experiment") -> None:
+def _print_arms(result: "Experiment", verbose: bool) -> None:
     what = "Rate" if result.kind == "rate" else f"Mean {result.kind}"
     side = "lower" if result.lower_is_better else "higher"
-    pooled = " The arms are partly pooled; see --no-pool." if result.pooled else ""
+    pooled = " Small arms are drawn towards the average; see --no-pool." if result.pooled else ""
     say(f"{what} of {listing([result.outcome])}; {side} is better.{pooled}")
     arms = sorted(result.arms, key=lambda arm: (arm.name != result.best, arm.expected_loss))
     shown = arms[:_MOST_SHOWN]
     columns: dict[str, list[object]] = {
         "arm": [arm.name for arm in shown],
-        "n": [arm.n for arm in shown],
+        "rows": [arm.n for arm in shown],
         "missing": [arm.missing for arm in shown],
         "observed": [arm.observed for arm in shown],
-        "posterior": [arm.mean for arm in shown],
-        f"{percent(result.confidence)} interval": [
+        "best guess": [arm.mean for arm in shown],
+        f"{percent(result.confidence)} range": [
             f"{figure(arm.low)} to {figure(arm.high)}" for arm in shown
         ],
-        "P(best)": [round(arm.p_best, 4) for arm in shown],
+        "% chance best": [round(100 * arm.p_best, 2) for arm in shown],
         "expected loss": [arm.expected_loss for arm in shown],
     }
     if not any(arm.missing for arm in arms):
         del columns["missing"]
+    if not verbose:
+        del columns["best guess"], columns["expected loss"]
     print_table(list(columns), zip(*columns.values(), strict=True))
     if len(arms) > len(shown):
         say(f"and {len(arms) - len(shown):,} more, which --json lists", indent="  ")

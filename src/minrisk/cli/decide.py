@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from minrisk.answers import Money, share
 from minrisk.cli.options import (
     AS_FOUND,
     TO_A_FILE,
@@ -24,10 +25,13 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar
-from minrisk.words import counted, figure
+from minrisk.cli.showing import BRIEFLY, Showing
+from minrisk.words import counted
 
 if TYPE_CHECKING:
     from minrisk.tables import Table
+
+_MOST_CAUSES = 20
 
 
 def decide(
@@ -66,6 +70,7 @@ def decide(
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    showing: Showing = BRIEFLY,
     writing: Writing = TO_A_FILE,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -117,17 +122,15 @@ def decide(
     if json:
         print_json({"rows": seen.rows, **summary, **writing.json(output), "columns": seen.columns})
     elif is_policy:
-        each = ", ".join(f"{count:,} {action}" for action, count in (seen.counts or {}).items())
-        note(
-            f"Decided {counted(seen.decided, 'row')}{each and ': ' + each}. "
-            f"The model expects a cost of {figure(seen.mean)} per row."
-        )
+        note(*seen.sentences(showing.money))
         note(*(allocation.sentences() if allocation else ()))
         if seen.cautions:
             fate = (
                 "--fallback ACTION gives them that" if fallback is None else "they got the fallback"
             )
             note(f"A caution marks {counted(seen.cautions, 'row')} as unusual; {fate}.")
+        for cause, count in seen.causes.most_common(_MOST_CAUSES) if showing.verbose else ():
+            note(f"  {counted(count, 'row')}: {cause}")
     else:
         note(f"Placed {counted(seen.rows, 'row')}. The lower its log density, the odder a row.")
     changed = {
@@ -153,8 +156,8 @@ class _Seen:
     rows: int = 0
     decided: int = 0
     costed: int = 0
-    cautions: int = 0
     total: float = 0.0
+    causes: Counter[str] = field(default_factory=Counter)
     actions: Counter[Any] = field(default_factory=Counter)
 
     def through(self, tables: Iterator["Table"]) -> Iterator["Table"]:
@@ -171,10 +174,24 @@ class _Seen:
                     self.total + float(costs.sum()),
                     self.costed + costs.count(),
                 )
-                self.cautions += table.series(table.added[-1]).count()
+                self.causes.update(table.series(table.added[-1]).drop_nulls().to_list())
                 if self.has_actions:
                     self.actions.update(decisions.to_list())
             yield table
+
+    def sentences(self, money: Money) -> Iterator[str]:
+        counts = (self.counts or {}).items()
+        each = ", ".join(f"{n:,} {action} ({share(n / self.decided)})" for action, n in counts)
+        yield f"Decided {counted(self.decided, 'row')}{each and ': ' + each}."
+        kind, size = "gain" if self.total < 0 else "cost", abs(self.mean)
+        yield (
+            f"The model expects a {kind} of {money.about(size)} {money.rate()}, and "
+            f"{money.amount(abs(self.total))} for all of these."
+        )
+
+    @property
+    def cautions(self) -> int:
+        return self.causes.total()
 
     @property
     def counts(self) -> dict[Any, int] | None:

@@ -19,6 +19,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, plain, print_json, print_table, progress_bar, say
+from minrisk.cli.showing import Verbose
 from minrisk.words import figure
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def diagnose(
     plot: Plot = None,
     seed: Seed = 0,
     json: Json = False,
+    verbose: Verbose = False,
     using: Using = AS_THEY_COME,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -68,7 +70,10 @@ def diagnose(
     if json:
         print_json({"cause": found.cause, "verdict": found.verdict, **plain(found)})
     else:
-        _print(found)
+        say(*found.plain_verdict)
+        if verbose:
+            say()
+            _print(found)
     if plot is not None:
         from minrisk.report.diagnosis import save_diagnosis
 

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from minrisk.answers import TO_DO, mix
 from minrisk.cli.options import (
     AS_FOUND,
     Costs,
@@ -17,6 +18,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import notes, print_json, print_table, progress_bar, say
+from minrisk.cli.showing import Verbose, print_answer
 from minrisk.errors import InputError, listing
 from minrisk.words import counted, figure
 
@@ -45,6 +47,7 @@ def distribution(
     plot: Plot = None,
     seed: Seed = 0,
     json: Json = False,
+    verbose: Verbose = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
     reading: Reading = AS_FOUND,
@@ -75,7 +78,11 @@ def distribution(
     if json:
         print_json(result)
     else:
-        _print(ranking, result)
+        _answer(ranking, result["decision"])
+        if verbose:
+            _print(ranking)
+        if result["posterior"]:
+            _print_posterior(result["posterior"])
 
 
 def _posterior(ranking: "Ranking") -> dict[str, Any] | None:
@@ -100,10 +107,29 @@ def _decision(ranking: "Ranking", loss: "Loss") -> dict[str, Any]:
     return {"loss": str(loss), **ranking.decide(loss)._asdict(), "empirical": alone}
 
 
-def _print(ranking: "Ranking", result: dict[str, Any]) -> None:
+def _answer(ranking: "Ranking", decision: dict[str, Any] | None) -> None:
     missing = f", {ranking.missing:,} missing" * (ranking.missing > 0)
     support = ranking.support.replace("counts", "whole numbers from 0 up")
-    say(f"{ranking.column}: {counted(ranking.rows, 'value')}{missing} ({support})")
+    values = [
+        f"{listing([ranking.column])} has {counted(ranking.rows, 'value')}{missing} ({support})."
+    ]
+    seen: Any = ranking.empirical
+    if ranking.sample is None:
+        values.append(f"{mix(dict(zip(seen.classes, seen.probabilities, strict=True)))}.")
+    else:
+        low, middle, high = map(figure, seen.quantiles([0.05, 0.5, 0.95]).tolist())
+        values.append(f"Half are up to {middle}, and nine in ten are from {low} to {high}.")
+    to_do = (
+        [f"for the next value, choose {_choice(decision)} ({decision['loss']})."]
+        if decision
+        else []
+    )
+    if decision and decision["empirical"]:
+        to_do.append(f"As no family fits, compare the rows' own: {_choice(decision['empirical'])}.")
+    print_answer({TO_DO: to_do, "Best fit": [ranking.verdict], "The column": values})
+
+
+def _print(ranking: "Ranking") -> None:
     say()
     if ranking.sample is None:
         shares: Any = ranking.empirical
@@ -115,16 +141,6 @@ def _print(ranking: "Ranking", result: dict[str, Any]) -> None:
             for c in ranking.candidates
         )
         print_table(["family", "weight", "BIC", "p of fit", "parameters"], rows)
-    say()
-    say(ranking.verdict)
-    if result["posterior"]:
-        _print_posterior(result["posterior"])
-    if decision := result["decision"]:
-        source = "your prior's" if ranking.posterior else "the averaged"
-        say()
-        say(f"Decision ({decision['loss']}) under {source} predictive: {_choice(decision)}.")
-        if decision["empirical"]:
-            say(f"As no family fits, compare the rows' own: {_choice(decision['empirical'])}.")
 
 
 def _print_posterior(found: dict[str, Any]) -> None:
@@ -158,5 +174,5 @@ def _shown(value: Any) -> str:
 
 def _choice(decision: dict[str, Any]) -> str:
     return (
-        f"{_shown(decision['action'])}, at an expected loss of {figure(decision['expected_loss'])}"
+        f"{_shown(decision['action'])}, at an expected cost of {figure(decision['expected_loss'])}"
     )

@@ -33,6 +33,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, progress_bar
+from minrisk.cli.showing import BRIEFLY, Showing, source_name
 from minrisk.cli.summary import note_saved, print_policy
 
 _MODELS = Parameter(group=Group("Models", sort_key=1))
@@ -117,6 +118,7 @@ def fit(
     sample: Sample = None,
     memory: Memory = 0.2,
     scheduler: Scheduler = None,
+    showing: Showing = BRIEFLY,
     using: Using = AS_THEY_COME,
     logged: Logged = NO_LOG,
     no_effect: NoEffect = False,
@@ -166,8 +168,10 @@ def fit(
         )
     if output is not None:
         policy.save(output, fingerprints=fingerprints)
-    print_policy(policy, json)
+    print_policy(policy, json, showing)
     note_saved(output)
     if report is not None:  # last, so that a failure here loses nothing else
-        minrisk.report.write_page(policy, report)
+        minrisk.report.write_page(
+            policy, report, data=source_name(data, reading), unit=showing.unit, per=showing.per
+        )
         note(f"Wrote {report}")

@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -23,6 +25,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, print_table, progress_bar, say
+from minrisk.cli.showing import BRIEFLY, Showing, print_answer, source_name
 
 if TYPE_CHECKING:
     from minrisk.forecasting import Forecast
@@ -69,6 +72,7 @@ def forecast(
     ] = (),
     seed: Seed = 0,
     json: Json = False,
+    showing: Showing = BRIEFLY,
     writing: Writing = TO_A_FILE,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -104,19 +108,25 @@ def forecast(
         decisions = None if output else result.table.to_polars().to_dicts()
         print_json(result.to_dict() | writing.json(output) | {"decisions": decisions})
     elif output is None or output == "-":  # standard output holds the table
-        note(result.headline, *result.sentences())
+        with redirect_stdout(sys.stderr):
+            _print(result, showing)
     else:
-        _print(result)
+        _print(result, showing)
         note(f"Wrote {writing.place(output)}")
     if report is not None:  # last, so that a failure here loses nothing else
-        minrisk.report.write_forecast_page(result, report)
+        minrisk.report.write_forecast_page(
+            result, report, data=source_name(data, reading), unit=showing.unit, per=showing.per
+        )
         note(f"Wrote {report}")
 
 
-def _print(result: "Forecast") -> None:
+def _print(result: "Forecast", showing: Showing) -> None:
+    print_answer(result.answer(showing.unit, showing.per))
+    if not showing.verbose:
+        return
     shares = (f"{name} {weight:.0%}" for name, weight in result.weights.items() if weight >= 0.005)
-    say(result.headline, f"The forecasts combine: {', '.join(shares)}.", "")
-    say(*result.sentences())
+    say("", result.headline, f"The forecasts combine: {', '.join(shares)}.", "")
+    say(*result.backtest.sentences() if result.backtest else ())
     for table in (result.backtest.by_step, result.backtest.by_series) if result.backtest else ():
         if len(table) > 1:
             by_step, more = "step" in table.columns, len(table) - _MOST_ROWS

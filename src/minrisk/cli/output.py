@@ -24,14 +24,17 @@ def _printable(text: str, stream: TextIO) -> str:
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def say(*paragraphs: str, indent: str = "") -> None:
-    """Print each paragraph, wrapped on a terminal. With none, print a blank line."""
+def say(*paragraphs: str, indent: str = "", first: str | None = None) -> None:
+    """Print each paragraph, wrapped on a terminal. With none, print a blank line.
+
+    A paragraph's `first` line may have another margin than the `indent`.
+    """
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
     for paragraph in paragraphs or ("",):
         lines = textwrap.wrap(
             _printable(paragraph, sys.stdout), width - len(indent), break_on_hyphens=False
         )
-        print("\n".join(indent + line for line in lines))
+        print((indent if first is None else first) * bool(lines) + f"\n{indent}".join(lines))
 
 
 def note(*lines: str) -> None:

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 from minrisk.cli.audit import Tried
 from minrisk.cli.options import Confidence, Json
 from minrisk.cli.output import print_json, print_table, say
+from minrisk.cli.showing import Verbose
 from minrisk.errors import InputError
 from minrisk.words import counted, figure, percent
 
@@ -23,6 +24,7 @@ def plan(
     ] = None,
     confidence: Confidence = 0.95,
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Find the test rows needed for a margin, or the margin that some rows give."""
     from minrisk import bounds
@@ -59,16 +61,25 @@ def plan(
         asked = {"solved_for": unknown, "candidates": rules, "error_rate": error_rate}
         print_json(result | asked | {"hoeffding": hoeffding, "binomial": binomial})
         return
-    say(f"{title}, with {counted(rules, 'candidate')}:")
+    found = binomial or hoeffding
+    either, worse = (
+        f"{n:,}" if isinstance(n := found[side], int) else _shown(n)
+        for side in ("two_sided", "one_sided")
+    )
+    say(
+        f"{title}, with {counted(rules, 'candidate')}: {either}.",
+        f"If only a cost above the test's matters, as in a certificate: {worse}.",
+    )
+    if error_rate is None and unknown != "probability":
+        say("For right-or-wrong decisions, --error-rate gives a tighter answer.")
+    if not verbose:
+        return
+    say()
     answers = {"Hoeffding, for any loss": hoeffding}
     if binomial is not None:
         answers[f"exact, if the error rate is {error_rate:g}"] = binomial
     body = [[name, *map(_shown, answer.values())] for name, answer in answers.items()]
     print_table(["bound", "two-sided", "one-sided"], body)
-    say()
-    say("One side is enough to say that a cost is at most some figure, as audit does.")
-    if error_rate is None and unknown != "probability":
-        say("For right-or-wrong decisions, --error-rate gives a tighter answer.")
 
 
 def _shown(answer: float) -> int | str:

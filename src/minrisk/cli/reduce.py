@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed, check_output
 from minrisk.cli.output import note, progress_bar
+from minrisk.cli.showing import Verbose
 from minrisk.cli.structure import NOTHING, Ignore, Keep, Outputs, check_table
 from minrisk.errors import InputError
 
@@ -33,6 +34,7 @@ def reduce(
     ] = None,
     seed: Seed = 0,
     json: Json = False,
+    verbose: Verbose = False,
     outputs: Outputs = NOTHING,
     sample: Sample = None,
     scheduler: Scheduler = None,
@@ -54,7 +56,7 @@ def reduce(
             parts, k, model=model, target=target, ignore=ignore, keep=keep, seed=seed, sample=sample
         )
         outputs.write(found, parts)
-    outputs.print(found, json)
+    outputs.print(found, json, verbose)
     if loadings is not None:
         columns = dict(zip(found.coordinates, found.loadings, strict=True))
         write_table(read_table({"column": found.columns, **columns}), loadings)

@@ -1,12 +1,17 @@
+import os
+
 from minrisk.cli.bandit import print_bandit
 from minrisk.cli.options import Json, Model, Report, check_output
 from minrisk.cli.output import note, notes
+from minrisk.cli.showing import BRIEFLY, Showing
 from minrisk.cli.structure import print_structure
 from minrisk.cli.summary import print_policy
 
 
-def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
-    """Show a saved model's leaderboard and certificate, or its clusters, loadings or arms."""
+def show(
+    model: Model, /, *, report: Report = None, json: Json = False, showing: Showing = BRIEFLY
+) -> None:
+    """Show how a saved model decides and what that costs, or its clusters, loadings or arms."""
     check_output(report, model)
     import minrisk
     from minrisk.files import as_fitted, load, load_fitted
@@ -18,9 +23,12 @@ def show(model: Model, /, *, report: Report = None, json: Json = False) -> None:
     if not isinstance(policy, minrisk.Policy):
         if isinstance(policy, minrisk.sequential.Bandit):
             return print_bandit(policy, json)
-        return print_structure(as_fitted(policy, model, "show"), json)
+        return print_structure(as_fitted(policy, model, "show"), json, showing.verbose)
     notes(policy.notes)
-    print_policy(policy, json)
+    print_policy(policy, json, showing)
     if report is not None:
-        minrisk.report.write_page(policy, report)
+        fitted_to = f"the table that {os.path.basename(model)} was fitted to"
+        minrisk.report.write_page(
+            policy, report, data=fitted_to, unit=showing.unit, per=showing.per
+        )
         note(f"Wrote {report}")

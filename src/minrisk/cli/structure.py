@@ -96,11 +96,11 @@ class Outputs:
         if self.save is not None:
             found.save(self.save)
 
-    def print(self, found: "Clustering | Reduction", json: bool) -> None:
+    def print(self, found: "Clustering | Reduction", json: bool, verbose: bool) -> None:
         if self.rows == "-":
-            note(*_heading(found), found.verdict)
+            note(found.verdict, *_heading(found))
         else:
-            print_structure(found, json)
+            print_structure(found, json, verbose)
         rows = self.rows and self.writing.place(self.rows)
         note(*(f"Wrote {name}" for name in (rows, self.plot) if name not in (None, "-")))
         if self.save is not None:
@@ -127,7 +127,7 @@ def check_table(name: str, what: str) -> None:
         raise InputError(f"the {what} need a .csv, .tsv, .xlsx, .parquet or .jsonl file")
 
 
-def print_structure(found: "Clustering | Reduction", json: bool) -> None:
+def print_structure(found: "Clustering | Reduction", json: bool, verbose: bool) -> None:
     from minrisk.structure import Clustering
 
     keys = ["model", "rows", "sampled", "columns", "left_out", "k", "k_weights", "verdict"]
@@ -139,12 +139,11 @@ def print_structure(found: "Clustering | Reduction", json: bool) -> None:
         more = {"loadings": dict(zip(found.columns, found.loadings.T, strict=True))}
     if json:
         return print_json({key: getattr(found, key) for key in keys} | more)
-    say(*_heading(found))
-    say()
+    say(*[found.verdict] * (found.model != "fisher"), *_heading(found))
     if isinstance(found, Clustering):
-        _print_clusters(found)
+        _print_clusters(found, verbose)
     else:
-        _print_loadings(found)
+        _print_loadings(found, verbose)
 
 
 def _heading(found: "Clustering | Reduction") -> list[str]:
@@ -172,10 +171,9 @@ def _from_the_sample(found: "Clustering | Reduction") -> str:
     return f"{sample} chose {chosen}; the clusters were then fitted to every row."
 
 
-def _print_clusters(found: "Clustering") -> None:
+def _print_clusters(found: "Clustering", verbose: bool) -> None:
     from minrisk.structure.profiles import distinctive_columns, mean_and_sd
 
-    say(found.verdict)
     names = [found.columns[j] for j in distinctive_columns(found.clusters, _MOST_COLUMNS)]
     measured = sum(each.rows for each in found.clusters)
     for start in range(0, found.k, 5):
@@ -195,7 +193,7 @@ def _print_clusters(found: "Clustering") -> None:
         say(f"{each.cluster}: {'; '.join(traits)}", indent="  ")
     say()
     if found.k > 1:
-        doubt = " They overlap: skewed rows, too, take several Gaussians." * (found.clear < 0.6)
+        doubt = " They overlap, and may be one lopsided group." * (found.clear < 0.6)
         say(f"{found.clear:.0%} of rows are in their cluster with a chance of 90% or more.{doubt}")
         heaps = [n for n in found.columns if sum(each.sd[n] == 0 for each in found.clusters) > 1]
         if heaps and "mixture" in found.model:
@@ -205,6 +203,8 @@ def _print_clusters(found: "Clustering") -> None:
             )
         if measured < _FEW_ROWS:
             say("In so few rows, chance alone often looks like clusters.")
+    if not verbose:
+        return
     fit = f"log-likelihood {figure(found.log_likelihood, 7)}, BIC {figure(found.bic, 7)}"
     form = f", {_FORMS[found.form]}" * (found.k > 1)
     say(f"Model: {found.model}{form}; {fit}.")
@@ -212,9 +212,21 @@ def _print_clusters(found: "Clustering") -> None:
         say("Gaussian mixtures chose the number of clusters; --k sets it.")
 
 
-def _print_loadings(found: "Reduction") -> None:
-    if found.model != "fisher":
-        say(found.verdict)
+def _print_loadings(found: "Reduction", verbose: bool) -> None:
+    say()
+    for k, name in enumerate(found.coordinates[:_MOST_ACROSS]):
+        weights = abs(found.loadings[k])
+        leading = [
+            found.columns[j] for j in (-weights).argsort()[:3] if weights[j] >= weights.max() / 2
+        ]
+        of = "separation of the classes" if found.model == "fisher" else "variation"
+        holds = (
+            "" if found.explained is None else f" holds {found.explained[k]:.0%} of the {of}, and"
+        )
+        say(f"{name}{holds} goes most by {listing(leading)}.")
+    if not verbose:
+        return
+    say()
     shown, across = found.leading_columns(_MOST_COLUMNS), slice(_MOST_ACROSS)
     some = len(shown) < len(found.columns) or found.k > _MOST_ACROSS
     say(

@@ -66,6 +66,20 @@ class Diagnosis:
             return (self._cause(),)
         return self._cause(), self._more_rows(), *self._other_model(), self._noise()
 
+    @property
+    def plain_verdict(self) -> tuple[str, ...]:
+        """What to do about it, with none of the theory's terms."""
+        if self.cause in ("no loss", "no pattern"):
+            return (self._cause(),)
+        why = {
+            "variance": "Most of that comes from having few rows to learn from.",
+            "both": "Part of that comes from having few rows, and more from the model or columns.",
+            "bias or noise": "Most of that is what this model and these columns can't predict.",
+            "unclear": "These rows can't tell how much of that comes from having few of them.",
+        }[self.cause]
+        costs = f"The {self.model} model costs {figure(self.cost)} a row on new rows. {why}"
+        return self._more_rows(), costs, *self._other_model()
+
     def __str__(self) -> str:
         return "\n".join(self.verdict)
 

@@ -102,7 +102,7 @@ def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool
     )
     for each in (path, private):
         storage.check_replaceable(each)
-    model = storage.Archive(replace(policy, private=None), schema)
+    model = storage.Archive(replace(policy, private=None, source=None), schema)
     with locked(path), ExitStack() as files:
         if rows is not None:
             stream = files.enter_context(replacing(private, 0o600))
@@ -150,6 +150,7 @@ def _try_out(model: Any) -> None:
     with np.errstate(all="ignore"), one_thread():
         repr(model)
         if isinstance(model, Policy):
+            str(model.leaderboard), str(model.certificate)
             row, loss = (
                 _blank_row(
                     *(n for m in model.decider.models for n in m.encoder.inputs), model.target.name

@@ -93,16 +93,18 @@ class Backtest:
                 f"The baseline cost {figure(self.baseline_cost)}, against "
                 f"{figure(self.cost_with_baseline)} for these decisions on the same rows."
             )
-        if self.left_out:
-            said.append(
-                f"The baseline is unknown for {counted(self.left_out, 'forecast')} of times with "
-                "no sale and so no row. Leaving those out flatters whichever orders more."
-            )
+        said += self.baseline_caveat()
         expected = ""
         if self.expected_coverage > 0.925:
             expected = f", where {self.expected_coverage:.0%} was expected, as their ends count too"
         said.append(f"The 90% intervals held {self.coverage:.1%} of the outcomes{expected}.")
         return [*said, "This is a record of the past, not a guarantee."]
+
+    def baseline_caveat(self) -> list[str]:
+        return [
+            f"The baseline is unknown for {counted(self.left_out, 'forecast')} of times with "
+            "no sale and so no row. Leaving those out flatters whichever orders more."
+        ] * bool(self.left_out)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures as plain values, without the single forecasts."""

@@ -7,7 +7,9 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
+from minrisk.answers import Answer, Money
 from minrisk.arrays import Floats
+from minrisk.forecasting.answer import answer
 from minrisk.forecasting.backtest import Backtest
 from minrisk.forecasting.deciding import Columns
 from minrisk.forecasting.promise import Promise
@@ -80,9 +82,17 @@ class Forecast:
         step = f"one {self.step}" if self.step[0].isalpha() else self.step
         return f"Decided {what} of {self.series:,} series. The step is {step}, and {cycle}."
 
+    def answer(self, unit: str = "", per: int = 1) -> Answer:
+        """What to do, what it costs and saves, and how sure: in a `unit`, for `per` decisions."""
+        return answer(self, Money(unit, per))
+
     def sentences(self) -> list[str]:
         """Return the backtest and the limits in words."""
         said = self.backtest.sentences() if self.backtest else ["Too few values for a backtest."]
+        return said + self.limit_sentences()
+
+    def limit_sentences(self) -> list[str]:
+        said = []
         if self.allocation:
             said += ["The backtest is of decisions with no limits.", *self.allocation.sentences()]
         if self.promise and self.backtest:
@@ -103,7 +113,7 @@ class Forecast:
         }
 
     def __repr__(self) -> str:
-        return "\n".join([self.headline, *self.sentences()])
+        return str(self.answer())
 
 
 def _zoned(series: pl.Series) -> bool:

@@ -175,3 +175,18 @@ def kinks(node: Node, name: str, columns: Mapping[str, Floats]) -> list[Any] | N
         ]
     found = [*sides[0], *sides[1], *roots]
     return found if len(found) <= _MOST_KINKS else None
+
+
+def negated(text: str) -> str:
+    """The formula for minus this one, with the sign of each of its terms turned."""
+    made, depth, after_value, last = [], 0, False, 0
+    for match in _TOKEN.finditer(text := text.strip()):
+        sign = _SPELLINGS.get(match["sign"], match["sign"])
+        if sign in ("+", "-") and not depth and (after_value or not match.start()):
+            made += [text[last : match.start("sign")], "+" if sign == "-" else "-"]
+            last = match.end()
+        depth += (sign == "(") - (sign == ")")
+        if sign not in ("$", "€", "£", "¥"):
+            after_value = sign in (None, ")", "%")
+    turned = "".join(made) + text[last:]
+    return turned.removeprefix("+").strip() if made[:1] == [""] else f"-{turned}"

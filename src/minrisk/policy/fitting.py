@@ -130,6 +130,12 @@ def fit(
         scheduler: A Dask client, or a scheduler's address, for the passes and those trees.
         progress: Called with each finished step's name, the steps done and the steps in all.
     """
+    if hasattr(target, "__len__") and not isinstance(target, str | tuple):
+        raise InputError(
+            "fit takes one table and the name of its outcome column, as in "
+            'mr.fit(X.assign(outcome=y), "outcome", costs); for X and y apart, use '
+            "mr.DecisionClassifier(costs).fit(X, y) or mr.DecisionRegressor(costs).fit(X, y)"
+        )
     split = Holdout(holdout, confidence, seed)
     choice = ModelChoice(
         None if model == "stack" else model,
@@ -210,7 +216,10 @@ def fit(
             policy = replace(builder, plan=plan.planner.under(design).plan().sized()).policy()
         hint = [] if policy.target.has_classes else series_hint(some, str(target), design.time)
     policy = replace(
-        policy, notes=(*policy.notes, *findings(given, design), *hint), no_effect=no_effect
+        policy,
+        notes=(*policy.notes, *findings(given, design), *hint),
+        no_effect=no_effect,
+        source=getattr(parts.path, "name", None),
     )
     for note in policy.notes:
         log.info("%s", note)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from minrisk.answers import Answer, Money
 from minrisk.certify.certificate import Certificate
 from minrisk.errors import InputError, listing
 from minrisk.insights import Gains, Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
+from minrisk.policy.answer import answer
 from minrisk.policy.deciding import Deciding
 from minrisk.rules.deciding import Decider
 from minrisk.rules.grammar import Limit
@@ -62,6 +64,7 @@ class Policy(Deciding):
     tradeoffs: "tuple[Tradeoff, ...]" = ()  # for the report
     gains: Gains | None = None  # for the report of a log
     no_effect: bool = False
+    source: str | None = None  # the name of its table's file, for the report; it is not saved
 
     @property
     def task(self) -> str:
@@ -94,11 +97,17 @@ class Policy(Deciding):
         names = *self.predictor.members, *getattr(self.predictor, "blends", ())
         return tuple(name for name in names if name not in self.updated)
 
+    @property
+    def shows_gains(self) -> bool:
+        """Whether its mean cost is below 0, and so is put into words as a gain."""
+        return self.certificate.gains if self.certificate else self.leaderboard.shipped.cv_loss < 0
+
+    def answer(self, unit: str = "", per: int = 1) -> Answer:
+        """What to do, what it costs and saves, and how sure: in a `unit`, for `per` rows."""
+        return answer(self, Money(unit, per))
+
     def __repr__(self) -> str:
-        verdict = self.certificate or f"No certificate: {self.why_no_certificate}."
-        return (
-            f"Policy for {listing([self.target.name])} ({self.task})\n{self.leaderboard}\n{verdict}"
-        )
+        return f"Policy for {listing([self.target.name])} ({self.task})\n{self.answer()}"
 
     def _repr_html_(self) -> str:
         from minrisk.report import framed_page

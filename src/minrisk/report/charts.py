@@ -15,7 +15,7 @@ from minrisk.errors import listing
 from minrisk.insights import Coverage, Crosstab, Insights
 from minrisk.policy import Policy
 from minrisk.report import gains, limits, plots
-from minrisk.report.drawing import label
+from minrisk.report.drawing import label, signed
 from minrisk.words import counted
 
 _WIDTH = 4.7  # inches: the text can still be read when that is shrunk to a phone
@@ -44,11 +44,13 @@ def charts(policy: Policy) -> dict[str, Chart]:
     ) -> Chart:
         return Chart(title, reading, image(partial(plot, policy), height))
 
+    sign, kind = signed(policy)
     made = {
         "leaderboard": chart(
             plots.plot_leaderboard,
             "The leading models",
-            "Further left is cheaper, and blue is the one that decides. Lines are 95% intervals.",
+            f"Further {'left is cheaper' if sign > 0 else 'right gains more'}, and blue is the one "
+            "that decides. Lines are 95% intervals.",
             0.9 + 0.27 * min(len(policy.leaderboard) + 1, plots.MOST_BARS),
         )
     }
@@ -79,7 +81,9 @@ def charts(policy: Policy) -> dict[str, Chart]:
         for k, action in enumerate([None, *(actions[:1] if len(actions) == 2 else actions)]):
             made[f"segment {k}"] = chart(
                 partial(limits.plot_segments, action=action),
-                "Cost" if action is None else f"How often the decision is {listing([action])}",
+                kind.capitalize()
+                if action is None
+                else f"How often the decision is {listing([action])}",
                 "Each dot is a segment's mean, and its line is its range.",
                 1.0 + 0.42 * len(shown),
             )
@@ -92,16 +96,17 @@ def charts(policy: Policy) -> dict[str, Chart]:
         made["saving"] = chart(
             plots.plot_saving,
             "Against other ways to decide",
-            f"Shorter is cheaper. These are means over {counted(rivals.rows, 'row')}, with no cap "
-            "on a row's cost; lines are 95% intervals.",
+            f"{'Shorter is cheaper' if sign > 0 else 'Further right gains more'}. These are means "
+            f"over {counted(rivals.rows, 'row')}, with no cap on a row's cost; "
+            "lines are 95% intervals.",
             1.1 + 0.42 * (len(rivals.constants) + bool(rivals.baseline)),
         )
     if found.costs:
         made["costs"] = chart(
             plots.plot_costs,
-            "Expected against realised cost",
+            f"Expected against realised {kind}",
             "Each dot is a bin of rows, with a rough 95% interval. Above the dashed line, they "
-            "cost more than the model expected.",
+            f"{'cost' if sign > 0 else 'gained'} more than the model expected.",
         )
     if found.calibration:
         made["calibration"] = chart(
@@ -127,8 +132,8 @@ def charts(policy: Policy) -> dict[str, Chart]:
         made["decision_shift"] = chart(plots.plot_decision_shift, "How the decisions move", moves)
         made["cost_shift"] = chart(
             plots.plot_cost_shift,
-            "How the cost moves",
-            "Where the dashed line is higher, the gap is the price of deciding by the wrong costs.",
+            f"How the {kind} moves",
+            "The gap between the lines is the price of deciding by the wrong costs.",
         )
     return made
 

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from minrisk import __version__
+from minrisk.answers import Money
 from minrisk.atomic import replacing
 from minrisk.policy import Policy
 from minrisk.report import wording
@@ -28,32 +29,40 @@ def template(name: str) -> Template:
         lstrip_blocks=True,
     )
     templates.filters |= {"figure": figure, "counted": counted}
+    templates.globals["today"] = wording.today
     return templates.get_template(name)
 
 
-def page(policy: Policy) -> str:
-    """The report as HTML, with no scripts, no network requests and no rows of the table."""
-    certificate = policy.certificate
-    said = certificate.saving_sentences() if certificate else []
-    said += certificate.limit_sentences() + certificate.segment_sentences() if certificate else []
+def page(policy: Policy, *, data: str | None = None, unit: str = "", per: int = 1) -> str:
+    """The report as HTML, with no scripts, no network requests and no rows of the table.
+
+    `data` is what to call that table. The answer's costs are in the `unit`, for `per` rows.
+    """
+    certificate, answer = policy.certificate, policy.answer(unit, per).parts
+    said = [line for own in answer.values() for line in own]
+    said += certificate.segment_sentences() if certificate else []
     sentences = certificate.sentences() if certificate else []
     return template("page.html").render(
+        answer=answer,
+        data=data or policy.source,
+        tiles=wording.tiles(policy, Money(unit, per)),
+        gains=policy.shows_gains,
         policy=policy,
         certificate=certificate,
-        small_print=[line for line in sentences if line not in (*said, *policy.caveats)],
+        small_print=[line for line in sentences if line not in said],
         wording=wording,
         charts=charts(policy),
         costs=policy.loss if policy.loss and policy.loss.to_dict() else None,
         most_costs=_MOST_COSTS,
-        leaderboard=policy.leaderboard.rows(),
+        leaderboard=policy.leaderboard.rows(policy.shows_gains),
         columns=_columns(policy),
         version=__version__,
     )
 
 
-def write_page(policy: Policy, path: str | os.PathLike[str]) -> None:
-    """Write the report, whole or not at all."""
-    content = page(policy).encode(errors="replace")
+def write_page(policy: Policy, path: str | os.PathLike[str], **options: Any) -> None:
+    """Write the report, whole or not at all. The options are those of `page`."""
+    content = page(policy, **options).encode(errors="replace")
     with replacing(path) as stream:
         stream.write(content)
 

@@ -115,3 +115,8 @@ def key(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
         columnspacing=1.2,
         handlelength=1.5,
     )
+
+
+def signed(policy: Any) -> tuple[int, str]:
+    """What to multiply a policy's costs by to show them, and what they are then called."""
+    return (-1, "gain") if policy.shows_gains else (1, "cost")

@@ -1,8 +1,10 @@
 """One self-contained page about a forecast."""
 
 import os
+from typing import Any
 
 from minrisk import __version__
+from minrisk.answers import Money
 from minrisk.atomic import replacing
 from minrisk.forecasting import Forecast
 from minrisk.report import fans
@@ -13,8 +15,10 @@ _MOST_FANS = 4  # of each kind
 _MOST_ROWS = 40
 
 
-def forecast_page(forecast: Forecast) -> str:
-    """Return the report as HTML, with no scripts and no network requests."""
+def forecast_page(
+    forecast: Forecast, *, data: str | None = None, unit: str = "", per: int = 1
+) -> str:
+    """Return the report as HTML, with no scripts and no network requests. See `page`."""
     largest = fans.largest(forecast)[:_MOST_FANS]
     worst = fans.worst(forecast)[: _MOST_FANS if forecast.series > 2 * _MOST_FANS else 2]
     worst = worst if forecast.series > _MOST_FANS else []
@@ -26,6 +30,9 @@ def forecast_page(forecast: Forecast) -> str:
     several = backtest is not None and len(backtest.by_step) > 1
     return template("forecast.html").render(
         forecast=forecast,
+        answer=forecast.answer(unit, per).parts,
+        data=data,
+        money=Money(unit, per),
         backtest=backtest,
         largest=largest,
         worst=worst,
@@ -36,8 +43,8 @@ def forecast_page(forecast: Forecast) -> str:
     )
 
 
-def write_forecast_page(forecast: Forecast, path: str | os.PathLike[str]) -> None:
+def write_forecast_page(forecast: Forecast, path: str | os.PathLike[str], **options: Any) -> None:
     """Write the report, whole or not at all."""
-    content = forecast_page(forecast).encode(errors="replace")
+    content = forecast_page(forecast, **options).encode(errors="replace")
     with replacing(path) as stream:
         stream.write(content)

@@ -7,7 +7,18 @@ from matplotlib.axes import Axes
 
 from minrisk.errors import InputError, no_such
 from minrisk.policy import Policy
-from minrisk.report.drawing import AMBER, BLUE, FAINT, GREY, INK, calm, key, label, percent_tick
+from minrisk.report.drawing import (
+    AMBER,
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    calm,
+    key,
+    label,
+    percent_tick,
+    signed,
+)
 
 MOST_SEGMENTS = 20
 
@@ -17,10 +28,11 @@ def plot_limit(policy: Policy, ax: Axes | None = None, limit: int = 0) -> Axes:
     if not 0 <= limit < len(policy.tradeoffs):
         raise InputError(f"this policy has {len(policy.tradeoffs)} limits to plot, from 0 on")
     curve = policy.tradeoffs[limit]
-    ax = calm(ax, label(curve.limit.measure, 52), "cost per row")
-    (line,) = ax.plot(curve.values, curve.costs, "-", color=GREY, linewidth=1.8)
+    sign, kind = signed(policy)
+    ax = calm(ax, label(curve.limit.measure, 52), f"{kind} per row")
+    (line,) = ax.plot(curve.values, sign * np.array(curve.costs), "-", color=GREY, linewidth=1.8)
     edge = ax.axvline(curve.limit.value, color=AMBER, linestyle=":", linewidth=1.6)
-    (point,) = ax.plot(*curve.chosen, "o", color=BLUE, markersize=7)
+    (point,) = ax.plot(curve.chosen[0], sign * curve.chosen[1], "o", color=BLUE, markersize=7)
     key(ax, [point, edge, line], ["chosen", "the limit", "others"])
     if curve.limit.kind == "share":
         ax.xaxis.set_major_formatter(percent_tick)
@@ -35,10 +47,12 @@ def plot_segments(policy: Policy, ax: Axes | None = None, action: Any = None) ->
     if action is not None and action not in shown[0].shares:
         raise no_such("action", action, shown[0].shares)
     each = [segment if action is None else segment.shares[action] for segment in shown]
-    ax = calm(ax, "cost per row" if action is None else label(f"share of {action}", 40))
+    sign, kind = signed(policy) if action is None else (1, "")
+    ax = calm(ax, f"{kind} per row" if action is None else label(f"share of {action}", 40))
     places = np.arange(len(shown))
-    ax.hlines(places, [own.lower for own in each], [own.upper for own in each], BLUE, alpha=0.45)
-    ax.plot([own.estimate for own in each], places, "o", color=BLUE, markersize=5, clip_on=False)
+    means, *ends = sign * np.array([(own.estimate, own.lower, own.upper) for own in each]).T
+    ax.hlines(places, ends[0], ends[1], BLUE, alpha=0.45)
+    ax.plot(means, places, "o", color=BLUE, markersize=5, clip_on=False)
     ax.set_yticks(places, [label(segment.name, 20) for segment in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, labelcolor=INK)

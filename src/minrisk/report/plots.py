@@ -26,6 +26,7 @@ from minrisk.report.drawing import (
     needed,
     percent_tick,
     ranked,
+    signed,
 )
 from minrisk.words import figure
 
@@ -49,7 +50,8 @@ def plot_saving(policy: Policy, ax: Axes | None = None) -> Axes:
         name = figure(action) if isinstance(action, float) else action
         bars.append((label(f"always {name}", 18), mean, error))
     names, means, errors = zip(*bars, strict=True)
-    ax = calm(ax, "mean cost per row")
+    sign, kind = signed(policy)
+    ax, means = calm(ax, f"mean {kind} per row"), tuple(sign * mean for mean in means)
     colours = [BLUE, *[GREY] * (len(bars) - 1)]
     thin = {"ecolor": INK, "linewidth": 0.9}
     drawn = ax.barh(
@@ -70,9 +72,10 @@ def plot_leaderboard(policy: Policy, ax: Axes | None = None) -> Axes:
     shipped = policy.leaderboard.shipped
     others = [entry for entry in policy.leaderboard if entry.name != shipped.name]
     entries = sorted([shipped, *others[: MOST_BARS - 1]], key=lambda entry: entry.cv_loss)
-    ax = calm(ax, "cost per row in cross-validation")
+    sign, kind = signed(policy)
+    ax = calm(ax, f"{kind} per row in cross-validation")
     names, marked = [label(e.name, 26) for e in entries], [e is shipped for e in entries]
-    ranked(ax, names, [e.cv_loss for e in entries], [e.cv_se for e in entries], marked)
+    ranked(ax, names, [sign * e.cv_loss for e in entries], [e.cv_se for e in entries], marked)
     return ax
 
 
@@ -80,7 +83,9 @@ def plot_outcomes(policy: Policy, ax: Axes | None = None) -> Axes:
     """Actions against outcomes: a table for classes, and means in bins for numbers."""
     found = needed(_insights(policy).outcomes, "table of outcomes")
     if isinstance(found, Crosstab):
-        return _crosstab(found, calm(ax, "what happened", "decision"))
+        return _crosstab(
+            found, calm(ax, label(f"what happened: {policy.target.name}", 40), "decision")
+        )
     ax = calm(ax, "decision", label(f"actual {policy.target.name}", 32))
     against_diagonal(ax, found.x, found.y, found.y - Z * found.error, found.y + Z * found.error)
     return ax
@@ -114,9 +119,11 @@ def _crosstab(table: Crosstab, ax: Axes) -> Axes:
 def plot_costs(policy: Policy, ax: Axes | None = None) -> Axes:
     """Realised against expected cost, in bins of expected cost."""
     bins = needed(_insights(policy).costs, "expected costs")
-    ax = calm(ax, "cost that the model expected", "cost that came about")
-    low = np.maximum(bins.y - Z * bins.error, 0 if bins.y.min() >= 0 else -np.inf)
-    against_diagonal(ax, bins.x, bins.y, low, bins.y + Z * bins.error)
+    sign, kind = signed(policy)
+    ax = calm(ax, f"{kind} that the model expected", f"{kind} that came about")
+    x, y = sign * bins.x, sign * bins.y
+    low = np.maximum(y - Z * bins.error, 0 if sign > 0 and y.min() >= 0 else -np.inf)
+    against_diagonal(ax, x, y, low, y + Z * bins.error)
     return ax
 
 
@@ -132,7 +139,11 @@ def plot_calibration(policy: Policy, ax: Axes | None = None) -> Axes:
         ax.plot(found.levels, found.below, "o-", color=BLUE, markersize=3.5, linewidth=1.4)
     else:
         calibrated = _insights(policy).calibrated_class
-        name = "the likeliest class" if calibrated is None else f"'{calibrated}'"
+        name = (
+            "the likeliest class"
+            if calibrated is None
+            else f"{policy.target.name} = '{calibrated}'"
+        )
         ax = calm(ax, label(f"predicted chance of {name}", 44), "how often it came about")
         against_diagonal(ax, found.x, found.y, *_wilson(found.y, found.effective_rows))
     for axis in (ax.xaxis, ax.yaxis):
@@ -181,9 +192,10 @@ def plot_decision_shift(policy: Policy, ax: Axes | None = None) -> Axes:
 def plot_cost_shift(policy: Policy, ax: Axes | None = None) -> Axes:
     """The mean cost as one cost is scaled, on deciding again and on keeping the decisions."""
     found = needed(_insights(policy).sensitivity, "other costs")
-    ax = _scaled(found, ax, "mean cost per row")
-    kept = ax.plot(found.factors, found.kept, "--", color=AMBER, linewidth=1.6)
-    again = ax.plot(found.factors, found.cost, "o-", color=BLUE, markersize=3.5)
+    sign, kind = signed(policy)
+    ax = _scaled(found, ax, f"mean {kind} per row")
+    kept = ax.plot(found.factors, sign * found.kept, "--", color=AMBER, linewidth=1.6)
+    again = ax.plot(found.factors, sign * found.cost, "o-", color=BLUE, markersize=3.5)
     key(ax, again + kept, ["deciding again", "same decisions"])
     return ax
 

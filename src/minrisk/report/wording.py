@@ -1,18 +1,16 @@
 """The page's sentences and headline figures."""
 
-from itertools import combinations, pairwise
+from datetime import date
 from typing import NamedTuple
 
-import numpy as np
-
+from minrisk.answers import Money
 from minrisk.errors import listing
 from minrisk.insights import Coverage
-from minrisk.losses import Loss, UnderOver
-from minrisk.losses.base import cheapest
+from minrisk.losses import Loss, UnderOver, expression
 from minrisk.policy import Policy, Saving
 from minrisk.training.predictor import Rule
 from minrisk.training.scopes import RowScope
-from minrisk.words import at_least, at_most, counted, figure, percent
+from minrisk.words import counted, figure, percent
 
 _PRICES: dict[object, dict[str, str]] = {
     "mode": {"right": "0", "wrong": "1"},
@@ -35,66 +33,6 @@ def _share(share: float) -> str:
     return f"{figure(100 * share, 3 if share < 0.99 else 6)}%"
 
 
-def decision_rule(policy: Policy) -> str:
-    loss, name = policy.loss, listing([policy.target.name])
-    if isinstance(policy.predictor, Rule):
-        return "Each row's decision comes from a linear rule, fitted to keep these costs low."
-    if policy.log and not policy.promises:
-        vary = any(model.effects and model.effects.vary for model in policy.decider.models)
-        return (
-            "For each row, take the action that is expected to cost least, given what it does to "
-            f"{name}." + " No difference in that was found between rows." * (not vary)
-        )
-    if (own := policy.decider.prices) and any(own.prices):
-        return (
-            "For each row, take the decision that is expected to cost least, counting a price for "
-            "what it adds to each limit."
-        )
-    if loss is None or not (loss.statistic or loss.to_dict()):
-        return "For each row, choose the amount with the least expected cost."
-    if slopes := loss.slopes:
-        return (
-            f"For each row, choose the amount that should be enough to cover {name} "
-            f"{_share(slopes[0] / sum(slopes))} of the time."
-        )
-    if loss.statistic == "quantile":
-        return (
-            f"For each row, choose the amount that should be enough to cover {name} a share "
-            f"under / (under + over) of the time, by the row's own {listing(loss.columns)}."
-        )
-    if loss.statistic:
-        best = "likeliest" if loss.statistic == "mode" else "predicted mean of"
-        return f"For each row, choose the {best} {name}."
-    if len(policy.target.classes) == 2 and not loss.columns:
-        return _thresholds(policy, loss)
-    given = f" and the row's {listing(loss.columns)}" if loss.columns else ""
-    return (
-        f"For each row, take the decision ({listing(loss.choices)}) that is expected to cost "
-        f"least, given the chance of each outcome{given}."
-    )
-
-
-def _thresholds(policy: Policy, loss: Loss) -> str:
-    """Each action's expected cost is a line in the chance of one class; the lowest line wins."""
-    classes, table = policy.target.classes, loss.tabulate(policy.target.classes)
-    k = int(np.argmax(np.ptp(table, axis=0)))
-    start, slope = table[:, 1 - k], table[:, k] - table[:, 1 - k]
-    pairs = [(a, b) for a, b in combinations(range(len(table)), 2) if slope[a] != slope[b]]
-    crossings = {round((start[b] - start[a]) / (slope[a] - slope[b]), 12) for a, b in pairs}
-    ends = {}
-    for low, high in pairwise([0, *sorted(p for p in crossings if 0 < p < 1), 1]):
-        ends[listing([loss.choices[cheapest(start + slope * (low + high) / 2)]])] = high
-    *earlier, last = ends
-    if not earlier:
-        return f"Always choose {last}: with these costs, nothing else is ever cheaper."
-    first, *middle = earlier
-    return (
-        f"Choose {first} when the chance of {listing([classes[k]])} is below {_share(ends[first])}"
-        + "".join(f", {action} from there to {_share(ends[action])}" for action in middle)
-        + f", and {last} above that."
-    )
-
-
 def prices(loss: Loss | None) -> dict[str, str]:
     """A standard loss, spelt out."""
     if isinstance(loss, UnderOver):
@@ -103,59 +41,78 @@ def prices(loss: Loss | None) -> dict[str, str]:
     return _PRICES.get(loss and loss.statistic, {})
 
 
-def loss_sentence(loss: Loss | None) -> str:
+def loss_sentence(loss: Loss | None, gains: bool) -> str:
     if loss and loss.to_dict():
+        if gains:
+            return "What each decision gains under each outcome. Below 0, it is a loss."
         return "What each decision costs under each outcome. A negative cost is a gain."
     if loss and loss.statistic:
         return _MEANINGS[loss.statistic]
     return f"The costs come from {loss or 'a function, which the model file does not hold'}."
 
 
-def tiles(policy: Policy) -> list[Tile]:
-    certificate = policy.certificate
+def tiles(policy: Policy, money: Money) -> list[Tile]:
+    certificate, gains = policy.certificate, policy.shows_gains
+    mean = f"{'Gain' if gains else 'Cost'} {money.rate()}"
+
+    def about(cost: float) -> str:
+        return money.about(-cost if gains else cost)
+
+    def bound(upper: float) -> str:
+        return money.at_least(-upper) if gains else money.at_most(upper)
+
     if certificate is None:
         shipped = policy.leaderboard.shipped
-        error = f"± {figure(shipped.cv_se, 2)} (standard error), in cross-validation"
-        return [Tile("Estimated cost per row", figure(shipped.cv_loss), error)]
-    sure, scope = certificate.guarantee, certificate.scope
+        doubt = f"give or take {money.about(2 * shipped.cv_se)}, in trials on the fitted rows"
+        return [Tile(f"Estimated {mean.lower()}", about(shipped.cv_loss), doubt)]
+    sure, scope, side = certificate.guarantee, certificate.scope, "at least" if gains else "at most"
+    savings = list(certificate.savings)
     if scope is not None and scope.saving is not None:
         among = f"for {RowScope(scope.limits)}"
-        made = [
-            Tile("Cost per row", figure(scope.estimate), among),
-            Tile("Certified at most", at_most(scope.upper), f"{among}, with no cap"),
-        ]
         return [
-            *made,
-            *(_saving_tile(each, sure) for each in (scope.saving, *certificate.savings[1:])),
+            Tile(mean, about(scope.estimate), among),
+            Tile(f"Certified {side}", bound(scope.upper), f"{among}, with no cap"),
+            *(_saving_tile(each, sure, money) for each in (scope.saving, *savings[1:])),
         ]
     capped = "" if certificate.cap is None else ", capped"
-    title = "Capped mean at most" if certificate.heavy_tail else "Certified at most"
+    title = f"Capped mean {side}" if certificate.heavy_tail else f"Certified {side}"
     if certificate.known and certificate.new:
         return [
             Tile(
-                f"{title if sure else 'Cost per row'}, for a {cost.among} {certificate.unit}",
-                at_most(cost.weakness) if sure else figure(cost.estimate),
-                f"the mean was {figure(cost.estimate)} on {cost.rows:,} rows{capped}",
+                f"{title if sure else mean}, for a {cost.among} {certificate.unit}",
+                bound(cost.weakness) if sure else about(cost.estimate),
+                f"the mean was {about(cost.estimate)} on {cost.rows:,} rows{capped}",
             )
             for cost in (certificate.known, certificate.new)
         ]
-    rows = f"on {certificate.rows:,} {'later' if certificate.time else 'held-back'} rows"
-    made = [Tile("Cost per row", figure(certificate.estimate), rows + capped)]
+    rows = f"on {certificate.rows:,} {'later' if certificate.time else 'test'} rows"
+    made = [Tile(mean, about(certificate.estimate), rows + capped)]
     if sure:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
-        made.append(Tile(title, at_most(certificate.upper), level))
-    savings = list(certificate.savings)
+        made.append(Tile(title, bound(certificate.upper), level))
     if certificate.log:  # of the other rivals, the one that comes nearest
         savings[1:] = sorted(savings[1:], key=lambda saving: saving.estimate)[:1]
-    return [*made, *(_saving_tile(saving, sure) for saving in savings)]
+    return [*made, *(_saving_tile(saving, sure, money) for saving in savings)]
 
 
-def _saving_tile(saving: Saving, sure: bool) -> Tile:
+def _saving_tile(saving: Saving, sure: bool, money: Money) -> Tile:
+    title = f"Saving {money.rate()}"
     if saving.estimate <= 0:
-        return Tile("Saving per row", "none", f"against {saving.rival}")
-    proof = f"at least {at_least(saving.lower)}" if saving.proven else "not proven"
+        return Tile(title, "none", f"against {saving.rival}")
+    proof = f"at least {money.at_least(saving.lower)}" if saving.proven else "not proven"
     detail = (proof if sure else "an estimate only") + ", capped" * (saving.cap is not None)
-    return Tile("Saving per row", figure(saving.estimate), f"{detail}; against {saving.rival}")
+    return Tile(title, money.about(saving.estimate), f"{detail}; against {saving.rival}")
+
+
+def shown_cost(cell: float | str, gains: bool) -> str:
+    """A cell of the costs, or the gain that it is."""
+    if not isinstance(cell, str):
+        return figure(-cell if gains else cell, 10)
+    return expression.negated(cell) if gains else cell
+
+
+def today() -> str:
+    return f"{(now := date.today()).day} {now:%B %Y}"
 
 
 def source(policy: Policy) -> str:

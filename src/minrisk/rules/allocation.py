@@ -54,18 +54,19 @@ class Allocation:
             if self.gap > 1e-9 * abs(self.expected_loss):
                 share = figure(100 * self.gap / (abs(self.expected_loss) or self.gap), 2)
                 near = (
-                    f"That is within {figure(self.gap, 2)} ({share}%) of the relaxed optimum, in "
-                    "which a row may be split between decisions."
+                    f"That is within {figure(self.gap, 2)} ({share}%) of the least that any "
+                    "decisions which keep them could cost."
                 )
             if self.priced:
                 near = (
                     "The model's promises are priced in, so as to give up little of them, and a "
                     "saving below counts those prices."
                 )
+            kind, sign = ("gain", -1) if self.expected_loss < 0 else ("cost", 1)
             said = [
                 f"The limits change {counted(self.changed, 'decision')}, and take the expected "
-                f"cost of the batch from {figure(self.expected_loss - self.cost)} to "
-                f"{figure(self.expected_loss)}. {near}"
+                f"{kind} of the batch from {figure(sign * (self.expected_loss - self.cost))} to "
+                f"{figure(sign * self.expected_loss)}. {near}"
             ]
         return [*said, *map(self._sentence, dict.fromkeys(use.limit for use in self.limits))]
 
@@ -81,9 +82,8 @@ class Allocation:
             )
             said, where = f"{limit}: it {used}", ""
         else:
-            said = (
-                f"{limit}, for each {listing([self.by])}: it binds in {binding:,} of {len(uses):,}"
-            )
+            reached = f"it is reached in {binding:,} of {len(uses):,}"
+            said = f"{limit}, for each {listing([self.by])}: {reached}"
             where = f" in {listing([dearest.segment])}, and no more elsewhere"
         if not binding:
             return f"{said}, and costs nothing."

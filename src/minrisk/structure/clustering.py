@@ -57,13 +57,13 @@ class Clustering(Structure):
             return "Too few rows to tell how many clusters there are."
         sizes, weights = plausible(self.size_weights, self.k), self.k_weights
         if sizes == [1]:
-            return f"No clusters: a single Gaussian fits best (weight {weights[1]:.0%})."
+            return f"No clusters: one group fits best ({weights[1]:.0%} of the evidence)."
         if len(sizes) == 1:
-            return f"{self.k} clusters (weight {weights[self.k]:.0%})."
+            return f"{self.k} clusters ({weights[self.k]:.0%} of the evidence)."
         each = ", ".join(f"{weights[size]:.0%} for {size}" for size in sizes)
         if sizes[0] == 1:
-            return f"No clusters, or {either(sizes[1:])} (weights: {each}). Using {self.k}."
-        return f"{either(sizes)} clusters (weights: {each}). Using {self.k}."
+            return f"No clusters, or {either(sizes[1:])} (evidence: {each}). Using {self.k}."
+        return f"{either(sizes)} clusters (evidence: {each}). Using {self.k}."
 
     def __repr__(self) -> str:
         return f"Clustering ({self.model}) of {counted(self.rows, 'row')}: {self.verdict}"

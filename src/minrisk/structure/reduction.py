@@ -56,7 +56,7 @@ class Reduction(Structure):
     def verdict(self) -> str:
         weights = self.dimension_weights
         sizes = plausible(weights, int(weights.argmax()))
-        weight = f"weight {weights[sizes].sum():.0%}"
+        weight = f"{weights[sizes].sum():.0%} of the evidence"
         if sizes == [0]:
             return f"No direction stands out from noise: the columns look unrelated ({weight})."
         stand = "direction stands" if sizes == [1] else "directions stand"

@@ -12,11 +12,11 @@ from minrisk.statistics.association import ranks
 from minrisk.tables import Column, Schema
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.values import quantities
-from minrisk.training.train import Training
 from minrisk.training.monotone import Direction
 from minrisk.training.problem import Problem
 from minrisk.training.score_features import score_encoder
 from minrisk.training.screening import leaky_columns
+from minrisk.training.train import Training
 
 
 def _columns(problem: Problem, scores: tuple[str, ...]) -> list[Column]:

@@ -83,15 +83,24 @@ class Leaderboard:
 
         return pl.DataFrame([asdict(entry) for entry in self.entries])
 
-    def rows(self) -> tuple[list[str], list[list[Any]]]:
+    def rows(self, gains: bool = False) -> tuple[list[str], list[list[Any]]]:
         """A header and a row for each entry, the shipped average first."""
         average = [] if self.shipped.name in [e.name for e in self.entries] else [self.shipped]
-        header = ["model", "approach", "cost", "± s.e.", "log loss", "weight", "score", "rows"]
+        header = [
+            "model",
+            "approach",
+            "gain" if gains else "cost",
+            "± s.e.",
+            "log loss",
+            "weight",
+            "score",
+            "rows",
+        ]
         body = [
             [
                 e.name,
                 e.approach,
-                e.cv_loss,
+                -e.cv_loss if gains else e.cv_loss,
                 e.cv_se,
                 e.log_loss,
                 round(e.weight, 2) or None,

@@ -79,12 +79,12 @@ class Ranking:
             return (
                 f"None of these families fits. The nearest, {best.name}, fails the check of its "
                 f"fit ({check}), and misses the share of rows below some value by up to "
-                f"{best.gap:.1%}. The weights only compare poor fits with each other."
+                f"{best.gap:.1%}. The evidence only compares poor fits with each other."
             )
         held = np.cumsum([c.weight for c in self.candidates])
         rivals = [c.name for c in self.candidates[1 : int(np.searchsorted(held, 0.9)) + 1]]
         share = "over 99%" if best.weight > 0.99 else f"{best.weight:.0%}"
-        text = f"The best is {best.name}, with {share} of the weight"
+        text = f"The best is {best.name}, with {share} of the evidence"
         text += f"; these rows can't rule out {', '.join(rivals)}." if rivals else "."
         if best.p_value is None:
             return f"{text} There are too few distinct values to check its fit."
