@@ -12,6 +12,19 @@ import pytest
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a test marked `some_cases(n)`, all but n evenly spaced cases are `long`."""
+    cases = {}
+    for item in items:
+        if mark := item.get_closest_marker("some_cases"):
+            cases.setdefault((item.path, item.originalname, *mark.args), []).append(item)
+    for (*_, count), own in cases.items():
+        kept = {k * len(own) // count for k in range(count)}
+        for k in set(range(len(own))) - kept:
+            own[k].add_marker(pytest.mark.long)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public tables, which is not part of the repository."""
@@ -23,11 +36,18 @@ def data():
 @pytest.fixture(scope="session")
 def dask_cluster():
     """Two real worker processes, on loopback and with no dashboard."""
+    import dask
     from distributed import LocalCluster
 
     settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     settings["scheduler_kwargs"] = {"dashboard": False}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster:
+    # Left to watch themselves, idle workers take a tenth of a core from the other tests.
+    idle = {"worker.profile.enabled": False, "admin.tick.interval": "1s"}
+    idle |= {"admin.system-monitor.interval": "10s", "worker.memory.monitor-interval": "10s"}
+    with (
+        dask.config.set({f"distributed.{name}": value for name, value in idle.items()}),
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
+    ):
         yield cluster
 
 

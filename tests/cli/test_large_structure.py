@@ -34,6 +34,7 @@ def test_every_row_is_written_as_the_saved_model_places_it(run, tmp_path, large,
     assert rows[new].to_numpy() == pytest.approx(again[new].to_numpy(), abs=1e-12)
 
 
+@pytest.mark.long
 def test_commands_take_a_scheduler(run, large, dask_cluster):
     for command in (["cluster", "--k", 2], ["reduce"], ["distribution", "--column", "a"]):
         arguments = *command, "--sample", 200, "--json", large

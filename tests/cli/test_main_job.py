@@ -195,6 +195,7 @@ def test_a_terminal_gets_a_progress_bar(files):
         ("bike_day", "rentals", ("--loss", "under=4,over=1")),
     ],
 )
+@pytest.mark.some_cases(2)
 def test_public_tables(run, files, data, name, target, options):
     path = data / f"{name}.csv"
     fitted = run(

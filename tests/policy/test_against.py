@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit
 
 import minrisk as mr
+from minrisk.answers import Money
 from minrisk.bounds import upper_bound
 from minrisk.certify.champion import verdict
 from minrisk.cli import main
@@ -115,7 +116,7 @@ def test_numbers_are_compared_under_a_cap(sales, quick):
     certificate = new.certify(rows, against=old)
     wanted = -excess(new, old, rows, mr.Squared(), "y").mean()
     assert certificate.saving.estimate == pytest.approx(wanted)
-    assert verdict(certificate).endswith("over the old one, under the cap.")
+    assert verdict(certificate, Money()).endswith("over the old one, under the cap.")
 
 
 @pytest.mark.parametrize("cause", ["rare, very large costs", "backtest", "old policy's decision"])
@@ -133,8 +134,8 @@ def test_a_saving_that_the_rows_cannot_vouch_for_is_not_proven(cause, new, old, 
         rows = rows.with_columns(x=x[1])
     certificate = new.certify(rows, against=old, **options)
     assert not (certificate.saving and certificate.saving.proven)
-    assert verdict(certificate).startswith("Not proven")
-    assert cause in verdict(certificate)
+    assert verdict(certificate, Money()).startswith("Not proven")
+    assert cause in verdict(certificate, Money())
 
 
 @pytest.mark.long

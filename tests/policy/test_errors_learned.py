@@ -21,6 +21,7 @@ TRUTHS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("truth", TRUTHS.values(), ids=TRUTHS)
+@pytest.mark.some_cases(3)
 def test_the_predictive_comes_near_the_truth(truth):
     rng = np.random.default_rng(0)
     x, other = rng.uniform(-1.5, 1.5, (2, 4200))

@@ -90,6 +90,7 @@ def test_nothing_is_left_of_the_fitting_rows(loans, quick):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("columns", [1, 3, 7, 12])
+@pytest.mark.some_cases(2)
 def test_honest_duplicates_all_count(quick, columns):
     policy = quick(ticks(600, 0, columns), "y")
     for seed, n in enumerate([30, 200, 600, 1500, 6000] * 3, start=1):

@@ -47,6 +47,7 @@ def figures(policy, new):
     return [*decided, *board, certificate.upper, certificate.estimate, certificate.saving.lower]
 
 
+@pytest.mark.some_cases(1)
 def test_memory_files_and_a_cluster_agree(case, tmp_path, monkeypatch, dask_cluster):
     table, target = case
     options = {"sample": SAMPLE, "candidates": ON_STATISTICS[target]}
@@ -292,6 +293,7 @@ def flags(n, seed, columns):
 
 
 @pytest.mark.parametrize("columns", [8, 12, 40])
+@pytest.mark.some_cases(1)
 def test_any_large_overlap_of_coarse_rows_is_left_out(columns):
     table = flags(ROWS, 0, columns)
     policy = mr.fit(table, "y", model="naive-bayes", sample=SAMPLE)

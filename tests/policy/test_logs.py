@@ -118,6 +118,7 @@ def test_an_action_that_widens_the_outcome_is_known_to():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("others", [False, True])
+@pytest.mark.some_cases(1)
 def test_an_action_that_a_kind_of_row_never_got_is_never_chosen_for_it(others):
     table, costs = log(3000, chance=lambda x, z: 0.5 * (x < 1)), COSTS
     if others:  # a third action, so that no row's chance tells what else was open to it
@@ -181,6 +182,7 @@ def test_limits_and_segments(offering):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_explored_decisions_make_a_log_that_certifies_and_audits(offering):
     rows, stays = offers(20_000, 3)
     rows, own = rows.drop("offer", "stays"), offering.decide(rows)["decision"]

@@ -52,6 +52,7 @@ def test_a_chance_keeps_its_direction_even_where_other_inputs_are_missing(costs,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["number", "amount", "count"])
+@pytest.mark.some_cases(1)
 def test_every_quantile_of_a_number_keeps_its_direction(target):
     policy = fitted(target, monotone={"income": "down"})
     for rows in sweeps():

@@ -52,6 +52,7 @@ def test_a_fit_to_every_row_leaves_no_pass_open():
         gc.enable()
 
 
+@pytest.mark.long
 def test_the_trees_are_the_same_on_any_number_of_threads(on_all_rows, monkeypatch):
     monkeypatch.setattr(boosting, "_THREADED_ROWS", 0)
     assert squared_error(mr.fit(product(20_000), "y", **TREES)) == squared_error(on_all_rows)
@@ -67,6 +68,7 @@ def test_the_trees_are_the_same_on_a_cluster(on_all_rows, dask_cluster, tmp_path
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [{"time": "t"}, {"group": "g"}, {"weight": "t"}])
 @pytest.mark.parametrize("model", ["log-boosted-trees", "linear-then-trees"])
+@pytest.mark.some_cases(2)
 def test_every_row_is_learned_under_any_design(options, model):
     row = pl.int_range(pl.len())
     table = product(12_000).with_columns(pl.col("y") + 5, t=row + 1, g=row // 4)

@@ -49,6 +49,7 @@ def undersampled(n=12_000):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("enlarged", [copied, smote])
+@pytest.mark.some_cases(1)
 def test_made_up_rows_are_left_out(quick, enlarged):
     table = enlarged(original := loans(2000))
     policy, plain = quick(table, "risk", COSTS), quick(original, "risk", COSTS)

@@ -29,6 +29,7 @@ def abbreviated(table):
 @pytest.mark.slow
 @pytest.mark.parametrize("columns", [2, 5, 30])
 @pytest.mark.parametrize("change", [rounded, abbreviated, lambda t: abbreviated(rounded(t))])
+@pytest.mark.some_cases(3)
 def test_a_changed_copy_is_refused_and_changed_new_rows_count(quick, columns, change):
     table = accounts(0, columns)
     policy = quick(table, "y")

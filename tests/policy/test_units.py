@@ -51,6 +51,7 @@ def test_every_unit_gets_its_effect_and_a_new_one_an_honest_expected_loss(policy
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["model", "job", "make", "Store", "store_id", "x1"])
 @pytest.mark.parametrize("label", ["u{}".format, int])
+@pytest.mark.some_cases(4)
 def test_the_columns_name_changes_nothing(policy, quick, name, label):
     other = quick(rows_of(range(80), 12, 1, name, label), "y").certificate
     assert other.unit == name

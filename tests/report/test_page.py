@@ -45,6 +45,7 @@ class Parsed(HTMLParser):
         self.text += data
 
 
+@pytest.mark.some_cases(12)
 def test_every_kind_of_policy_has_a_page_that_needs_nothing_else(kind, fitted, page_of):
     policy, page = fitted(kind), Parsed(page_of(kind))
     verdict = policy.certificate.sentences() if policy.certificate else ["No certificate"]

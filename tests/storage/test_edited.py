@@ -78,6 +78,7 @@ def edited(tree, rng):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.some_cases(2)
 def test_it_decides_or_raises_an_input_error(table, kind):
     model = KINDS[kind](table)
     model.save("m")

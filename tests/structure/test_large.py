@@ -73,6 +73,7 @@ JOBS = {
 
 
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.some_cases(2)
 def test_the_place_and_the_cutting_change_nothing(tmp_path, dask_cluster, job):
     frame = simulated(gaps=0.05)[0]
     frame.write_csv(tmp_path / "t.csv")
@@ -89,6 +90,7 @@ def test_the_place_and_the_cutting_change_nothing(tmp_path, dask_cluster, job):
 
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("model", ["mixture", "bayesian-mixture", "k-means"])
+@pytest.mark.some_cases(3)
 def test_passes_reach_the_clusters_of_all_the_rows(model, gaps):
     frame, X = simulated(gaps)
     large, whole = (mr.cluster(frame, 3, model=model, sample=size) for size in (SAMPLE, None))
@@ -139,6 +141,7 @@ def test_projections_are_those_of_every_row():
 
 @pytest.mark.parametrize(("gaps", "close"), [(0, 1e-9), (0.1, 2e-3)])
 @pytest.mark.parametrize("model", ["pca", "probabilistic-pca", "fisher", "random"])
+@pytest.mark.some_cases(4)
 def test_reductions_are_as_in_memory(model, gaps, close):
     frame = simulated(gaps)[0]
     large, whole = (mr.reduce(frame, 2, model=model, target="kind", sample=s) for s in (900, None))

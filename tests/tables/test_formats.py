@@ -70,6 +70,7 @@ def test_a_cost_file_may_be_in_any_format(tmp_path, kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.some_cases(3)
 def test_a_damaged_file_gives_a_table_or_one_line(read, kind):
     whole, rng, refused = saved(kind), np.random.default_rng(0), 0
     for _ in range(TRIES):

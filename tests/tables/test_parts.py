@@ -149,6 +149,7 @@ def random_file(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_random_files_read_as_they_do_whole(tmp_path, cut):
     read = 0
     for seed in range(60):

@@ -84,6 +84,7 @@ def test_a_copy_has_the_same_inputs_and_rows(tmp_path, suffix):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.some_cases(1)
 def test_many_copies_have_the_same_inputs_and_rows(tmp_path, suffix):
     for seed in range(6, 18):
         check(seed, tmp_path / f"t.{suffix}")
@@ -91,6 +92,7 @@ def test_many_copies_have_the_same_inputs_and_rows(tmp_path, suffix):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.some_cases(1)
 def test_a_copy_gets_the_same_decisions(tmp_path, seed):
     frame = random_table(seed, 120)[0]
     policy = mr.fit(frame, "risk", effort="low", independent=True)

@@ -49,6 +49,7 @@ def error(cells, **options):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("way", COLUMNS)
+@pytest.mark.some_cases(4)
 def test_the_signal_is_learned(way):
     assert error(COLUMNS[way]) < 0.09
 

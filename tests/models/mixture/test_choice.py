@@ -76,6 +76,7 @@ def test_a_rare_group_among_many_rows():
 
 
 @pytest.mark.slow
+@pytest.mark.some_cases(2)
 def test_the_true_size_and_form_win(form):
     rng, labels = np.random.default_rng(0), np.arange(600) % 3
     roots = {

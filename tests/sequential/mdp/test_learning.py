@@ -13,6 +13,7 @@ METHODS = ["posterior-sampling", "model", "q-learning"]
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.some_cases(4)
 def test_each_learner_nears_the_optimum_on_frozen_lake(method, seed):
     env = gymnasium.make("FrozenLake-v1")
     run = learn(env, method=method, steps=50_000, seed=seed)
