@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long test-quick lint packaging
+.PHONY: demo test test-long test-quick lint manual manual-output packaging
 
 demo: .venv/installed
 	$(BIN)/minrisk demo demo
@@ -23,6 +23,12 @@ lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
+
+manual-output: .venv/installed-test
+	$(BIN)/python tools/manual_examples.py
 
 packaging:
 	.ci/packaging $(PYTHONS)

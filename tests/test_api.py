@@ -8,14 +8,14 @@ import pytest
 
 import minrisk
 
-PAGE = (Path(__file__).resolve().parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).resolve().parents[1] / "docs/reference/python.md").read_text("utf-8")
 SECTIONS = dict(re.findall(r"^## `(\S+)`\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))
 
 
 @pytest.mark.parametrize("name", SECTIONS)
 def test_a_section_has_its_modules_names(name):
-    module, first_cells = import_module(name), re.sub(r"(?<=.)\|.*", "", SECTIONS[name])
-    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(module.__all__)
+    module = import_module(name)
+    assert sorted(re.findall(r"`(\w+)`", SECTIONS[name])) == sorted(module.__all__)
     assert all(hasattr(module, each) for each in module.__all__)
 
 

@@ -130,7 +130,7 @@ def test_it_imports_nothing_that_fits_or_draws(stack, tmp_path):
 @pytest.mark.slow
 def test_the_web_app_answers_requests(stack, loans, tmp_path):
     app = ROOT / "examples" / "serve.py"
-    assert app.read_text() in (ROOT / "docs" / "serving.md").read_text(encoding="utf-8")
+    assert app.read_text() in (ROOT / "docs" / "guide" / "serving.md").read_text(encoding="utf-8")
     stack.save(tmp_path / "loans.minrisk")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -140,7 +140,7 @@ def test_formats_and_other_sheets_are_no_part_of_a_sheets_span(tmp_path):
 
 
 def test_the_manual_states_each_limit():
-    docs = Path(__file__).resolve().parents[2] / "docs"
+    docs = Path(__file__).resolve().parents[2] / "docs" / "reference"
     section = (docs / "tables.md").read_text("utf-8").split("## Limits")[1].split("##")[0]
     counts = limits.MOST_COLUMNS, MOST_CLASSES, limits.MOST_CHARACTERS, limits.MOST_CELLS
     sizes = f"{limits.MOST_LINE_BYTES >> 20} MB", f"{limits.MOST_UNPACKED_BYTES >> 30} GB"
