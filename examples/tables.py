@@ -22,7 +22,7 @@ def loans(rows, first_id, downturn=0.0):
             "income": income.astype(int),
             "debt": debt,
             "late": late,
-            "today": np.where(late > 1, "decline", "approve"),
+            "today": np.where((late > 1) | (debt > 0.6), "decline", "approve"),
             "risk": np.where(odds > rng.logistic(size=rows), "bad", "good"),
         }
     )
@@ -63,8 +63,8 @@ def packs(days):
 tables = {
     "loans.csv": loans(3000, 10_000),
     "applicants.csv": loans(200, 20_000).drop("today", "risk"),
-    "next_quarter.csv": loans(2000, 30_000),
-    "downturn.csv": loans(1000, 40_000, downturn=2),
+    "next_quarter.csv": loans(1500, 30_000),
+    "downturn.csv": loans(600, 40_000, downturn=2),
     "scored.csv": scored(loans(2000, 50_000)),
     "new_scores.csv": scored(loans(200, 60_000)).drop("risk"),
     "campaign.csv": campaign(6000),

@@ -74,7 +74,8 @@ def _entry(name: str, thing: object) -> Iterator[str]:
     elif not _ours(thing):
         yield f"A name for the type `{thing}`."
     else:
-        yield f"```python\n{textwrap.fill(name + _signature(thing), 92, subsequent_indent='    ')}\n```"
+        call = textwrap.fill(name + _signature(thing), 92, subsequent_indent="    ")
+        yield f"```python\n{call}\n```"
         if not (thing.__doc__ or "").startswith(f"{name}("):  # as a dataclass has by default
             yield _prose(thing.__doc__)
         if inspect.isclass(thing):
@@ -101,7 +102,7 @@ def _signature(function) -> str:
 
 
 def _members(cls: type) -> Iterator[str]:
-    """A list item for each public method or property that minrisk defines, or inherits from itself."""
+    """A list item for each public method or property that is written in minrisk."""
     own = {name for base in cls.__mro__ if _ours(base) for name in vars(base)}
     own -= {field.name for field in fields(cls)} if is_dataclass(cls) else set()
     for name in sorted(name for name in own if not name.startswith("_")):

@@ -1,4 +1,9 @@
-"""Finite-sample bounds on an expected loss, from the losses seen and their possible range."""
+"""Finite-sample bounds on an expected loss, from the losses seen and their possible range.
+
+Each bound is one-sided, and `confidence` is at least 0.5 and below 1. Choose the method before you
+look. The bounds are for a number of rows fixed in advance, but for `stream_upper_bound` and `Bets`.
+In planning, a margin is a share of the loss's range.
+"""
 
 from minrisk.bounds.alarm import Bets
 from minrisk.bounds.histogram import LossHistogram

@@ -65,6 +65,10 @@ def best_rule(
 
     `tried` counts further candidates that are not listed. All of them, listed or not, must have
     been fixed before any result on these rows was seen.
+
+    For K candidates in all, each rule's bound is at level alpha / K. Each end of the lead's is at
+    alpha / (K (K - 1)), since any two could have come first and second. A positive `lead.lower`
+    shows that the winner beats the runner-up, and not that it beats every rule.
     """
     table, low, high = checked(losses, low, high, ndim=2)
     rows, listed = table.shape

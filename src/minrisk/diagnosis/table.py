@@ -61,6 +61,8 @@ def diagnose(
 
     `model` is a candidate's name; by default, the single model that does best in
     cross-validation. The other arguments are those of `minrisk.fit`. No rows are held back.
+
+    It needs 20 rows. The folds are not those that chose the model.
     """
     table = read_table(data)
     given = declared_design(table, group, groups, time, weight, independent)

@@ -18,6 +18,16 @@ class Diagnosis:
     `floor` is the cost of deciding with the outcome known, and shares are of the cost above it.
     `learns` says whether the model clearly beats the best constant decision, and `better` is the
     best point of `by_complexity` that clearly beats the model, if any does.
+
+    `by_size` has the costs in and out of sample as the rows are halved, and `by_complexity` for a
+    ladder of models. `resampling` measures variance on fits to separate halves, which overstates
+    it; under any loss it is twice what averaging the two fits saves. `noise` is given only where
+    enough inputs repeat. `cause` is "variance" from half of the avoidable cost, and "both" from
+    15%; or else "bias or noise", "unclear", "no pattern" or "no loss".
+
+    `gain` extends the curve as a + b n^-p to twice the rows: from p = 2 less two standard errors,
+    to p = 0.2 plus two. It is no guarantee, and is not given with under 40 rows or groups, for a
+    model that beats no constant, or where the curve's fall is within its error.
     """
 
     target: str

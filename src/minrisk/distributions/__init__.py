@@ -1,4 +1,8 @@
-"""Predictive distributions, one for each row, that any loss can turn into decisions."""
+"""Predictive distributions, one for each row, that any loss can turn into decisions.
+
+Each object is an array of distributions, and `dist[rows]` selects some. All have the methods of
+`Distribution`. For a discrete outcome, `pdf` is its probability.
+"""
 
 from minrisk.distributions.averaged import Averaged
 from minrisk.distributions.base import Distribution, Parametric

@@ -1,4 +1,19 @@
-"""From rows to a statistic, and on to a fit or a posterior, a predictive and the evidence."""
+"""From rows to a statistic, and on to a fit or a posterior, a predictive and the evidence.
+
+    calls = GammaPoisson(3, 1).fit([4, 7, 2])
+    calls.mean(), calls.interval(0.9), calls.log_evidence, calls.predictive
+
+`fit` returns a new value, and a whole-number weight equals repeated rows. No family shifts its
+origin: a gamma starts at 0. Statistics merge, so rows may come in pieces:
+
+    family = Gaussian()
+    family.fit_statistic(family.statistic([1, 2]).merge(family.statistic([3, 6])))
+
+A prior's `fit` gives the posterior, whose `log_evidence` is of the rows just given. `update`
+carries on the evidence of earlier rows too, so batches and their order don't matter. A location or
+scale that you leave out is set weakly from the first rows. That flatters their evidence a little,
+so state the prior in full when the evidence is what you are after.
+"""
 
 from minrisk.distributions import Support
 from minrisk.families.base import Family, Fit, Smooth

@@ -18,6 +18,8 @@ Parameters = dict[str, Any]
 
 
 class Family(ABC, Generic[Fitted]):
+    """Distributions of one kind. `fit` turns rows into one of them, or into a posterior."""
+
     name: str
     support = Support()
     _positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above 0, if they are given

@@ -24,6 +24,15 @@ class ExponentialFamily(Family[Fit]):
 
     `sufficient(y)` gives a list of arrays, and `log_normaliser` takes one argument for each: it
     is NaN or infinite where η is not valid. `start` is any valid η.
+
+    The geometric family is:
+
+        ExponentialFamily(
+            sufficient=lambda y: [y],
+            log_normaliser=lambda eta: -np.log1p(-np.exp(eta)),
+            start=[-1],
+            support=Support(0, whole=True),
+        )
     """
 
     sufficient: Callable[[Floats], Sequence[Any]]

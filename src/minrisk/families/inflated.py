@@ -21,6 +21,8 @@ from minrisk.statistics import Tally
 
 @dataclass(frozen=True, eq=False)
 class ZeroInflatedPoisson(Smooth):
+    """A Poisson count, with a further share of zeros."""
+
     name = "zero-inflated poisson"
     support = COUNTS
 
@@ -36,6 +38,8 @@ class ZeroInflatedPoisson(Smooth):
 
 @dataclass(frozen=True, eq=False)
 class ZeroInflatedNegativeBinomial(Smooth):
+    """A negative binomial count, with a further share of zeros."""
+
     name = "zero-inflated negative binomial"
     support = COUNTS
 

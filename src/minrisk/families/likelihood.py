@@ -27,6 +27,15 @@ class Likelihood(Family["Approximation"]):
 
     `priors` maps each parameter's name to its distribution. The method "auto" is a grid for up to
     2 parameters, sampling for up to 6, and Laplace's approximation for more.
+
+    All three work outward from one smooth peak, and can miss a second far from it. The density must
+    integrate to 1 over its `Support`.
+
+        def rayleigh(y, scale):
+            return np.log(y / scale**2) - y**2 / (2 * scale**2)
+
+        wind = Likelihood(rayleigh, {"scale": distributions.Gamma(2, 0.5)}, Support(0))
+        wind.fit([3.1, 5.2, 4.4, 7.9]).interval()
     """
 
     log_density: Callable[..., Any]

@@ -1,4 +1,32 @@
-"""scikit-learn estimators. The probabilistic ones add `predict_dist`."""
+"""scikit-learn estimators. The probabilistic ones add `predict_dist`.
+
+    model = CountRegression().fit(X, y)
+    stock, cost = minrisk.UnderOver(under=4, over=1).decide(model.predict_dist(X))
+
+They take `sample_weight`, where a whole number equals repeated rows. Classifiers and regressors
+scale their own columns, and give `coef_` and the like in your units. A penalty `alpha` on a sum
+over the rows fades as rows are added.
+
+Those with `partial_fit` and `merge` keep a summary of their rows, and parts of any size give the
+same model as one fit to them all. A part may lack a class.
+
+Trees, networks, monotone curves and Gaussian processes run a 5-fold validation as they fit, to
+calibrate a classifier or to measure a regressor's errors. `fit_folds` takes your own folds. Trees
+take missing cells, and category codes in `categorical_features`, and are the same on any number of
+cores.
+
+The mixtures compile a Numba kernel on first use, for complete rows from 200,000 cells times
+components. `NUMBA_NUM_THREADS` sets its threads, and changes no result. `GaussianMixture` has a
+floor on each component's width: half a rounded column's step; half the room that as many neighbours
+take, for a heaped value; the average component's, with no more rows than columns; and 1e-7 of the
+variance, where columns are exactly dependent. Unlike scikit-learn's, it is seeded, sets
+`converged_` without a warning, and reads weights that sum to 1 or less as shares. Integrating out
+missing cells is right when their absence depends only on the cells that are there.
+
+The prior of `BayesianGaussianMixture` blurs groups far tighter than their column, and can miss a
+rare one: use `select_mixture` for those. Its weights go as exp(-BIC / 2), for k up to 30 and a
+third of the distinct rows. BIC counts Gaussians, so a skewed group takes several.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -39,6 +39,18 @@ def compare(
 
     "k-fold" and "holdout" take the mean of `loss`, by default the log loss; `rows` has any columns
     that its costs read. "aic", "bic" and "evidence" take the models' `prior` probabilities.
+
+    A fixed distribution suits every rule. Otherwise AIC and BIC need a maximum-likelihood family,
+    or an estimator with `log_likelihood_` and `n_parameters_`; evidence needs a prior, or
+    `log_evidence_`. An estimator with no probabilities needs a `loss`, and its prediction is its
+    action. Every candidate must predict `y` itself. A density and a mass compare only under a
+    `loss`, and the linear regressions' evidence only among them.
+
+    Folds are random, and stratified for classes; `folds` also takes those of `k_fold` and
+    `forward_folds`. A weighted row stays in one fold. Standard errors are a guide, since folds
+    share fitting rows. A candidate that gives a new value no chance scores infinity, except that
+    classes which a fold lacked share a chance of 0.001. Validation's weights are by stacking, or
+    all on the best if a candidate has no log score.
     """
     if by not in _VALIDATIONS + _CRITERIA:
         raise no_such("way to compare", by, _VALIDATIONS + _CRITERIA)

@@ -29,7 +29,13 @@ MODELS = ("mixture", "bayesian-mixture", "k-means", "agglomerative")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Structure):
-    """The clusters that `cluster` found, numbered from 1, largest first."""
+    """The clusters that `cluster` found, numbered from 1, largest first.
+
+    `decide` adds `cluster`, each one's chance as `p_1` and so on, and the `log_density` of the
+    cells that a row has: compare only rows with the same gaps. A cluster of one or two rows adds
+    nothing to that. The file holds no rows: a mean of under 3 cells is moved to a grid of 0.2
+    standard deviations, and printed with ~. `minrisk.report.clusters.plot_clusters` draws it.
+    """
 
     form: str
     components: Components
@@ -100,6 +106,14 @@ def cluster(
 
     In a table of more than `sample` rows, they are found in a sample and then fitted to every
     row in passes, on a Dask `scheduler` if one is given.
+
+    The `model` "mixture" chooses Gaussians and their form by BIC. "bayesian-mixture" uses
+    variational Bayes, and may fill fewer than `k`. "k-means" and "agglomerative" (Ward's, on up to
+    4,000 rows) are read as equal, round Gaussians. In under 20 rows, chance often looks like
+    clusters, and a group too rare to show in a sample gets none.
+
+    Only numbers are used, in any units and with gaps. Those with at most 6 values, or one value in
+    over half of the rows, are left out unless you `keep` them. `ignore` codes such as postcodes.
     """
     check_choices(model, MODELS, k, seed)
     with open_table(data).running(scheduler, progress) as parts:

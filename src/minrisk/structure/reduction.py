@@ -31,6 +31,10 @@ class Reduction(Structure):
     """The coordinates that `reduce` found, which are `loadings` times the standardised row.
 
     `explained` is each one's share of the variance; for Fisher's, of that between the classes.
+
+    `decide` adds `z1`, `z2` and so on, and the row's `log_density` under probabilistic PCA. A
+    missing cell is filled with its mean given the others. The file holds no rows.
+    `minrisk.report.coordinates.plot_coordinates` draws it.
     """
 
     target: str | None
@@ -95,6 +99,11 @@ def reduce(
 
     By default k is the dimension with the most evidence, and 2 at least where the model allows.
     A table of more than `sample` rows is read in passes, on a Dask `scheduler` if one is given.
+
+    The `model` is "pca", "probabilistic-pca", "fisher" or "random". Fisher's gives at most one
+    direction fewer than there are classes, and cuts a target of over 10 numbers into 5 bands.
+    Columns are chosen as by `cluster`, but those with mostly one value are used. With many rows the
+    evidence counts slight directions too, so for a summary go by `explained`.
     """
     model = model or ("pca" if target is None else "fisher")
     check_choices(model, MODELS, k, seed)

@@ -27,6 +27,11 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
     The prior is Normal(0, C) on each weight of a scaled column. By default `C_` is the value with
     the greatest `log_evidence_`. `coef_` and `intercept_` are the posterior's mean, and `sigma_` is
     its covariance: for the weights of `contrasts_` of the classes on the columns of `design_`.
+
+    A column of two values is scaled by half their gap, so a rare category gets the same prior as a
+    common one. The evidence and the covariance are Laplace's approximation. With over two classes
+    and 512 weights, it ignores how one class's weights vary with another's. Predictions average
+    over 256 fixed points, and need no seed.
     """
 
     def __init__(self, C: float | None = None) -> None:

@@ -28,6 +28,8 @@ class GaussianDiscriminant(GenerativeClassifier):
 
     With `posterior`, each class is the Student t predictive of a weak conjugate prior, which
     allows for having few rows. It has `df_` degrees of freedom, and `covariance_` is its scale.
+
+    One-hot columns are far from Gaussian: prefer "tied" for them, or give `NaiveBayes` the codes.
     """
 
     def __init__(

@@ -25,6 +25,9 @@ class LinearRuleClassifier(Classifier):
     action's saving is how much less it costs than the row's dearest, scaled so that a row's
     savings sum to 1 on average. The best unrestricted scores have softmax ∝ E[saving | x], so their
     highest is the action of least expected cost.
+
+    New costs need a new fit. If they read columns, pass those to `fit` as `rows`. If you know what
+    each action would have cost on each row, use `fit_costs`, and `choose` for the actions' indices.
     """
 
     def __init__(self, loss: LossLike | None = None, alpha: float = 1.0) -> None:

@@ -108,6 +108,29 @@ def rank_distributions(
 
     The weights come from BIC, and stand for each family's probability if one of them is right.
     A table of more than `sample` rows is counted in parts, on a Dask `scheduler` if one is given.
+
+    Any numbers get the normal, Student t and uniform. With none below 0, they also get the
+    exponential, gamma, lognormal and Weibull; and from 0 to 1, the beta. Counts get the Poisson,
+    negative binomial and their zero-inflated forms. From 30 rows with 8 distinct values, the best
+    mixture of 2 to 6 normals joins in. Whole or rounded values are scored by the chance of all that
+    rounds to them, so a density is never ranked against a probability.
+
+    A `weight` comes from BIC, and supposes that one of the families is right. A `p_value` is the
+    share of samples, simulated from the fit and refitted, that match as badly. None `fits` if that
+    is below 0.01 for the best family and for each other with a tenth of the weight. `gap` is the
+    most by which a fit misses the share of rows below some value.
+
+    Decisions average the families by weight and, up to 1,000 rows, allow for doubt about their
+    parameters. A `prior` replaces that with its posterior. It is a conjugate prior of
+    `minrisk.families`, or one of these texts, where classes are in sorted order:
+
+        beta(a,b)            normal(mean,variance,noise_variance)
+        dirichlet(alpha)     normal-inverse-gamma(mean,strength,alpha,scale)
+        gamma(shape,rate)    pareto(alpha,scale)
+
+    In a large table every row counts, but past 100,000 distinct values they are rounded to 12
+    significant bits, with a note. A column may have 200,000 categories. `minrisk.report.fitted` has
+    `plot_fit` and `plot_quantiles`.
     """
     if seed < 0:
         raise InputError("the seed must not be below 0")

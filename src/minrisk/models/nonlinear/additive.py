@@ -98,11 +98,17 @@ class MonotoneCurves(Validated):
 
 
 class MonotoneRegressor(MonotoneCurves, ValidatedRegressor):
-    """Curves for the mean, with normal errors as wide as the out-of-fold ones."""
+    """Curves for the mean, with normal errors as wide as the out-of-fold ones.
+
+    `monotone=[1, 0, -1]` lets the first column's curve only rise, and the last one's only fall.
+    """
 
 
 class MonotoneClassifier(MonotoneCurves, ValidatedClassifier):
-    """Curves for the log odds of the second of two classes, calibrated out of fold."""
+    """Curves for the log odds of the second of two classes, calibrated out of fold.
+
+    `monotone=[1, 0, -1]` lets the first column's curve only rise, and the last one's only fall.
+    """
 
     def _mean(self, scores: Floats) -> tuple[Floats, Floats | float]:
         chances = special.expit(scores)

@@ -171,7 +171,10 @@ class Boosting(TreeModel):
 
 
 class BoostedRegressor(Boosting, ValidatedRegressor):
-    """Boosted trees for the mean, with normal errors as wide as the out-of-fold ones."""
+    """Boosted trees for the mean, with normal errors as wide as the out-of-fold ones.
+
+    The options are those of `BoostedClassifier`.
+    """
 
 
 class RobustBoostedRegressor(Boosting, ValidatedRegressor):
@@ -195,7 +198,12 @@ class RobustBoostedRegressor(Boosting, ValidatedRegressor):
 
 
 class BoostedClassifier(Boosting, ValidatedClassifier):
-    """Boosted trees under the log loss, calibrated out of fold."""
+    """Boosted trees under the log loss, calibrated out of fold.
+
+    LightGBM's boosting is stopped where the validated loss is least. `extra_trees` randomises the
+    thresholds, and a low `colsample_bytree` favours sums of simple effects. `linear_start` boosts
+    what a line leaves, and `monotone` holds columns to a direction.
+    """
 
     def _objective(self, sample: TrainingSet) -> dict[str, Any]:
         if (columns := sample.targets.shape[1]) == 1:

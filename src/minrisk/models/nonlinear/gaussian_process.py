@@ -133,7 +133,12 @@ class GaussianProcess(Validated):
 
 
 class GaussianProcessRegressor(GaussianProcess, ValidatedRegressor):
-    """The predictive is wider away from the data. Its amplitude is set out of fold."""
+    """The predictive is wider away from the data. Its amplitude is set out of fold.
+
+    The kernel is Matérn's, with a `length_scale_` for each column that is set by evidence on at
+    most `tuning_rows` rows. All rows are then fitted as weights on `n_components` random waves, so
+    none is kept. The variance comes from 48 posterior draws of those weights.
+    """
 
     def _noise_shape(self, scores: Floats) -> Floats:
         return scores[:, -1]

@@ -115,7 +115,11 @@ class NetworkRegressor(Network, ValidatedRegressor):
 
 
 class NetworkClassifier(Network, ValidatedClassifier):
-    """Networks under the log loss, calibrated out of fold."""
+    """Networks under the log loss, calibrated out of fold.
+
+    It is the average of the folds' small networks. Each number also enters as up to 16 ramps, and a
+    skewed one by its rank. `NetworkRegressor` is built in the same way.
+    """
 
     def _level(self, means: Floats) -> Floats:
         return (

@@ -21,6 +21,10 @@ class BayesianLinearRegression(GaussianLinearModel):
     The intercept and log v have flat priors, so `log_evidence_` compares fits to the same
     targets only. `alpha=None` takes the strength with the greatest evidence. `alpha=0` is the
     reference prior, which gives the classical prediction intervals and has no evidence (-inf).
+
+    The reference prior needs three more rows than coefficients, counting the intercept. Where the
+    columns could fit any target exactly, the choice leans to the stronger prior. With under four
+    rows, the Student t predictive is given 3 degrees of freedom, so that its variance is finite.
     """
 
     def __init__(self, alpha: float | None = None) -> None:

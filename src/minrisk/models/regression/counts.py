@@ -24,6 +24,8 @@ class CountRegression(CountRegressor):
 
     Maximises the log-likelihood less alpha |b|² / 2, b the coefficients on standardised columns.
     The Poisson has dispersion 0; "auto" takes the family with the lower AIC, as `family_`.
+
+    Otherwise `family` is "poisson" or "negative-binomial". Predicted means stop at 1e15.
     """
 
     def __init__(self, family: str = "auto", alpha: float = 0.01) -> None:

@@ -28,6 +28,9 @@ class LinearRuleRegressor(Regressor):
     the terms and the target standardised, so no units matter. The default loss is squared error,
     which makes this ridge regression. `coef_` is on the products of the inputs as given, in the
     order of scikit-learn's `PolynomialFeatures`.
+
+    Squared, absolute and under/over losses are solved to the optimum. Your own function is searched
+    numerically, and if it isn't convex the search may end in a local minimum.
     """
 
     def __init__(self, loss: LossLike | None = None, alpha: float = 1.0, degree: int = 1) -> None:

@@ -25,6 +25,10 @@ class SubsetAverage(GaussianLinearModel):
     `g=None` is the Zellner-Siow prior. Up to 20 columns every subset is scored; past that, a chain
     takes `n_iter` steps and `log_evidence_` is None. `inclusion_` is each column's probability.
     Predictions average `subsets_` by `weights_`: at most 512, likeliest first, that stand for all.
+
+    Lower `prior_inclusion` when few of many columns should matter, and check a chain with a second
+    seed. A subset with a constant column, or with columns that determine one another, has no
+    probability.
     """
 
     subsets_: Mask

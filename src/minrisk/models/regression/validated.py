@@ -100,7 +100,11 @@ class ValidatedPenalty(ProbabilisticRegressor):
 
 
 class RidgeCV(ValidatedPenalty):
-    """`LeastSquares` with its L2 penalty chosen by validation. See `ValidatedPenalty`."""
+    """`LeastSquares` with its L2 penalty chosen by validation.
+
+    `alpha_` is the best of `alphas` over `cv` folds, from one pass over the rows. The folds are
+    drawn over the whole table, so to fit in parts, give `alpha_` to `LeastSquares`.
+    """
 
     _model = LeastSquares
 
@@ -113,7 +117,11 @@ class RidgeCV(ValidatedPenalty):
 
 
 class LassoCV(ValidatedPenalty):
-    """`Lasso` with its L1 penalty chosen by validation. See `ValidatedPenalty`."""
+    """`Lasso` with its L1 penalty chosen by validation.
+
+    `alpha_` is the best of `alphas` over `cv` folds, from one pass over the rows. The folds are
+    drawn over the whole table, so to fit in parts, give `alpha_` to `Lasso`.
+    """
 
     _model = Lasso
 

@@ -22,6 +22,13 @@ class Bandit:
     """A rule that chooses among `arms`, given as names or as their number.
 
     `rewards` has each arm's count, mean and scatter.
+
+    Higher rewards are better. `update` takes them late or from a log, and refuses a bad batch
+    whole. A `prior` from `minrisk.families` says what they are like: `BetaBernoulli` for 0 or 1,
+    `GammaPoisson` for counts, `NormalInverseGamma` for any numbers, `DirichletCategorical` for
+    stars, and so on. What it leaves open is set from all the arms' rewards. To value something
+    other than the mean, pass `worth`, a function from the parameters to an arm's value; a bandit
+    with one can't be saved.
     """
 
     def __init__(self, arms: int | Iterable[Any], seed: int) -> None:

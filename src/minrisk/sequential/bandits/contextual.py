@@ -26,6 +26,10 @@ class LinearThompson(Bandit):
     posterior, and if `coupled` the arms share their luck: a row then leaves the best guess for an
     arm that is less well known there. Varied contexts explore by themselves, so that independent
     draws at full width usually explore too much.
+
+    Contexts need no scaling or column of ones. Each arm is first played until it has two more
+    rewards than there are columns. A much smaller `width` can lock in a poor arm. For rare rewards
+    and few kinds of context, such as clicks by country, `coupled=False` is safer.
     """
 
     def __init__(

@@ -115,7 +115,11 @@ class UCB(Rule):
 
 
 class Thompson(Rule):
-    """Each arm as often as it is likely to be the best. By default, rewards are 0 or 1."""
+    """Each arm as often as it is likely to be the best. By default, rewards are 0 or 1.
+
+    In a large batch, up to 16 choices share a posterior draw, which leaves each one's chances
+    unchanged.
+    """
 
     beliefs: Beliefs
     _tries_all_first = False

@@ -25,6 +25,8 @@ def regret(
 
     `truth` has a distribution of rewards for each arm, and `plays` is their number. For a
     contextual bandit `plays` is the contexts, and `truth` maps them to such distributions.
+
+    `minrisk.report.regret.plot_regret` draws such curves.
     """
     contexts = np.asarray(plays, dtype=float) if callable(truth) else None
     total = whole(plays, "plays", 1) if contexts is None else len(contexts)  # type: ignore[arg-type]

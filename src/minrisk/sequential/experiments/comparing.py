@@ -40,6 +40,24 @@ def compare(
     `data` has a row for each event or, with `trials`, rows of totals. `kind` is "rate", "count" or
     "amount", and `limits` the range that counts and amounts are held to. By default many small
     arms are partly pooled, and rows with the same user's ID count as one.
+
+    A rate is 0 or 1, yes or no, or a `success` label, and has a beta posterior. A count is a whole
+    number up to 50, or events over an exposure, with a gamma. Any other number is an amount, with a
+    Student t; its totals need `sd`, and for a verdict `limits`.
+
+    Outcomes beyond `limits` are moved to them. By default the range is that seen so far, and the
+    verdict claims nothing of a jackpot that has yet to show. There is then none until each arm
+    could have shown an outcome as common as 1 in 100: 368 rows, for two arms at 95%.
+
+    Outcomes must be independent, and each arm's mean steady. There is no verdict if both the split
+    and the outcomes change along a date. A `group` counts once, by its mean, which must be final
+    when you look: prefer a fixed window, such as a user's first week. Rows of totals that differ
+    beyond chance count once each, unless they are periods that the arms share. If arms lack
+    different shares of outcomes, the verdict must hold whatever those are. If you end an arm that
+    is proven `worse`, keep its rows, so that the correction stays.
+
+    Arms are pooled if there are five and one has under 100 events, or three and one has under 10
+    rows. That can change `best`, but is never evidence for `stop`.
     """
     table, alpha, sign = read_table(data), risk(confidence), -1 if lower_is_better else 1
     used = [name for name in (arm, outcome, trials, sd, group) if name is not None]

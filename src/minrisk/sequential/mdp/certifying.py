@@ -66,6 +66,13 @@ def certify(
     `discount` is by default the policy's own, or else 1, and `horizon` the environment's time
     limit. The possible returns are `return_range`, or follow from `reward_range`, or from what
     the environment declares. They are settled before any episode runs.
+
+    A declaration is not trusted through a wrapper that may change rewards or states, or a subclass
+    that replaces `step`. With no range, or a return outside it, there is an error. Nothing is
+    claimed past the horizon, so the bound is not on the planned value.
+
+    Each episode has a seed that `learn` never uses, and `reset` must start it afresh. If you choose
+    among policies by their certificates, certify the winner again with another `seed`.
     """
     world = Environment(env)
     episodes, _ = whole(episodes, "episodes", 1), risk(confidence)

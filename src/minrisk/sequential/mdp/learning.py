@@ -84,6 +84,16 @@ def learn(
     """Act for `steps` steps, by "posterior-sampling", "model" or "q-learning".
 
     The policy takes the first action in any state that was never visited.
+
+    Posterior sampling plans on a draw from its posteriors. "model" plans on the observed shares,
+    acts at random one time in ten, and is quicker with hundreds of states. Both seek out actions
+    seldom tried, and end with the best policy in the estimated model; for average reward they
+    explore at discount 0.999. Q-learning's random actions fall from all to one in twenty. It needs
+    many more steps where rewards are distant, and for average reward the best average must be the
+    same from every state.
+
+    The policy's `value` is the learner's own estimate. `minrisk.report.episodes` has `plot_returns`
+    and `plot_values`.
     """
     if method not in LEARNERS:
         raise no_such("learning method", method, LEARNERS)

@@ -38,6 +38,12 @@ def learn_from_log(
     Columns named terminated and truncated are read without being asked for. `ends` names states
     in which an episode is over, and `start` the state where one begins, or a dict of their shares.
     `policy.thin` lists the states with fewer than `enough` rows behind their action.
+
+    A state that is reached but never acted in counts as the worst that the rewards allow, and has
+    no action until `policy.otherwise` gives one. With no terminated column or `ends`, a state that
+    is reached 5 times without truncation, and never left, is read as final. A column named done is
+    not read unless you name it, since it often includes time limits. The values assume that the
+    state holds all that the logged decisions were based on.
     """
     discount, enough = checked_discount(discount), whole(enough, "enough", 1)
     table = read_table(data)

@@ -18,7 +18,11 @@ _METHODS = ("policy-iteration", "value-iteration")
 def plan(
     model: Model, discount: Discount = 0.99, *, method: str = "policy-iteration"
 ) -> TabularPolicy:
-    """The policy that is best from every state. `discount="average"` seeks reward per step."""
+    """The policy that is best from every state. `discount="average"` seeks reward per step.
+
+    Both "policy-iteration" and "value-iteration" solve periodic chains. Only the first solves a
+    model whose best average reward differs between states.
+    """
     if method not in _METHODS:
         raise no_such("planning method", method, _METHODS)
     discount = checked_discount(discount)
