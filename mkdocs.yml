@@ -3,13 +3,13 @@ site_description: Least-risk decisions from a table and its costs, with a finite
 use_directory_urls: false  # so that the built site opens from a folder
 hooks: [tools/manual_site.py]
 theme:
-  name: material
-  font: false
-  features: [navigation.tabs, navigation.footer, content.code.copy]
-extra_css: [manual.css]
+  name: readthedocs
+  highlightjs: false  # it would come from a CDN
+  navigation_depth: 3
+extra_css: [highlight.css, manual.css]
 markdown_extensions:
   - tables
-  - toc: {permalink: true, toc_depth: 2}
+  - toc: {toc_depth: 2}
   - pymdownx.highlight
   - pymdownx.superfences
 validation:

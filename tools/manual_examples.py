@@ -95,7 +95,8 @@ def _captured(out: list[str], errors: list[str]) -> Iterator[None]:
 
 
 def _wrapped(printed: str) -> str:
-    """Long sentences are folded, as on a screen. Tables are left alone."""
+    """Colours are dropped, and long sentences folded as on a screen. Tables are left alone."""
+    printed = re.sub(r"\x1b\[[\d;]*m", "", printed)
     lines = [
         textwrap.fill(line, WIDTH, break_on_hyphens=False, break_long_words=False)
         if len(line) > WIDTH and "  " not in line.strip()

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import fields, is_dataclass
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ from unittest.mock import patch
 
 from latex2mathml.converter import convert
 from mkdocs.structure.files import File
+from pygments.formatters import HtmlFormatter
 
 from minrisk import cli
 
@@ -35,17 +37,21 @@ def on_files(files, config):
     pages |= {f"python/{name}": module_page(import_module(name)) for name in MODULES}
     for name, text in pages.items():
         files.append(File.generated(config, f"reference/{name}.md", content=text))
+    colours = HtmlFormatter(style="friendly", nobackground=True).get_style_defs(".highlight")
+    files.append(File.generated(config, "highlight.css", content=colours))
 
 
 def on_page_markdown(markdown, page, **_):
     if page.file.src_uri == "reference/python.md":
         return re.sub(r"^## `(\S+)`\n(.*?)(?=^## |\Z)", _linked, markdown, flags=re.M | re.S)
-    return re.sub(
-        r"^```math\n(.*?)^```$",
-        lambda formula: f"<div>{convert(formula[1], display='block')}</div>",
-        markdown.replace("```output\n", "```text\n"),
-        flags=re.M | re.S,
-    )
+    markdown = markdown.replace("```output\n", "```text\n")
+    return re.sub(r"^```math\n(.*?)^```$", _formula, markdown, flags=re.M | re.S)
+
+
+def _formula(block: re.Match[str]) -> str:
+    if "\\" in (markup := convert(block[1], display="block")):
+        raise ValueError(f"a command in this formula has no MathML: {block[1]}")
+    return f"<div>{markup}</div>"
 
 
 def _linked(section: re.Match[str]) -> str:
@@ -102,20 +108,34 @@ def _signature(function) -> str:
 
 
 def _members(cls: type) -> Iterator[str]:
-    """A list item for each public method or property that is written in minrisk."""
-    own = {name for base in cls.__mro__ if _ours(base) for name in vars(base)}
-    own -= {field.name for field in fields(cls)} if is_dataclass(cls) else set()
-    for name in sorted(name for name in own if not name.startswith("_")):
+    """The methods and properties written in minrisk, but for those of a public base."""
+    bases = [base for base in cls.__mro__ if _ours(base)]
+    parent = next((base for base in bases[1:] if _home(base)), None)
+    names = {name for base in bases for name in vars(base)} - set(dir(parent))
+    names -= {field.name for field in fields(cls)} if is_dataclass(cls) else set()
+    if parent:
+        link = f"[`{parent.__name__}`]({_home(parent)}.md#{parent.__name__})"
+        yield f"It has the methods of {link}.\n"
+    for name in sorted(name for name in names if not name.startswith("_")):
         member = inspect.getattr_static(cls, name)
-        if isinstance(member, property) or hasattr(member, "attrname"):
+        if isinstance(member, property | cached_property):
             label = name
         elif inspect.isroutine(member) and _ours(getattr(cls, name)):
             label = name + _signature(getattr(cls, name))
         else:
             continue
-        documented = (vars(base).get(name) for base in cls.__mro__ if _ours(base))
-        text = next((each.__doc__ for each in documented if each and each.__doc__), None)
-        yield f"- `{label}` {textwrap.indent(_prose(text), '    ').lstrip()}"
+        versions = (vars(base)[name] for base in bases if name in vars(base))
+        text = _prose(next((each.__doc__ for each in versions if each.__doc__), None))
+        yield f"- **`{label}`** {textwrap.indent(text, '    ').lstrip()}"
+
+
+@cache
+def _home(cls: type) -> str | None:
+    """The public module that lists a class."""
+    for module in map(import_module, MODULES):
+        if cls.__name__ in module.__all__ and getattr(module, cls.__name__) is cls:
+            return module.__name__
+    return None
 
 
 def _prose(docstring: str | None) -> str:
