@@ -23,6 +23,8 @@ from minrisk import cli
 
 INDEX = Path(__file__).resolve().parents[1] / "docs" / "reference" / "python.md"
 MODULES = re.findall(r"^## `(\S+)`$", INDEX.read_text("utf-8"), re.MULTILINE)
+# What other packages call on a `Policy`, and users don't.
+INTERNAL = {"allocated", "decided", "refuse_log", "seen", "seen_or", "settled", "spec", "suggested"}
 
 
 def on_config(config):
@@ -80,12 +82,12 @@ def _entry(name: str, thing: object) -> Iterator[str]:
     elif not _ours(thing):
         yield f"A name for the type `{thing}`."
     else:
-        call = textwrap.fill(name + _signature(thing), 92, subsequent_indent="    ")
+        call = textwrap.fill(name + _signature(thing), 88, subsequent_indent="    ")
         yield f"```python\n{call}\n```"
         if not (thing.__doc__ or "").startswith(f"{name}("):  # as a dataclass has by default
             yield _prose(thing.__doc__)
         if inspect.isclass(thing):
-            yield "\n".join(_members(thing))
+            yield from _members(thing)
 
 
 def _ours(thing: object) -> bool:
@@ -111,11 +113,11 @@ def _members(cls: type) -> Iterator[str]:
     """The methods and properties written in minrisk, but for those of a public base."""
     bases = [base for base in cls.__mro__ if _ours(base)]
     parent = next((base for base in bases[1:] if _home(base)), None)
-    names = {name for base in bases for name in vars(base)} - set(dir(parent))
+    names = {name for base in bases for name in vars(base)} - set(dir(parent)) - INTERNAL
     names -= {field.name for field in fields(cls)} if is_dataclass(cls) else set()
     if parent:
         link = f"[`{parent.__name__}`]({_home(parent)}.md#{parent.__name__})"
-        yield f"It has the methods of {link}.\n"
+        yield f"It has the methods of {link}."
     for name in sorted(name for name in names if not name.startswith("_")):
         member = inspect.getattr_static(cls, name)
         if isinstance(member, property | cached_property):
