@@ -8,6 +8,7 @@ would. To redo one page, give a `--folder` that an earlier run has filled.
 | block | what is done with it |
 | --- | --- |
 | `console` | Each `$` command is run, and what it prints goes below it. |
+| `shell` | Each command is run, and its output is not shown. |
 | `python` | It is run, with the names of the page's earlier blocks. It prints into an `output`. |
 | `csv title="NAME"` | It is saved as that file. |
 | `sh`, `py` | It needs a server or the network, and is not run. |
@@ -139,6 +140,9 @@ class Reader:
                 exec(compile(body, str(page), "exec"), names)
             printed = _wrapped("".join(out))
             return f"```python\n{body}```\n" + (f"\n```output\n{printed}```\n" if printed else "")
+        if kind == "shell":
+            for command in body.replace("\\\n", " ").splitlines():
+                self._command(command)
         if kind == "csv" and name:
             if self.files.setdefault(name, body) != body:
                 raise ValueError(f"{page.name} gives {name} other contents than an earlier page")
