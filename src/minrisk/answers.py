@@ -26,6 +26,10 @@ class Money:
         if not isinstance(self.per, Integral) or self.per < 1:
             raise InputError(f"--per must be a whole number of rows, 1 or more, not {self.per!r}")
 
+    def unless(self, unit: str | None, per: int | None) -> "Money":
+        """This, but for whichever is given."""
+        return Money(self.unit if unit is None else unit, self.per if per is None else per)
+
     def rate(self, noun: str = "row") -> str:
         return f"per {noun}" if self.per == 1 else f"per {self.per:,} {noun}s"
 
@@ -40,13 +44,21 @@ class Money:
         return f"-{unit}{text[1:]}" if text.startswith("-") else unit + text
 
     def about(self, mean: float) -> str:
-        return self.amount(mean * self.per)
+        return self._total(mean, round)
 
     def at_most(self, mean: float) -> str:
-        return self.amount(mean * self.per, math.ceil)
+        return self._total(mean, math.ceil)
 
     def at_least(self, mean: float) -> str:
-        return self.amount(mean * self.per, math.floor)
+        return self._total(mean, math.floor)
+
+    def _total(self, mean: float, toward: Callable[[float], int]) -> str:
+        """To four digits, however large: more would look more exact than a mean is."""
+        total = mean * self.per
+        if 1e4 <= abs(total) < 1e15:
+            step = 10 ** (len(str(int(abs(total)))) - 4)
+            total = toward(round(total / step, 6)) * step
+        return self.amount(total, toward)
 
     def cost(self, estimate: float, upper: float | None, gains: bool, noun: str = "row") -> str:
         """A mean cost with any bound on it, as the `gains` that they are if need be."""

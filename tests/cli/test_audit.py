@@ -39,7 +39,8 @@ def test_the_level_is_shared_among_all_candidates(command):
 
 
 def test_the_text_answers_both_questions(command):
-    out = command("a", "b").out
+    assert command("a", "b").out.startswith("What to do     Use the decisions in 'a'")
+    out = command("a", "b", "--verbose").out
     for words in "costs 0.05 a row", "at most 0.04003 more: 0.09003", "is the better", "fresh rows":
         assert words in out
 
@@ -59,7 +60,7 @@ def test_unbounded_costs_need_a_cap(command):
     assert (found["low"], found["cap"], found["rules"][0]["clipped_rows"]) == (0, 50, 5)
     assert found["estimate"] == approx(costs.clip(0, 50).sum() / 200)
     assert found["rules"][0]["unclipped"] == approx(costs.sum() / 200)
-    assert "cap of 50" in command("b", "--costs", "c.csv", "--cap", 50).out
+    assert "only within 0 to 50" in command("b", "--costs", "c.csv", "--cap", 50).out
 
 
 def test_the_range_is_what_could_happen(command):

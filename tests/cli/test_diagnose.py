@@ -17,9 +17,9 @@ def table(run):
 
 @pytest.mark.slow
 def test_the_verdict_comes_before_the_tables_and_a_plot_is_drawn(run, table):
-    done = run(*table, "--plot", "curves.png")
+    done = run(*table, "--plot", "curves.png", "--verbose")
     assert done.status == 0
-    assert done.out.startswith("The loss is mostly bias or noise")
+    assert done.out.startswith("More rows") and "The loss is mostly bias or noise" in done.out
     assert done.out.index("By sample size") < done.out.index("By complexity")
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
 

@@ -43,7 +43,7 @@ def test_fit_show_and_certify_agree(run, fitted):
     assert run("show", "m", "--json").json == fitted
     again = run("certify", "m", "t.csv", "--json").json
     assert {key: again[key] for key in KEYS} == {key: fitted["certificate"][key] for key in KEYS}
-    text = run("show", "m").out
+    text = run("show", "m", "--verbose").out
     assert all(word in text for word in ("95%", "75 rows", "Hoeffding", "resemble", "± s.e."))
 
 
@@ -156,7 +156,7 @@ def test_bad_arguments_name_their_cause(run, fitted, arguments, cause):
 def test_the_demo_runs_and_keeps_other_files_safe(run):
     result = run("demo", "here")
     assert result.status == 0
-    assert result.out.count("With 95% confidence") == 2
+    assert result.out.count("95% sure") == 2
     assert set(pl.read_csv("here/decisions.csv")["decision"]) == {"treat", "refer", "discharge"}
     Path("here/costs.csv").write_text("mine")
     run("demo", "here").refused("costs.csv")

@@ -4,7 +4,7 @@ from pytest import approx
 
 @pytest.mark.parametrize(("count", "rows", "margin"), [(1, 738, 0.042947), (100, 1659, 0.064397)])
 def test_worked_values(run, count, rows, margin):
-    assert f" {rows} " in run("plan", "--margin", 0.05, "--candidates", count).out
+    assert f": {rows:,}." in run("plan", "--margin", 0.05, "--candidates", count).out
     assert run("plan", "--margin", 0.05, "--tried", count - 1, "--json").json["rows"] == rows
     found = run("plan", "--rows", 1000, "--candidates", count, "--json").json
     assert found["margin"] == approx(margin, abs=5e-7)

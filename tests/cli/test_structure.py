@@ -75,7 +75,7 @@ def test_reduce_then_show_and_decide(run, rows, model):
     ).json
     assert found["left_out"] == LEFT_OUT | {"cluster": "the target"}
     assert run("show", "m", "--json").json == found
-    assert "Loadings" in run("show", "m").out
+    assert "Loadings" in run("show", "m", "--verbose").out
     assert {name: z for name, *z in pl.read_csv("l.csv").rows()} == found["loadings"]
     assert inked("p.png")
     out = pl.read_csv("out.csv")

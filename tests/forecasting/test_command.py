@@ -24,7 +24,7 @@ def test_names_stay_text_in_the_table_and_the_page(table_of, tmp_path, monkeypat
     table = table_of(np.random.default_rng(0).poisson(9, (6, 30)), store="007")
     table.with_columns(pl.col("item").replace(names)).write_csv("t.csv")
     options = ["--series", "store", "item", "--horizon", "2", "-o", "o.csv", "--report", "r.html"]
-    assert main(["forecast", "t.csv", *ROLES, *options]) == 0
+    assert main(["forecast", "t.csv", *ROLES, *options, "--verbose"]) == 0
     lines, page = Path("o.csv").read_text().splitlines(), Path("r.html").read_text("utf-8")
     assert lines[0] == "store,item,date,decision,expected_loss,mean,q05,q50,q95"
     assert len(lines) == 13 and lines[3].startswith("007,'=1+1,2023-02-01,")

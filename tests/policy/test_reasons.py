@@ -80,6 +80,7 @@ def test_a_number_is_compared_with_the_usual_decision(quick, sales, loss):
         assert found == pytest.approx(exact(policy, row, background), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_the_defaults_are_near_the_shapley_values_over_the_real_rows(costs):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 7))

@@ -110,7 +110,12 @@ def test_the_schema_declares_every_estimator_that_a_fit_takes(tmp_path):
         if not (is_classifier(kind()) or is_regressor(kind())) or "Transfer" in name:
             continue
         task = "classification" if is_classifier(kind()) else "count"
-        table = table_for(task)
-        policy = mr.fit(table, "y", model="own", candidates={"own": kind()})
+        table, quick, few = (
+            table_for(task),
+            kind(),
+            {"n_estimators": 5, "n_steps": 5, "n_components": 50},
+        )
+        quick.set_params(**{name: few[name] for name in quick.get_params().keys() & few})
+        policy = mr.fit(table, "y", model="own", candidates={"own": quick})
         policy.save(tmp_path / "m")
         assert mr.load(tmp_path / "m").decide(table).equals(policy.decide(table)), name

@@ -78,7 +78,7 @@ def test_the_command_says_what_stayed_and_keeps_the_old_model(saved, tmp_path, c
     assert (tmp_path / "m.previous").read_bytes() == saved
     assert mr.load("m.previous").certify("new.csv").rows == 300
     assert main(["show", "m", "--report", "page.html"]) == 0
-    assert "No certificate: the model has changed" in capsys.readouterr().out
+    assert "No guarantee: the model has changed" in capsys.readouterr().out
 
 
 @pytest.mark.slow

@@ -101,7 +101,7 @@ def models(table):
 
     costs = mr.CostMatrix({"approve": {"good": 0, "bad": 5}, "decline": {"good": 1, "bad": 0}})
     by_row = mr.CostMatrix({"approve": {"good": 0, "bad": "5+z*z"}, "refer": {"good": 1, "bad": 1}})
-    yield "classes", fit("risk", costs)
+    yield "classes", fit("risk", costs, unit="€", per=1000)
     yield "row-costs", fit("risk", by_row, candidates=["logistic"], cap=30)
     for name in "naive-bayes", "qda", "forest", "neighbours", "linear-rule":
         yield name, fit("risk", costs, model=name, candidates=["constant"])

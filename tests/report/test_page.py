@@ -48,7 +48,7 @@ class Parsed(HTMLParser):
 @pytest.mark.some_cases(12)
 def test_every_kind_of_policy_has_a_page_that_needs_nothing_else(kind, fitted, page_of):
     policy, page = fitted(kind), Parsed(page_of(kind))
-    verdict = policy.certificate.sentences() if policy.certificate else ["No certificate"]
+    verdict = policy.certificate.sentences() if policy.certificate else ["No guarantee"]
     assert all(sentence in page.text for sentence in verdict)
     assert page.text.count("How to read this") == len(page.charts) > 0
     assert not page.tags & {"script", "link", "a", "iframe", "object"}
@@ -60,7 +60,10 @@ def test_every_kind_of_policy_has_a_page_that_needs_nothing_else(kind, fitted, p
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("classes", "Choose 'approve' when the chance of 'bad' is below 16.7%, and 'decline'"),
+        (
+            "classes",
+            "Choose 'approve' when the chance of risk = 'bad' is below 16.7%, and 'decline'",
+        ),
         ("numbers", "enough to cover 'size' 80% of the time"),
         ("no certificate", "400 rows in cross-validation"),
         ("no certificate", "that the model learned from"),
@@ -77,15 +80,15 @@ def test_a_middle_action_has_its_own_stretch(table):
     costs = {"keep": {"good": 0, "bad": 10}, "ask": {"good": 1, "bad": 1}}
     costs |= {"drop": {"good": 4, "bad": 0}, "never": {"good": 9, "bad": 9}}
     policy = mr.fit(table.select("risk"), "risk", costs)
-    assert mr.report.wording.decision_rule(policy) == (
-        "Choose 'keep' when the chance of 'bad' is below 10%, 'ask' from there to 75%, "
+    assert policy.answer().parts["What to do"][0] == (
+        "Choose 'keep' when the chance of risk = 'bad' is below 10%, 'ask' from there to 75%, "
         "and 'drop' above that."
     )
 
 
 def test_a_backtest_is_never_called_a_guarantee(page_of):
     text = Parsed(page_of("backtest")).text
-    assert text.count("guarantee") == text.count("not a guarantee") > 0
+    assert text.count("guarantee") == text.count("not a guarantee") + text.count("No guarantee") > 0
     assert "Certified" not in text
 
 

@@ -32,13 +32,9 @@ def _costs(certificate: Certificate, money: Money) -> Iterator[str]:
     if scope is not None:
         rows = f"for {RowScope(scope.limits)}, which is {share(scope.share)} of the rows"
         yield f"{rows}: {money.cost(scope.estimate, scope.upper, gains)}."
+        return
     for bound in (b for b in certificate.bounds if b.quantity == "cost" and b.scope is None):
-        among = "" if scope is None else "over all rows: "
-        among = (
-            among
-            if bound.among == "all"
-            else f"for a {bound.among} {listing([certificate.unit])}: "
-        )
+        among = f"for a {bound.among} {listing([certificate.unit])}: " * (bound.among != "all")
         if certificate.loss == "zero-one" and bound.cap is None and money == Money():
             most = f", and at most {figure(100 * bound.weakness, 3, math.ceil)}% on average" * sure
             yield f"{among}about {figure(100 * bound.estimate, 3)}% of decisions are wrong{most}."
@@ -75,12 +71,14 @@ def _savings(certificate: Certificate, money: Money) -> Iterator[str]:
         yield f"unknown: {certificate.saving_withheld}."
         return
     if (scope := certificate.scope) is not None and scope.saving is not None:
-        within = _saving(certificate, scope.saving, scope.rows, money)
-        yield f"for {RowScope(scope.limits)}: {within}"
-    among = "" if scope is None else "over all rows: "
-    # Of the other rivals, the one that comes nearest.
-    for saving in (savings[0], *sorted(savings[1:], key=lambda each: each.estimate)[:1]):
-        yield among + _saving(certificate, saving, certificate.rows, money)
+        yield f"on those rows, {_saving(certificate, scope.saving, scope.rows, money)}"
+    else:
+        yield _saving(certificate, savings[0], certificate.rows, money)
+    # Another rival is worth a line only if it may do as well.
+    nearest = min(savings[1:], key=lambda each: each.estimate, default=None)
+    if nearest and (nearest.lower <= 0 or (certificate.guarantee and not nearest.proven)):
+        among = "" if scope is None else "over all rows, "
+        yield among + _saving(certificate, nearest, certificate.rows, money)
 
 
 def _saving(certificate: Certificate, saving: Saving, rows: int, money: Money) -> str:
@@ -124,8 +122,8 @@ def _sureness(certificate: Certificate) -> Iterator[str]:
         level = percent(certificate.confidence)
         yield f"{level} sure of {BOUNDS}, from a test on {rows} that the model never saw."
     if certificate.class_shares and certificate.guarantee:
-        whence = "by the base rate" if certificate.base_rate else "as here; --base-rate sets others"
-        yield f"That is for outcomes of {mix(dict(certificate.class_shares))}, {whence}."
+        whence = "by the base rate" if certificate.base_rate else "as here (see --base-rate)"
+        yield f"It is for {mix(dict(certificate.class_shares))}, {whence}."
     if certificate.unlabelled_rows:
         lacking = counted(certificate.unlabelled_rows, "row")
         yield f"{lacking} had no outcome, so this covers only rows like those that had one."

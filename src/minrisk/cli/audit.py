@@ -115,7 +115,7 @@ def audit(
         limit = {} if at_most is None else {"at_most": at_most, "certified": met}
         print_json(plain(found) | limit | {"notes": [*table.notes, *remarks, *terms]})
         return int(not met)
-    _answer(found, showing.money, [] if at_most is None else [_verdict(found, at_most)])
+    _answer(found, showing.money(), [] if at_most is None else [_verdict(found, at_most)])
     if showing.verbose:
         say()
         _describe(found)

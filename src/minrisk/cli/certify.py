@@ -173,7 +173,9 @@ def certify(
     asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
     kept = [each.holds for each in certificate.limits if each.limit in asked]
     verdicts = [*kept, *[met] * (met is not None)]
-    outcome = None if against is None else champion.verdict(certificate, showing.money)
+    outcome = (
+        None if against is None else champion.verdict(certificate, showing.money(policy.money))
+    )
     if against is not None:
         verdicts.append(bool(certificate.saving and certificate.saving.proven))
     if isinstance(made, Policy) and output is not None:
@@ -189,7 +191,9 @@ def certify(
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
             said.append(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
-        print_answer({"Verdict": said} | answer(certificate, showing.money, policy.caveats))
+        print_answer(
+            {"Verdict": said} | answer(certificate, showing.money(policy.money), policy.caveats)
+        )
         print_certificate(certificate, showing.verbose)
     if output is not None:
         note_saved(output)

@@ -122,7 +122,7 @@ def decide(
     if json:
         print_json({"rows": seen.rows, **summary, **writing.json(output), "columns": seen.columns})
     elif is_policy:
-        note(*seen.sentences(showing.money))
+        note(*seen.sentences(showing.money(fitted.money)))
         note(*(allocation.sentences() if allocation else ()))
         if seen.cautions:
             fate = (

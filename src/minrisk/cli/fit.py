@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -165,13 +165,13 @@ def fit(
             no_effect=no_effect,
             **asdict(logged),
             **asdict(using),
+            **asdict(showing.money()),
         )
+    policy = replace(policy, source=source_name(data, reading))
     if output is not None:
         policy.save(output, fingerprints=fingerprints)
     print_policy(policy, json, showing)
     note_saved(output)
     if report is not None:  # last, so that a failure here loses nothing else
-        minrisk.report.write_page(
-            policy, report, data=source_name(data, reading), unit=showing.unit, per=showing.per
-        )
+        minrisk.report.write_page(policy, report)
         note(f"Wrote {report}")

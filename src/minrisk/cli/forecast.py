@@ -1,5 +1,6 @@
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -115,13 +116,13 @@ def forecast(
         note(f"Wrote {writing.place(output)}")
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_forecast_page(
-            result, report, data=source_name(data, reading), unit=showing.unit, per=showing.per
+            result, report, data=source_name(data, reading), **asdict(showing.money())
         )
         note(f"Wrote {report}")
 
 
 def _print(result: "Forecast", showing: Showing) -> None:
-    print_answer(result.answer(showing.unit, showing.per))
+    print_answer(result.answer(**asdict(showing.money())))
     if not showing.verbose:
         return
     shares = (f"{name} {weight:.0%}" for name, weight in result.weights.items() if weight >= 0.005)

@@ -1,5 +1,3 @@
-import os
-
 from minrisk.cli.bandit import print_bandit
 from minrisk.cli.options import Json, Model, Report, check_output
 from minrisk.cli.output import note, notes
@@ -27,8 +25,5 @@ def show(
     notes(policy.notes)
     print_policy(policy, json, showing)
     if report is not None:
-        fitted_to = f"the table that {os.path.basename(model)} was fitted to"
-        minrisk.report.write_page(
-            policy, report, data=fitted_to, unit=showing.unit, per=showing.per
-        )
+        minrisk.report.write_page(policy, report, unit=showing.unit, per=showing.per)
         note(f"Wrote {report}")

@@ -22,16 +22,17 @@ Verbose = Annotated[
 class Showing:
     verbose: Verbose = False
     unit: Annotated[
-        str, Parameter(help="What the costs are in, such as € or hours.", show_default=False)
-    ] = ""
-    per: Annotated[int, Parameter(help="Give totals for this many rows.", metavar="ROWS")] = 1
+        str | None, Parameter(help="What the costs are in, such as €. A model remembers its fit's.")
+    ] = None
+    per: Annotated[
+        int | None, Parameter(help="Give totals for this many rows.", metavar="ROWS")
+    ] = None
 
     def __post_init__(self) -> None:
-        Money(self.unit, self.per)  # a bad one is refused before the long work
+        self.money()  # a bad one is refused before the long work
 
-    @property
-    def money(self) -> Money:
-        return Money(self.unit, self.per)
+    def money(self, usual: Money | None = None) -> Money:
+        return (usual or Money()).unless(self.unit, self.per)
 
 
 BRIEFLY = Showing()

@@ -55,7 +55,7 @@ def schema(name: str) -> storage.Record | None:
 
 
 def _migrations(version: int) -> storage.Migrations:
-    """Versions 3 and 4 only added types, and fields that have defaults."""
+    """Versions 3 to 5 only added types, and fields that have defaults."""
     if version > 1:
         return {}
     from minrisk.files.version1 import MIGRATIONS
@@ -102,7 +102,7 @@ def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool
     )
     for each in (path, private):
         storage.check_replaceable(each)
-    model = storage.Archive(replace(policy, private=None, source=None), schema)
+    model = storage.Archive(replace(policy, private=None), schema)
     with locked(path), ExitStack() as files:
         if rows is not None:
             stream = files.enter_context(replacing(private, 0o600))

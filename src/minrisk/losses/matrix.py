@@ -97,8 +97,12 @@ class CostMatrix(Loss):
     def nodes(self) -> list[list[expression.Node]]:
         return [[expression.parse(c) if isinstance(c, str) else c for c in r] for r in self.cells]
 
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
+        return self._names
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
         read = (name for row in self.nodes for node in row for name in expression.names(node))
         return tuple(dict.fromkeys(read))
 
@@ -154,7 +158,7 @@ class CostMatrix(Loss):
     @cached_property
     def _fixed(self) -> Floats | None:
         """The table, if it is the same on every row."""
-        return None if self.columns else self._evaluated(None)
+        return None if self._names else self._evaluated(None)
 
     def _table(self, rows: Rows | None) -> Floats:
         return self._evaluated(rows) if self._fixed is None else self._fixed

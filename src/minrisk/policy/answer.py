@@ -42,17 +42,18 @@ def _share(share: float) -> str:
 
 def decision_rule(policy: Policy) -> str:
     loss, name = policy.loss, listing([policy.target.name])
+    best = "gain most" if policy.shows_gains else "cost least"
     if isinstance(policy.predictor, Rule):
         return "Each row's decision comes from a linear rule, fitted to keep these costs low."
     if policy.log and not policy.promises:
         vary = any(model.effects and model.effects.vary for model in policy.decider.models)
         return (
-            "For each row, take the action that is expected to cost least, given what it does to "
+            f"For each row, take the action that is expected to {best}, given what it does to "
             f"{name}." + " No difference in that was found between rows." * (not vary)
         )
     if (own := policy.decider.prices) and any(own.prices):
         return (
-            "For each row, take the decision that is expected to cost least, counting a price for "
+            f"For each row, take the decision that is expected to {best}, counting a price for "
             "what it adds to each limit."
         )
     if loss is None or not (loss.statistic or loss.to_dict()):
@@ -68,14 +69,14 @@ def decision_rule(policy: Policy) -> str:
             f"under / (under + over) of the time, by the row's own {listing(loss.columns)}."
         )
     if loss.statistic:
-        best = "likeliest" if loss.statistic == "mode" else "predicted mean of"
-        return f"For each row, choose the {best} {name}."
+        guess = "likeliest" if loss.statistic == "mode" else "predicted mean of"
+        return f"For each row, choose the {guess} {name}."
     if len(policy.target.classes) == 2 and not loss.columns:
         return _thresholds(policy, loss)
     given = f" and the row's {listing(loss.columns)}" if loss.columns else ""
     return (
-        f"For each row, take the decision ({listing(loss.choices)}) that is expected to cost "
-        f"least, given the chance of each outcome{given}."
+        f"For each row, take the decision ({listing(loss.choices)}) that is expected to "
+        f"{best}, given the chance of each outcome{given}."
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
+from minrisk.answers import Money
 from minrisk.errors import InputError
 from minrisk.losses import LossLike, as_loss
 from minrisk.passes import Progress, deadline, one_thread
@@ -76,6 +77,8 @@ def fit(
     memory: float = MEMORY,
     scheduler: Any = None,
     progress: Progress | None = None,
+    unit: str = "",
+    per: int = 1,
 ) -> Policy:
     """Learn the decisions with the least expected loss, and certify what they will cost.
 
@@ -129,6 +132,8 @@ def fit(
         memory: Gigabytes for the rows beyond that sample which boosted trees learn from.
         scheduler: A Dask client, or a scheduler's address, for the passes and those trees.
         progress: Called with each finished step's name, the steps done and the steps in all.
+        unit: What the costs are in, such as "€", for the answer and the report.
+        per: They give totals for this many rows.
     """
     if hasattr(target, "__len__") and not isinstance(target, str | tuple):
         raise InputError(
@@ -136,7 +141,7 @@ def fit(
             'mr.fit(X.assign(outcome=y), "outcome", costs); for X and y apart, use '
             "mr.DecisionClassifier(costs).fit(X, y) or mr.DecisionRegressor(costs).fit(X, y)"
         )
-    split = Holdout(holdout, confidence, seed)
+    split, money = Holdout(holdout, confidence, seed), Money(str(unit), per)
     choice = ModelChoice(
         None if model == "stack" else model,
         candidates,
@@ -220,6 +225,7 @@ def fit(
         notes=(*policy.notes, *findings(given, design), *hint),
         no_effect=no_effect,
         source=getattr(parts.path, "name", None),
+        money=money,
     )
     for note in policy.notes:
         log.info("%s", note)

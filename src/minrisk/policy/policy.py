@@ -64,7 +64,8 @@ class Policy(Deciding):
     tradeoffs: "tuple[Tradeoff, ...]" = ()  # for the report
     gains: Gains | None = None  # for the report of a log
     no_effect: bool = False
-    source: str | None = None  # the name of its table's file, for the report; it is not saved
+    source: str | None = None  # what the report calls its table
+    money: Money = Money()  # noqa: RUF009
 
     @property
     def task(self) -> str:
@@ -102,9 +103,12 @@ class Policy(Deciding):
         """Whether its mean cost is below 0, and so is put into words as a gain."""
         return self.certificate.gains if self.certificate else self.leaderboard.shipped.cv_loss < 0
 
-    def answer(self, unit: str = "", per: int = 1) -> Answer:
-        """What to do, what it costs and saves, and how sure: in a `unit`, for `per` rows."""
-        return answer(self, Money(unit, per))
+    def answer(self, unit: str | None = None, per: int | None = None) -> Answer:
+        """What to do, what it costs and saves, and how sure: in a `unit`, for `per` rows.
+
+        By default those are the fit's.
+        """
+        return answer(self, self.money.unless(unit, per))
 
     def __repr__(self) -> str:
         return f"Policy for {listing([self.target.name])} ({self.task})\n{self.answer()}"

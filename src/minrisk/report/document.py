@@ -8,7 +8,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from minrisk import __version__
-from minrisk.answers import Money
 from minrisk.atomic import replacing
 from minrisk.policy import Policy
 from minrisk.report import wording
@@ -33,10 +32,10 @@ def template(name: str) -> Template:
     return templates.get_template(name)
 
 
-def page(policy: Policy, *, data: str | None = None, unit: str = "", per: int = 1) -> str:
+def page(policy: Policy, *, unit: str | None = None, per: int | None = None) -> str:
     """The report as HTML, with no scripts, no network requests and no rows of the table.
 
-    `data` is what to call that table. The answer's costs are in the `unit`, for `per` rows.
+    The answer's costs are in the `unit`, for `per` rows: by default, the fit's.
     """
     certificate, answer = policy.certificate, policy.answer(unit, per).parts
     said = [line for own in answer.values() for line in own]
@@ -44,8 +43,8 @@ def page(policy: Policy, *, data: str | None = None, unit: str = "", per: int = 
     sentences = certificate.sentences() if certificate else []
     return template("page.html").render(
         answer=answer,
-        data=data or policy.source,
-        tiles=wording.tiles(policy, Money(unit, per)),
+        data=policy.source,
+        tiles=wording.tiles(policy, policy.money.unless(unit, per)),
         gains=policy.shows_gains,
         policy=policy,
         certificate=certificate,

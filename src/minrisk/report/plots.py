@@ -60,7 +60,7 @@ def plot_saving(policy: Policy, ax: Axes | None = None) -> Axes:
     ax.bar_label(drawn, [figure(mean) for mean in means], padding=5, color=INK)
     ax.set_yticks(range(len(bars)), names)
     ax.tick_params(axis="y", length=0, labelcolor=INK)
-    ax.margins(x=0.22)
+    ax.margins(x=0.3)
     if min(means) >= 0:
         ax.set_xlim(left=0)
     ax.set_ylim(len(bars) - 0.4, -0.6)

@@ -13,7 +13,7 @@ from minrisk.atomic import locked, replacing
 from minrisk.errors import InputError, listing
 from minrisk.storage.plain import Migrations, Packer, Schema, unpack
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MOST_BYTES = 2**31
 
 _HEADER, _MODEL = "header.json", "model.json"

@@ -18,6 +18,7 @@ from minrisk.models.classification.softmax import Softmax, one_hot
 from minrisk.statistics import Scaling
 
 _NODES = 256
+_MOST_ODDS = 100  # for the mean and the deviation of log odds, so that exp can't overflow
 _CELLS = 2**20  # scores held at a time
 
 
@@ -125,7 +126,8 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
     @derived_from("sigma_")
     def _variance_terms(self) -> tuple[Floats, ...]:
         """Of two classes' log odds: z' A z + b' z + c + d |u|², for scaled inputs u with axes z."""
-        S, d = 2 * self.sigma_[0], np.array(2 * self.C_)
+        gap = float(np.ptp(self.contrasts_)) ** 2
+        S, d = gap * self.sigma_[0], np.array(gap * self.C_)
         return S[1:, 1:] - d * np.eye(len(S) - 1), 2 * S[:1, 1:], S[0, :1], d
 
     def _of_two(self, X: Floats) -> Floats:
@@ -135,8 +137,11 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         terms = np.empty((2, len(X)))
         np.sqrt(np.abs(np.vecdot(Z.dot(A) + b, Z) + d * np.vecdot(U, U) + c), out=terms[0])
         np.abs(mean, out=terms[1])
-        if np.count_nonzero(terms > 100):  # exp might overflow
-            return self._averaged(X, 0.0)
+        if np.count_nonzero(terms > _MOST_ODDS):
+            far = (terms > _MOST_ODDS).any(axis=0)
+            logits = np.empty((len(X), 2))
+            logits[far], logits[~far] = self._averaged(X[far], 0.0), self._of_two(X[~far])
+            return logits
         nodes, ones = _nodes_and_ones()
         rarer = np.reciprocal(np.exp(terms.T.dot(nodes)) + ones).dot(ones[0])
         logits = np.zeros((len(X), 2))

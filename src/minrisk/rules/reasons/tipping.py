@@ -98,6 +98,7 @@ class Tipping:
     def _grid(self) -> Floats:
         model, name = self.block.model, self.column.name
         low, *_, high = model.amounts.get(name, model.encoder.ranges[name])
+        low = low or max(self._bands[0], 0)  # 0 may only be a small amount, rounded down
         inward = 0.499 * 10.0**-self._digits
         even = np.linspace(low + inward, high - inward, _EVEN)
         quantiles = np.quantile(self._bands, (np.arange(_QUANTILES) + 0.5) / _QUANTILES)
