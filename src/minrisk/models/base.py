@@ -77,7 +77,7 @@ def _with_sklearn(own: type) -> type:
     return type(own.__name__, (own, *lacking), same | {"stands_for": own}) if lacking else own
 
 
-class Estimator(_Base):
+class LazySklearnBases(_Base):
     """Calling one of these classes gives an instance of it that is also a `BaseEstimator`.
 
     Importing scikit-learn takes longer than a program may wait for a decision. So its base classes
@@ -86,14 +86,20 @@ class Estimator(_Base):
     """
 
     _mixins: ClassVar[tuple[str, ...]] = ("BaseEstimator",)
-    _takes_missing: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         return object.__new__(_with_sklearn(cls))
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = vars(type(self)).get("stands_for", type(self))
-        return Estimator.__new__, (own,), self.__getstate__()
+        return LazySklearnBases.__new__, (own,), self.__getstate__()
+
+
+class Estimator(LazySklearnBases):
+    _takes_missing: ClassVar[bool] = False
+
+    def __init__(self) -> None:
+        """It has no parameters."""
 
     def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()

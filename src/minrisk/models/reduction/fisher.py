@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -47,6 +48,9 @@ class FisherProjection(Projection):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _new_rows(self, X: ArrayLike) -> Floats:
+        return self._validated(X)  # with one class so far it has columns, and no fit
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
