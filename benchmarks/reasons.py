@@ -39,7 +39,10 @@ def enumerated(policy, decided, background):
     others = mixes.sum(axis=1, keepdims=True) - mixes
     weights = np.where(mixes, 1, -1) / (len(names) * comb(len(names) - 1, others))
     for row in decided.iter_slices(1):
-        every = (background.with_columns(row[n][0:1] for n in np.array(names)[m]) for m in mixes)
+        every = (
+            background.with_columns(pl.lit(row[n]).first() for n in np.array(names)[m])
+            for m in mixes
+        )
         dist = policy.predict_dist(pl.concat(every))
         theirs, ours = (policy.loss.expected(row[k][0], dist) for k in ("next_best", "decision"))
         found.append((theirs - ours).reshape(len(mixes), -1).mean(axis=1) @ weights)

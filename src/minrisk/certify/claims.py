@@ -5,6 +5,7 @@ To add one, write its class here and list it in `claims`; then word it in `wordi
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ class Cost(Claim):
         upper, cap, tail = summary.upper(confidence), case.range.cap, case.seen.tail
         # These rows may only take a claim away, which can't make another one false.
         shown = not case.range.own_cap and uncapped > upper
-        details = {
+        details: dict[str, Any] = {
             "hoeffding_upper": summary.upper(confidence, "hoeffding"),
             "own_cap": case.range.own_cap,
             "uncapped_estimate": uncapped,

@@ -1,5 +1,7 @@
 """A continuous distribution as a distribution over counts."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -31,7 +33,15 @@ class Rounded(Counts, Derived):
         return np.maximum(np.ceil(self.base.ppf(q) - 0.5), 0) + 0.0
 
     def mean(self) -> Floats:
+        return self._mean.copy()
+
+    @cached_property
+    def _mean(self) -> Floats:
         return self.excess(0.0)
+
+    @cached_property
+    def _median(self) -> Floats:
+        return np.rint(self.base.ppf(0.5))
 
     def var(self) -> Floats:
         values, mass = self.atoms()
@@ -44,8 +54,10 @@ class Rounded(Counts, Derived):
         # as f, since a density can be infinite at 0.
         a = np.asarray(a, dtype=float)
         first = np.maximum(np.ceil(a), 0)
-        start = np.maximum(first, np.round(self.base.ppf(0.5)) - _WINDOW // 2)
-        total = sum(self.base.sf(start + step + 0.5) for step in range(_WINDOW))
+        start = np.maximum(first, self._median - _WINDOW // 2)
+        # A few rows take the whole window in one call, and many rows a step at a time.
+        steps = np.arange(_WINDOW).reshape(1 if start.size < 1000 else _WINDOW, -1) + 0.5
+        total = sum(term for own in steps for term in self.base.sf(np.add.outer(own, start)))
 
         def tail(k: Floats) -> Floats:
             return self.base.excess(k) - (self.base.sf(k - 0.5) - self.base.sf(k + 0.5)) / 24

@@ -88,7 +88,8 @@ class LazySklearnBases(_Base):
     _mixins: ClassVar[tuple[str, ...]] = ("BaseEstimator",)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        return object.__new__(_with_sklearn(cls))
+        kind: type = cls
+        return object.__new__(_with_sklearn(kind))
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = vars(type(self)).get("stands_for", type(self))

@@ -120,7 +120,8 @@ class Deciding:
 
     @cached_property
     def _one_row(self) -> RowDecider:
-        return RowDecider(self.decider, loss := self.settled(None), *self._covered(loss))
+        loss = self.settled(None)
+        return RowDecider(self.decider, loss, *self._covered(loss))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_one_row"}

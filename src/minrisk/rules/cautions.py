@@ -24,7 +24,7 @@ def of_inputs(model: Model, inputs: Inputs, time: str | None) -> Iterator[Cautio
     """Gaps, values and sizes that the fitting rows lacked. A `time` is expected to run on."""
     encoded, table = inputs.encoded, inputs.table
     unknown, ranges = unknown_cells(model, encoded), usual_ranges(model, time)
-    flagged = unknown.any(axis=0)
+    flagged = np.count_nonzero(unknown, axis=0)
     for j, feature in enumerate(encoded.features):
         name, values = feature.column, encoded.compact[:, j]
         if flagged[j]:

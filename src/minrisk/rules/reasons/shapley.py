@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from minrisk.arrays import Floats, Mask
+from minrisk.arrays import Floats, Ints, Mask
 
 EXACT = 4  # columns, up to which every mix is evaluated
 _EVALUATIONS = 256  # for each row, where the fewest background rows allow it
@@ -37,10 +37,11 @@ class Coalitions:
     @classmethod
     def of(cls, columns: int, rows: int) -> Self:
         if columns <= EXACT:
-            own, weights = (np.tile(each, (rows, 1, 1)) for each in _every_mix(columns))
+            each = [_every_mix(columns)] * rows
         else:
-            pairs = [_both_ways(order) for order in _orders(columns, rows)]
-            own, weights = map(np.array, zip(*pairs, strict=True))
+            rng = np.random.default_rng(0)
+            each = [_both_ways(rng.permutation(columns)) for _ in range(rows)]
+        own, weights = map(np.array, zip(*each, strict=True))
         return cls(own, weights / rows)
 
     def shapley(self, values: Floats) -> Floats:
@@ -55,12 +56,7 @@ def _every_mix(d: int) -> tuple[Mask, Floats]:
     return own, np.where(own, 1, -1) / (d * special.comb(d - 1, others))
 
 
-def _orders(d: int, count: int) -> list[np.ndarray]:
-    rng = np.random.default_rng(0)
-    return [rng.permutation(d) for _ in range(count)]
-
-
-def _both_ways(places: np.ndarray) -> tuple[Mask, Floats]:
+def _both_ways(places: Ints) -> tuple[Mask, Floats]:
     """An order and its reverse, whose mean is exact unless three or more columns interact."""
     steps = np.arange(len(places) + 1)[:, None]
     own, gains = places < steps, 0.5 * (places == steps - 1) - 0.5 * (places == steps)
