@@ -98,11 +98,11 @@ def cost_heading(gains: bool) -> str:
 
 def share(part: float) -> str:
     """In whole percents, but never 0% or 100% unless it is so."""
-    return (
-        f"{figure(100 * part, 1)}%"
-        if part < 0.01
-        else f"{min(round(100 * part), 99 + (part >= 1 - 1e-12))}%"
-    )
+    if part < 0.01:
+        return f"{figure(100 * part, 1)}%"
+    if 0.99 < part < 1 - 1e-12:
+        return f"{100 - float(figure(100 * (1 - part), 1)):.10g}%"
+    return f"{part:.0%}"
 
 
 def mix(shares: Mapping[Any, float]) -> str:

@@ -89,7 +89,7 @@ def test_a_printed_bound_still_holds():
 
 
 @pytest.mark.parametrize(
-    ("part", "words"), [(0.004, "0.4%"), (0.83, "83%"), (0.999, "99%"), (1, "100%")]
+    ("part", "words"), [(0.004, "0.4%"), (0.83, "83%"), (0.996, "99.6%"), (1, "100%")]
 )
 def test_a_share_is_all_or_none_only_if_it_is_so(part, words):
     assert share(part) == words

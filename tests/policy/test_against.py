@@ -116,7 +116,7 @@ def test_numbers_are_compared_under_a_cap(sales, quick):
     certificate = new.certify(rows, against=old)
     wanted = -excess(new, old, rows, mr.Squared(), "y").mean()
     assert certificate.saving.estimate == pytest.approx(wanted)
-    assert verdict(certificate, Money()).endswith("over the old one, under the cap.")
+    assert verdict(certificate, Money()).split("over the old one")[1].startswith(", under a cap of")
 
 
 @pytest.mark.parametrize("cause", ["rare, very large costs", "backtest", "old policy's decision"])

@@ -192,3 +192,14 @@ def test_every_kind_of_saved_policy_adds_up(path):
 def test_a_bad_count_is_refused(policy, loans, count):
     with pytest.raises(mr.InputError, match="reasons must be"):
         policy.decide(loans(2), reasons=count)
+
+
+def test_a_value_that_would_get_the_fallback_is_not_offered(quick, loans):
+    policy = quick(loans(4000), "risk", COSTS)
+    top, rows = policy.certificate.scope.up_to, loans(150, 3)
+
+    def offered(**options):
+        decided = policy.decide(rows, reasons=3, **options).select("^reason_.*$").unpivot()
+        return decided["value"].str.extract(r"^amount.* to (\d+)").cast(int).max()
+
+    assert offered(fallback="review") <= top < offered()

@@ -1,7 +1,7 @@
 """A certificate's answer, for a reader who is no statistician. `wording` has the details."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from minrisk.answers import BOUNDS, CARE, SAVES, SURE, Money, cost_heading, mix, share
 from minrisk.certify import log_wording, wording
@@ -11,30 +11,45 @@ from minrisk.errors import listing
 from minrisk.training.scopes import RowScope
 from minrisk.words import counted, figure, percent
 
+# How the assumptions of an ordinary certificate start. Any other remark is a warning.
+_ROUTINE = (
+    *("This assumes", "For a known", "The rows are ordered", "The decisions were chosen"),
+    *("Means are weighted", "The segments' figures", "The saved model was then"),
+)
 
-def answer(
-    certificate: Certificate, money: Money, caveats: Sequence[str] = ()
-) -> dict[str, list[str]]:
-    """The sentences under each heading. The `caveats` among its assumptions come first."""
-    assumed = [*log_wording.assumption(certificate), *certificate.assumptions]
+
+def answer(certificate: Certificate, money: Money) -> dict[str, list[str]]:
+    """The sentences under each heading."""
+    routine = [each for each in certificate.assumptions if each.startswith(_ROUTINE)]
     return {
-        CARE: [each for each in assumed if each in caveats],
+        CARE: [each for each in certificate.assumptions if each not in routine],
         cost_heading(certificate.gains): list(_costs(certificate, money)),
         SAVES: list(_savings(certificate, money)),
         "Limits": certificate.limit_sentences(),
-        SURE: [*_sureness(certificate), *(each for each in assumed if each not in caveats)],
+        SURE: [*_sureness(certificate), *log_wording.assumption(certificate), *routine],
         "Decisions": list(_decisions(certificate)),
     }
 
 
+def qualifications(certificate: Certificate, cap: float | None, money: Money) -> str:
+    """What a verdict on the certificate is limited to, as the end of a sentence."""
+    said = "" if cap is None else f", under a cap of {money.amount(cap)} a row"
+    if (certificate.known is None) != (certificate.new is None):
+        said += f", only for a {certificate.cost.among} {listing([certificate.unit])}"
+    return said + ", on rows like the labelled ones" * bool(certificate.unlabelled_rows)
+
+
+def _among(certificate: Certificate, bound: Bound) -> str:
+    """The opening of a sentence on a bound that has no scope."""
+    if bound.among != "all":
+        return f"for a {bound.among} {listing([certificate.unit])}: "
+    return "" if certificate.scope is None else "over all rows: "
+
+
 def _costs(certificate: Certificate, money: Money) -> Iterator[str]:
     sure, gains, scope = certificate.guarantee, certificate.gains, certificate.scope
-    if scope is not None:
-        rows = f"for {RowScope(scope.limits)}, which is {share(scope.share)} of the rows"
-        yield f"{rows}: {money.cost(scope.estimate, scope.upper, gains)}."
-        return
     for bound in (b for b in certificate.bounds if b.quantity == "cost" and b.scope is None):
-        among = f"for a {bound.among} {listing([certificate.unit])}: " * (bound.among != "all")
+        among = _among(certificate, bound)
         if certificate.loss == "zero-one" and bound.cap is None and money == Money():
             most = f", and at most {figure(100 * bound.weakness, 3, math.ceil)}% on average" * sure
             yield f"{among}about {figure(100 * bound.estimate, 3)}% of decisions are wrong{most}."
@@ -43,6 +58,10 @@ def _costs(certificate: Certificate, money: Money) -> Iterator[str]:
         yield from _counting(bound, money, sure)
     if certificate.heavy_tail and sure:
         yield "A few rows cost so much that nothing can be promised of the full average."
+    if scope is not None:
+        rows = f"for {RowScope(scope.limits)} ({share(scope.share)} of rows)"
+        only = qualifications(certificate, None, money)
+        yield f"{rows}, counted in full: {money.cost(scope.estimate, scope.upper, gains)}{only}."
 
 
 def _counting(bound: Bound, money: Money, sure: bool) -> Iterator[str]:
@@ -57,7 +76,7 @@ def _counting(bound: Bound, money: Money, sure: bool) -> Iterator[str]:
             else f"no row as costing under {money.amount(floor)}"
         )
     if sure and own["size_limit"]:
-        limits.append(own["size_limit"].replace(" for more than", " as more than"))
+        limits.append(own["size_limit"])
     if limits:
         full = ""
         if own["rows_over_cap"]:
@@ -67,25 +86,28 @@ def _counting(bound: Bound, money: Money, sure: bool) -> Iterator[str]:
 
 
 def _savings(certificate: Certificate, money: Money) -> Iterator[str]:
-    if not (savings := certificate.savings):
+    quantities = dict.fromkeys(b.quantity for b in certificate.bounds if b.is_saving)
+    bounds = [bound for bound in map(certificate.bound, quantities) if bound]
+    if not (savings := list(zip(certificate.savings, bounds, strict=False))):
         yield f"unknown: {certificate.saving_withheld}."
         return
-    if (scope := certificate.scope) is not None and scope.saving is not None:
-        yield f"on those rows, {_saving(certificate, scope.saving, scope.rows, money)}"
-    else:
-        yield _saving(certificate, savings[0], certificate.rows, money)
-    # Another rival is worth a line only if it may do as well.
-    nearest = min(savings[1:], key=lambda each: each.estimate, default=None)
-    if nearest and (nearest.lower <= 0 or (certificate.guarantee and not nearest.proven)):
-        among = "" if scope is None else "over all rows, "
-        yield among + _saving(certificate, nearest, certificate.rows, money)
+    # Besides the user's own rivals, the nearest is worth a line if it may do as well.
+    nearest = min(savings[1:], key=lambda pair: pair[0].estimate, default=savings[0])[0]
+    for k, (saving, bound) in enumerate(savings):
+        close = saving.lower <= 0 or (certificate.guarantee and not saving.proven)
+        if not k or saving.against == "baseline" or (saving is nearest and close):
+            rows = (certificate.bound("cost", bound.among) or bound).rows
+            yield _among(certificate, bound) + _saving(certificate, saving, rows, money)
+    if (scope := certificate.scope) and scope.saving and not savings[0][0].proven:
+        within = _saving(certificate, scope.saving, scope.rows, money)
+        yield f"for {RowScope(scope.limits)}: {within}"
 
 
 def _saving(certificate: Certificate, saving: Saving, rows: int, money: Money) -> str:
     rival = wording.rival(saving.against, saving.column, saving.action, False)
     if saving.against == "rule":
         rival = f"going by {listing([saving.column])} alone"
-    if saving.rows < rows and certificate.known is None:
+    if saving.rows < rows:
         rival += f" (on the {counted(saving.rows, 'row')} where that is known)"
     if saving.estimate <= 0:
         less = f"{money.about(-saving.estimate)} {money.rate()} better"
@@ -130,7 +152,8 @@ def _sureness(certificate: Certificate) -> Iterator[str]:
 
 
 def _decisions(certificate: Certificate) -> Iterator[str]:
+    among = _among(certificate, certificate.cost) * (certificate.cost.among != "all")
     if certificate.actions:
-        yield f"{mix(certificate.actions)}."
+        yield f"{among}{mix(certificate.actions)}."
     elif (mean := certificate.cost.details.get("mean_decision")) is not None:
-        yield f"They average {figure(mean)}."
+        yield f"{among}they average {figure(mean)}."

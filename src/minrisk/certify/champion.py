@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from minrisk.answers import Money
 from minrisk.arrays import Array, Mask
+from minrisk.certify.answer import qualifications
 from minrisk.certify.certificate import Certificate
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, matching_positions
 from minrisk.losses import Loss
 from minrisk.rules.deciding import Decider
+from minrisk.rules.input_shift import shifted_columns
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.fitted_rows import FittedRows, Readings
 from minrisk.splits.keys import id_hashes
@@ -65,6 +68,14 @@ class Champion:
                     "that with --action too"
                 )
             top.require_apart(self.decider.models[-1].encoder.inputs)
+
+    def remarks(self, sample: Table) -> list[str]:
+        """On its inputs that are not as they were, since those would make it look worse."""
+        time = self.design.time and self.design.time.name
+        with of_the_old_policy():
+            read = self.decider.read(sample, notes=False)
+        faults = (shifted_columns(own, model, time, self.decider.unit) for model, own, _ in read)
+        return [f"For the old policy, {fault}." for fault in dict.fromkeys(chain(*faults))]
 
     def costed_by(self, loss: Loss, target: Target) -> Self:
         """As a rival under this loss, which must have a cost for all that it may decide."""
@@ -142,11 +153,10 @@ def verdict(certificate: Certificate, money: Money) -> str:
     if saving is None or bound is None:
         return f"Not proven: {certificate.saving_withheld}."
     if saving.proven:
-        capped = "" if saving.cap is None else ", under the cap"
-        some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
+        only = qualifications(certificate, saving.cap, money)
         return (
             f"Proven: with {percent(certificate.confidence)} confidence, the new policy saves at "
-            f"least {money.at_least(saving.lower)} {money.rate()} over the old one{capped}{some}."
+            f"least {money.at_least(saving.lower)} {money.rate()} over the old one{only}."
         )
     if saving.estimate == 0:
         return "Not proven: the two policies cost the same on these rows."

@@ -161,6 +161,7 @@ class NewRows:
         theirs = [np.zeros(len(facts), bool)]
         if self.champion is not None:
             spec = replace(spec, champion=self.champion.costed_by(spec.loss, spec.target))
+            spec = replace(spec, caveats=(*spec.caveats, *self.champion.remarks(rows)))
             theirs = self.champion.used(survey, self.trusting).each
         if spec.base_rate and self.log:
             raise InputError(NO_BASE_RATE)
@@ -247,6 +248,10 @@ class NewRows:
         cases = [spec.case(among, own, facts, self.decider) for among, own in both]
         cases = [case for case in cases if facts.labelled[case.rows].any()]
         kept = [case for case in cases if not too_few(case.facts, case.rows, spec.confidence)]
+        if self.champion is not None:  # a verdict must not rest on leaving many rows out
+            sizes = [facts.labelled[case.rows].sum() for case in cases]
+            few = (1 - spec.confidence) * sum(sizes)
+            kept = [c for c, size in zip(cases, sizes, strict=True) if c in kept or size > few]
         kept = (kept or cases)[-1:] if design.role == "declared" else kept or cases
         remarks += [
             f"It leaves out {counted(facts.labelled[case.rows].sum(), 'row')} of a {case.among} "

@@ -67,7 +67,8 @@ class Saving(_Compared):
             least = case.range.low - case.range.rival_high
             summary = case.summary(rows, excess, least, worst, high_among=most)
             beyond = (excess - worst).clip(min=0)
-            sums = class_sums(case.base_rate, rows.data, rows.units.weights, -excess, beyond)
+            saved = -excess, beyond, theirs - rows.costs
+            sums = class_sums(case.base_rate, rows.data, rows.units.weights, *saved)
             found.append((summary, sums, len(rows)))
         return found
 
@@ -77,7 +78,7 @@ class Saving(_Compared):
         case, estimates, lowers, needs = self.case, [], [], []
         for summary, sums, rows in found:
             # What the rows were seen to lose beyond the cap is not passed off as a saving.
-            estimate, lost = class_means(case.base_rate, sums)
+            estimate, lost, in_full = class_means(case.base_rate, sums)
             estimates.append(estimate)
             lowers.append(lower := 0.0 - summary.upper(confidence) - lost)
             if lower <= 0:
@@ -87,10 +88,12 @@ class Saving(_Compared):
         tails = [case.seen.excess.get(rival.key, case.seen.tail) for rival in self.rivals]
         if self.rivals[0].kind == "policy":  # unknown to the fit, and it may take any action
             tails += case.seen.excess.values()
+        # A new policy must not pass by a cap that hides what it was seen to lose.
+        undone = self.rivals[0].kind == "policy" and in_full < 0 < estimate
         details = self.details(best) | {
             "rows_needed": int(needed) if np.isfinite(needed) else None,
             "capped": "excess" if self.is_open else "costs",
-            "heavy_tail": self.is_open and any(tail and tail.heavy for tail in tails),
+            "heavy_tail": undone or (self.is_open and any(tail and tail.heavy for tail in tails)),
         }
         first = self.rivals is case.rivals[0]
         quantity = "saving" if first else f"saving over the {self.rivals[0].kind}"

@@ -100,7 +100,7 @@ def promise(certificate: Certificate, own: Any) -> str:
         where = "in the backtest" if certificate.time else "on these rows"
         return f"{'Kept' if own.within else 'Not shown'} {where}: {limit}. {seen}."
     if own.holds:
-        return f"It also holds that {limit}. {seen}."
+        return f"It is certified that {limit}. {seen}."
     reach = f"as high as {at_most(own.bound)}" if upper else f"as low as {at_least(own.bound)}"
     return f"Not shown by these rows: {limit}. {seen}, and could be {reach}."
 

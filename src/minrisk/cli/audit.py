@@ -140,6 +140,11 @@ def _answer(found: "Audit", money: Money, verdicts: list[str]) -> None:
     if found.cap is not None or any(rule.clipped_rows for rule in found.rules):
         ends = " to ".join(map(money.amount, (found.low, found.high)))
         costs.append(f"That counts each row's cost only within {ends}.")
+        costs += [
+            f"In full, {listing([rule.name])} comes to {money.cost(rule.unclipped, None, gains)}."
+            for rule in found.rules[:_MOST_SHOWN]
+            if rule.clipped_rows
+        ]
     saves = []
     if lead is not None:
         proof = (
@@ -150,13 +155,19 @@ def _answer(found: "Audit", money: Money, verdicts: list[str]) -> None:
         rival = f"{money.rate()} against {listing([lead.runner_up])}"
         saves.append(f"about {money.about(lead.estimate)} {rival}{proof * sure}.")
     level = f"{percent(found.confidence)} sure of {BOUNDS}, from {counted(found.rows, 'row')}."
+    lacking = f"{counted(found.rows_without_target, 'row')} had no outcome, and are not covered."
     print_answer(
         {
             "Verdict": verdicts,
             TO_DO: [f"use the decisions in {listing([found.best])}{among}."] * bool(among),
             cost_heading(gains): costs,
             SAVES: saves,
-            SURE: [level * sure, _assumption(found), _FRESH],
+            SURE: [
+                level * sure,
+                lacking * bool(found.rows_without_target),
+                _assumption(found),
+                _FRESH,
+            ],
         }
     )
 

@@ -96,7 +96,7 @@ def certify(
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
     from minrisk.certify import champion
-    from minrisk.certify.answer import answer
+    from minrisk.certify.answer import answer, qualifications
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.limits import parse_limits
@@ -173,9 +173,8 @@ def certify(
     asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
     kept = [each.holds for each in certificate.limits if each.limit in asked]
     verdicts = [*kept, *[met] * (met is not None)]
-    outcome = (
-        None if against is None else champion.verdict(certificate, showing.money(policy.money))
-    )
+    money = showing.money(policy.money)
+    outcome = None if against is None else champion.verdict(certificate, money)
     if against is not None:
         verdicts.append(bool(certificate.saving and certificate.saving.proven))
     if isinstance(made, Policy) and output is not None:
@@ -188,12 +187,9 @@ def certify(
         said = [outcome or ""]
         if at_most is not None:
             word = "Certified" if met else "Not certified"
-            capped = "" if certificate.cap is None else ", under the cap"
-            some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
-            said.append(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
-        print_answer(
-            {"Verdict": said} | answer(certificate, showing.money(policy.money), policy.caveats)
-        )
+            only = qualifications(certificate, certificate.cap, money)
+            said.append(f"{word}: at most {figure(at_most, 12)} per row{only}.")
+        print_answer({"Verdict": said} | answer(certificate, money))
         print_certificate(certificate, showing.verbose)
     if output is not None:
         note_saved(output)

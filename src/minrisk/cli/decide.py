@@ -89,7 +89,6 @@ def decide(
             as_policy(fitted, option)
     chosen, is_policy = chosen_loss(costs, loss), isinstance(fitted, Policy)
     asked = DecideOptions(fallback, limits, by, Exploration.of(explore, seed), reasons)
-    work = partial(fitted.decided, loss=chosen, options=asked) if is_policy else fitted.decided
     named = is_policy and bool(fitted.decider.space(fitted.settled(chosen)).actions)
     seen = _Seen(is_policy, named, {} if json and not output else None)
     with (
@@ -97,6 +96,10 @@ def decide(
         reading.parts(data).running(scheduler, progress) as parts,
     ):
         writing.check_input(output, parts.first)
+        work = fitted.decided
+        if is_policy:
+            asked = asked.for_parts(fitted.decider, parts)
+            work = partial(work, loss=chosen, options=asked)
         large, allocation = len(parts) > parts.sample_size(sample), None
         if limits or by is not None:  # each decision then depends on all the rows
             whole, allocation = fitted.allocated(parts.whole(), chosen, asked)

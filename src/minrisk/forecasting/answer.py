@@ -17,14 +17,18 @@ def answer(forecast: Forecast, money: Money) -> Answer:
         parts[SURE] = ["unknown: there are too few past values to try these decisions on."]
     else:
         gains = backtest.cost < 0
-        parts[cost_heading(gains)] = [f"{money.cost(backtest.cost, None, gains, 'decision')}."]
-        parts[SAVES] = list(_savings(forecast, backtest, money))
+        free = "without the limits, " * bool(forecast.allocation and forecast.allocation.changed)
+        parts[cost_heading(gains)] = [
+            f"{free}{money.cost(backtest.cost, None, gains, 'decision')}."
+        ]
+        parts[SAVES] = [free + line for line in _savings(forecast, backtest, money)]
+        parts[SAVES] += backtest.baseline_caveat()
         first, last = (str(time) for time in backtest.rows["time"].sort().gather([0, -1]))
         parts[SURE] = [
             f"no guarantee. This is how {counted(len(backtest.rows), 'such decision')} would have "
             f"done from {first} to {last}.",
-            f"{share(backtest.coverage)} of those outcomes fell from q05 to q95, where "
-            f"{share(backtest.expected_coverage)} should.",
+            f"{share(backtest.coverage)} of those outcomes fell between the columns q05 and q95, "
+            f"where {share(backtest.expected_coverage)} should.",
         ]
     parts["Limits"] = forecast.limit_sentences()
     return Answer(parts)
@@ -47,7 +51,9 @@ def _savings(forecast: Forecast, backtest: Backtest, money: Money) -> Iterator[s
     naive = f"going by the last {'season' if forecast.seasons else 'value'}"
     rivals = {naive: backtest.naive_cost - backtest.cost}
     if backtest.baseline_cost is not None and backtest.cost_with_baseline is not None:
-        rivals = {"the baseline": backtest.baseline_cost - backtest.cost_with_baseline} | rivals
+        given, baseline = backtest.rows["baseline_cost"].count(), "the baseline"
+        baseline += f" (on the {given:,} that have one)" * (given < len(backtest.rows))
+        rivals = {baseline: backtest.baseline_cost - backtest.cost_with_baseline} | rivals
     for rival, saving in rivals.items():
         amount = f"{money.about(abs(saving))} {money.rate('decision')}"
         if saving > 0:
@@ -55,4 +61,3 @@ def _savings(forecast: Forecast, backtest: Backtest, money: Money) -> Iterator[s
         else:
             how = f"{amount} better" if saving else "as well"
             yield f"nothing against {rival}, which did {how}."
-    yield from backtest.baseline_caveat()

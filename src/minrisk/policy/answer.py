@@ -20,7 +20,8 @@ Policy = Any  # which imports this module
 def answer(policy: Policy, money: Money) -> Answer:
     parts = {TO_DO: [decision_rule(policy)], CARE: list(policy.caveats)}
     if policy.certificate is not None:
-        parts |= certified(policy.certificate, money, policy.caveats) | {CARE: parts[CARE]}
+        parts |= certified(policy.certificate, money)
+        parts[CARE] = list(dict.fromkeys([*policy.caveats, *parts[CARE]]))
     else:
         cost = money.cost(policy.leaderboard.shipped.cv_loss, None, policy.shows_gains)
         parts[cost_heading(policy.shows_gains)] = [

@@ -152,6 +152,7 @@ class Deciding:
         explore: float | None = None,
         seed: int | None = None,
         reasons: int = 0,
+        background: Any = None,
         into: str | None = None,
         if_exists: str = "fail",
         scheduler: Any = None,
@@ -166,6 +167,7 @@ class Deciding:
             options = DecideOptions(
                 fallback, exploration=Exploration.of(explore, seed), reasons=reasons
             )
+            options = replace(options, background=_rows(background)).for_parts(self.decider, parts)
             work = partial(self.decided, loss=loss, options=options)
             write_blocks(
                 parts.map(work, "deciding"), output, parts.path, into=into, if_exists=if_exists

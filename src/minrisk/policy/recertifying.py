@@ -116,10 +116,10 @@ def against_stored(new: Certificate, old: Certificate | None) -> Certificate:
             rows = "rows" if cost.among == "all" else f"rows of a {cost.among} unit"
             new = with_remark(
                 new,
-                f"The mean cost on these {rows}, {figure(cost.estimate)}, exceeds the bound of "
-                f"{at_most(stored.weakness)} stored with the model. A small batch can do that by "
-                "chance, and `certify --watch` tests whether it is more. If so, that bound no "
-                "longer applies.",
+                f"The mean cost on these {rows}, {figure(cost.estimate)} per row, exceeds the "
+                f"bound of {at_most(stored.weakness)} stored with the model. A small batch can do "
+                "that by chance, and `certify --watch` tests whether it is more. If so, that "
+                "bound no longer applies.",
             )
     return new
 

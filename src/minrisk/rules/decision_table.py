@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from minrisk.rules.believed import Believed, as_action
 from minrisk.rules.deciding import Decider, Read, blocks_of, check_gives_beliefs, in_order
 from minrisk.rules.exploring import Exploration
 from minrisk.rules.limits import Limits, LimitsLike
-from minrisk.rules.reasons.columns import Reasons
-from minrisk.tables import Table
+from minrisk.rules.reasons.columns import Reasons, shared_background
+from minrisk.tables import Parts, Table
 from minrisk.training.data import cost_columns, uncosted, why_uncosted
 from minrisk.training.scopes import RowScope
 from minrisk.words import counted
@@ -46,6 +46,12 @@ class DecideOptions:
             raise InputError(
                 f"reasons must be a whole number from 0 to {_MOST_REASONS}, not {self.reasons!r}"
             )
+
+    def for_parts(self, decider: Decider, parts: Parts) -> Self:
+        """With one background for the reasons of all of a table's blocks."""
+        if not self.reasons or self.background is not None:
+            return self
+        return replace(self, background=shared_background(decider, parts))
 
     def batch_limits(self, decider: Decider, loss: Loss, table: Table) -> Limits:
         """The limits, once all of these options are known to suit the policy and each other."""
@@ -97,7 +103,8 @@ def decided(
             order = np.concatenate([block.rows for block in blocks])
             rows = table.take(order), (~blank | fixed)[order], fixed[order]
             each, allocation = _allocated(list(each), limits, options.by, *rows)
-        parts, reasons = [], Reasons(decider, table, options.background)
+        parts = []
+        reasons = Reasons(decider, table, options.background, None if fallback is None else scope)
         for block, own in zip(blocks, each, strict=True):
             parts.append(own.columns(target, loss, fallback))
             if options.reasons:

@@ -17,23 +17,33 @@ from minrisk.rules.reasons.background import Background, can_simulate, simulated
 from minrisk.rules.reasons.explaining import Explainer, Explanation
 from minrisk.rules.reasons.shapley import MOST_ROWS
 from minrisk.rules.reasons.tipping import Tipping, numeric_columns
-from minrisk.tables import Table
+from minrisk.tables import Parts, Table
+from minrisk.tables.sampling import sample_rows
 from minrisk.training.model import Model
+from minrisk.training.scopes import RowScope, under_names
 from minrisk.words import figure
 
 log = logging.getLogger("minrisk")
 
 _LEAST = 1e-3  # of all that moves a row's gap; a smaller contribution is no reason
 _LONGEST = 60  # characters of a cell
+_NO_SIMULATION = "this model can't simulate typical rows, so each row is compared with the others"
+
+Tip = tuple[Any, str, float]
+"""Another decision, the way that a number must go for it, and how far."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """For the blocks of one `table`. Any `given` rows are the background."""
+    """For the blocks of one `table`. Any `given` rows are the background.
+
+    A row outside the `scope` gets a fallback.
+    """
 
     decider: Decider
     table: Table
     given: Table | None
+    scope: RowScope | None = None
 
     @cached_property
     def _backgrounds(self) -> dict[Model, Background]:
@@ -49,7 +59,7 @@ class Reasons:
                 "this model keeps nothing from which to simulate typical rows to compare with; "
                 f"explain {MOST_ROWS} rows or more at once, or in Python pass some as background="
             )
-        log.info("this model can't simulate typical rows, so each row is compared with the others")
+        log.info(_NO_SIMULATION)
         return Background.given(model, self.table)
 
     def explanation(self, block: Block, believed: Believed) -> Explanation:
@@ -83,7 +93,7 @@ class Reasons:
             rows = np.flatnonzero(named[:, j])
             cells = table.take(rows).texts(table.find(name)) if len(rows) else []
             texts[rows, j] = [
-                f"{name} = {_shown(cell)} (+{figure(shares[row, j], 3)}{tips.get((row, j), '')})"
+                _reason(name, cell, shares[row, j], tips.get((row, j)))
                 for row, cell in zip(rows.tolist(), cells, strict=True)
             ]
         ranked = [*np.take_along_axis(texts, order, axis=1).T, *np.full((count, len(table)), None)]
@@ -95,15 +105,19 @@ class Reasons:
 
     def _tips(
         self, block: Block, believed: Believed, columns: list[str], wanted: Mask
-    ) -> Iterator[tuple[tuple[int, int], str]]:
-        """By row and column, the words on where the decision would change."""
+    ) -> Iterator[tuple[tuple[int, int], Tip]]:
+        """By row and column, where the decision would change."""
         own, numeric = believed.prospects, numeric_columns(block.model)
         if own is None or not own.space.actions:  # a number moves with any input
             return
 
         def search(j: int) -> tuple[Ints, Floats, Floats, Array]:
             rows = np.flatnonzero(wanted[:, j])
-            tipping = Tipping(self.decider, block, own.loss, own.cost_columns, numeric[columns[j]])
+            limits = under_names([name := columns[j]], self.scope.limits if self.scope else {})
+            within = limits.get(name, (-np.inf, np.inf))
+            tipping = Tipping(
+                self.decider, block, own.loss, own.cost_columns, numeric[name], within
+            )
             rows = rows[~np.isnan(tipping.values[rows])]
             if not len(rows):
                 return rows, np.zeros(0), np.zeros(0), rows
@@ -114,10 +128,23 @@ class Reasons:
         for j, found in zip(places, each(search, places), strict=True):
             for row, now, value, action in zip(*(part.tolist() for part in found), strict=True):
                 if value == value:
-                    way = "rose" if value > now else "fell"
-                    yield (row, j), f"; {action} if it {way} to {value:.12g}"
+                    yield (row, j), (action, "rose" if value > now else "fell", value)
 
 
-def _shown(cell: Any) -> str:
+def _reason(name: str, cell: str, contribution: float, tip: Tip | None) -> str:
     text = " ".join(cell.split()) or "missing"
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+    text = text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+    change = ""
+    if tip is not None:
+        action, way, value = tip
+        there = f"{100 * value:.12g}%" if text.endswith("%") else f"{value:.12g}"
+        change = f"; {action} if it {way} to {there}"
+    return f"{name} = {text} (+{figure(contribution, 3)}{change})"
+
+
+def shared_background(decider: Decider, parts: Parts) -> Table | None:
+    """Rows for all the parts of a table to be compared with, if the model can't simulate any."""
+    if all(map(can_simulate, decider.models)) or len(parts) < MOST_ROWS:
+        return None
+    log.info(_NO_SIMULATION)
+    return sample_rows(parts, MOST_ROWS, 0)

@@ -31,13 +31,17 @@ def numeric_columns(model: Model) -> dict[str, Column]:
 
 @dataclass(frozen=True, eq=False)
 class Tipping:
-    """Moves one `column` of a `block`, within its fitted range. `amounts` are the block's own."""
+    """Moves one `column` of a `block`, within its fitted range. `amounts` are the block's own.
+
+    The value stays `within` some limits, if a row beyond them would get a fallback.
+    """
 
     decider: Decider
     block: Block
     loss: Loss
     amounts: dict[str, Floats]
     column: Column
+    within: tuple[float, float]
 
     def search(self, rows: Ints, decisions: Array) -> tuple[Floats, Array]:
         """For each row, a round value that changes its decision, or NaN; and the decision there.
@@ -102,7 +106,8 @@ class Tipping:
         inward = 0.499 * 10.0**-self._digits
         even = np.linspace(low + inward, high - inward, _EVEN)
         quantiles = np.quantile(self._bands, (np.arange(_QUANTILES) + 0.5) / _QUANTILES)
-        return np.unique(self._round(np.append(even, quantiles)))
+        grid = np.unique(self._round(np.clip(np.append(even, quantiles), *self.within)))
+        return grid[(self.within[0] <= grid) & (grid <= self.within[1])]
 
     def _decided(self, rows: Ints, values: Floats) -> Array:
         size = _ROWS // DRAWS if isinstance(self.block.predictor, Imputed) else _ROWS
