@@ -11,7 +11,8 @@ from minrisk.arrays import Floats, Ints, Mask
 # Missing in any column.
 MARKERS = frozenset(
     {"?", "n/a", "n.a.", "null", "(null)", "nan", "<na>", "nat", "\\n", "#n/a", "#na", "#null!"}
-    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#field!"}
+    | {"#blocked!", "#connect!", "#busy!", "#unknown!", "#python!", "#getting_data"}
 )
 # Missing among numbers and dates, but possibly a real category.
 WORDS = frozenset({"na", "none", "nil", "missing", "unknown", ".", "-", "--", "\u2013", "\u2014"})

@@ -19,6 +19,7 @@ from minrisk.errors import InputError
 from minrisk.tables import grid, limits, text
 from minrisk.tables.errors import UnknownEncoding
 from minrisk.tables.formulas import unguarded
+from minrisk.tables.headers import Row, find_header
 from minrisk.tables.source import ReadOptions
 
 CHANGED = "it has changed while it was being read"
@@ -31,8 +32,10 @@ def read_parts(
 ) -> tuple[list[grid.Part], list[str]]:
     """Parts of about `size` bytes, and notes. Given the stream's path, they stay on disk."""
     top = _Reader.of(stream, options, size)
-    header = grid.header(replace(top).rows(stream), options)
-    next(row for row in top.rows(stream) if row[0] == header.line)
+    header = find_header(replace(top).rows(stream), options)
+    above = top.rows(stream)
+    while top.line <= header.line:
+        next(above)
     top.width = len(header.names)
     joins: list[int] = []
     bodies = top.bodies(stream, header.names, size, path, joins)
@@ -100,7 +103,7 @@ class _Reader:
                 body = replace(body, again=partial(start._again, path, names, breaks))
             yield body
 
-    def rows(self, stream: BinaryIO, stop: int | None = None) -> Iterator[grid.Row]:
+    def rows(self, stream: BinaryIO, stop: int | None = None) -> Iterator[Row]:
         """The rows from here, up to the first that ends at or past the byte `stop`."""
         mark = self.separator or ","
         record: list[tuple[str, int]] = []  # the lines of one row, and where each ends

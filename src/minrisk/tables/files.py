@@ -11,12 +11,14 @@ import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError
+from minrisk.tables.columnar import Columnar
 from minrisk.tables.delimited import CHANGED, read_parts
 from minrisk.tables.errors import NoRows
 from minrisk.tables.folders import Glob, table_files
+from minrisk.tables.foreign import HEAD, check_kind
 from minrisk.tables.frames import from_frame
-from minrisk.tables.limits import check_columns
-from minrisk.tables.read import from_file, is_json, is_parquet, reading
+from minrisk.tables.read import from_file, reading
+from minrisk.tables.records import is_json
 from minrisk.tables.source import ReadOptions, Source
 
 PIECE_BYTES = 16 << 20  # of text
@@ -73,12 +75,8 @@ class Named:
         return replace(source, frame=source.frame.with_columns(**cells), file=self.name)
 
 
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
-def _slice(path: Path, options: ReadOptions, start: int, rows: int) -> Source:
-    frame = _scan(path).slice(start, rows).collect()
+def _slice(file: Columnar, options: ReadOptions, start: int, rows: int) -> Source:
+    frame = file.read(start, rows)
     lines = np.arange(start + 1, start + 1 + len(frame))
     return replace(from_frame(frame, options), native=None, lines=lines, unit="row")
 
@@ -89,17 +87,17 @@ def pieces(path: Path, options: ReadOptions) -> tuple[Sequence[Piece], list[str]
         return None
     with path.open("rb") as stream:
         head = stream.read(1 << 20)
-        if not is_parquet(head):  # which can pack any number of rows into a small file
+        if not (file := Columnar.of(path, head)):  # which can pack any number of rows in little
             # Packed files and UTF-16 have zero bytes, and can't be read from the middle.
             plain = b"\n" in head and b"\0" not in head
-            cut = plain and not is_json(head[:1000].decode("utf_8_sig", "replace"))
-            large = path.stat().st_size > PIECE_BYTES
-            return read_parts(stream, options, PIECE_BYTES, path) if large and cut else None
-    check_columns(width := len(_scan(path).collect_schema()))
-    rows = _scan(path).select(pl.len()).collect().item()
-    step = max(PIECE_CELLS // max(width, 1), 1)
+            cut = plain and not is_json(head[:HEAD].decode("utf_8_sig", "replace"))
+            if not (cut and path.stat().st_size > PIECE_BYTES):
+                return None
+            check_kind(head)
+            return read_parts(stream, options, PIECE_BYTES, path)
+    step, rows = max(PIECE_CELLS // max(file.width(), 1), 1), file.rows()
     sizes = {at: min(step, rows - at) for at in range(0, rows, step)}
-    return [_OnDisk(n, partial(_slice, path, options, at, n)) for at, n in sizes.items()], []
+    return [_OnDisk(n, partial(_slice, file, options, at, n)) for at, n in sizes.items()], []
 
 
 def folder_pieces(files: Path | Glob, options: ReadOptions) -> tuple[list[Piece], list[str]]:
@@ -110,7 +108,8 @@ def folder_pieces(files: Path | Glob, options: ReadOptions) -> tuple[list[Piece]
     else:
         folder, (names, notes), fault = files, table_files(files), "the folder holds"
     if not names:
-        raise InputError(f"{fault} no CSV, Parquet, xlsx or JSON Lines file")
+        advice = "; name files of another ending with a glob, such as '*.json'" * bool(notes)
+        raise InputError(f"{fault} no CSV, Parquet, Feather, xlsx or JSON Lines file{advice}")
     found: list[Piece] = []
     for name in names:
         try:

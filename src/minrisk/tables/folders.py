@@ -3,15 +3,22 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
+from unicodedata import normalize
 
 from minrisk.errors import InputError, listing
 from minrisk.tables.lakes import check_plain
 
-TABLE_NAME = re.compile(r".+\.(csv|tsv|txt|parquet|pq|xlsx|jsonl|ndjson)(\.gz)?", re.IGNORECASE)
+P = TypeVar("P", bound=PurePath)
+
+# A folder's .json and .zip files are as often its settings and backups, so a glob must name them.
+TABLE_NAME = re.compile(
+    r".+\.(csv|tsv|txt|parquet|pq|feather|xlsx|jsonl|ndjson)(\.(gz|bz2|xz|zip))?", re.IGNORECASE
+)
 _HIDDEN = (".", "_", "~$")  # the last is the lock on an open workbook
 _WILD = re.compile(r"[*?\[]")
 
@@ -21,10 +28,15 @@ def table_files(folder: Path, expected: tuple[str, ...] = ()) -> tuple[list[str]
 
     The note passes over those whose names have one of the `expected` endings.
     """
-    paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    paths = by_name(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     check_plain(folder, paths)
     shown = [path for path in paths if not any(part.startswith(_HIDDEN) for part in path.parts)]
     return _sifted({str(path): bool(TABLE_NAME.fullmatch(path.name)) for path in shown}, expected)
+
+
+def by_name(paths: Iterable[P]) -> list[P]:
+    """In one order on every system. Windows' own ignores case, and macOS may split accents off."""
+    return sorted(paths, key=lambda p: ([normalize("NFC", part) for part in p.parts], p.parts))
 
 
 def _sifted(is_table: dict[str, bool], expected: tuple[str, ...]) -> tuple[list[str], list[str]]:
@@ -76,7 +88,7 @@ class Glob:
         found = glob.glob(os.path.join(*self.steps), root_dir=self.root, recursive=True)
         paths = {self.root / name for name in found}
         paths |= {path for folder in paths if folder.is_dir() for path in folder.rglob("*")}
-        return sorted(path.relative_to(self.root) for path in paths if path.is_file())
+        return by_name(path.relative_to(self.root) for path in paths if path.is_file())
 
     def _is_table(self, path: Path) -> bool:
         """By its name, or since the pattern spells out its ending, as `*.dat` does."""

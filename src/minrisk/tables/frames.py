@@ -1,5 +1,6 @@
 """Any dataframe to Polars columns and back. pandas goes through NumPy, so needs no PyArrow."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -16,6 +17,9 @@ from minrisk.tables.dates import Dates
 from minrisk.tables.limits import check_columns, check_frame
 from minrisk.tables.names import name_key
 from minrisk.tables.source import ReadOptions, Source
+from minrisk.tables.zones import allowing_offsets, with_named_zone
+
+_OFFSET = re.compile(r"tz=[+-]")
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -51,17 +55,15 @@ def from_frame(data: Any, options: ReadOptions) -> Source:
             raise InputError(
                 f"a table is a path, a dataframe, a dict of columns or a list of dicts, not {kind}"
             )
-        native, columns = frame.to_native(), frame.to_polars().get_columns()
+        native = frame.to_native()
+        with allowing_offsets(bool(_OFFSET.search(_arrow_types(native)))):
+            columns = frame.to_polars().get_columns()
         declared = {s.name for s in columns if s.dtype in (pl.Categorical, pl.Enum)}
     for series in columns:
         if len(series) != len(columns[0]):
             names = listing([columns[0].name, series.name])
             raise InputError(f"columns {names} have {len(columns[0])} and {len(series)} rows")
-    plain = {
-        s.name: s.cast(pl.String) if s.dtype in (pl.Categorical, pl.Enum, pl.Null) else s
-        for s in columns
-    }
-    check_frame(whole := pl.DataFrame(plain))
+    check_frame(whole := pl.DataFrame({series.name: _plain(series) for series in columns}))
     return Source(
         whole,
         options,
@@ -69,6 +71,19 @@ def from_frame(data: Any, options: ReadOptions) -> Source:
         categorical=frozenset(declared),
         levels=frozenset(series.name for series in levels),
     )
+
+
+def _arrow_types(native: Any) -> str:
+    return str(native.schema.types) if nw.dependencies.is_pyarrow_table(native) else ""
+
+
+def _plain(series: pl.Series) -> pl.Series:
+    """The column in a type that every operation takes. Arrow's JSON is text."""
+    if isinstance(series.dtype, pl.BaseExtension):
+        series = series.ext.storage()
+    if series.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return series.cast(pl.String)
+    return with_named_zone(series)
 
 
 def _as_columns(data: Any) -> Any:

@@ -1,20 +1,19 @@
-"""From the rows of a text file or a sheet to a table: its header, and which rows are data."""
+"""From the rows of a text file or a sheet to a table: which rows under its header are data."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import compress, islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from minrisk.arrays import Ints, Mask
-from minrisk.errors import InputError, listing
-from minrisk.tables.cells import MARKERS, WORDS
+from minrisk.errors import listing
 from minrisk.tables.errors import NeedsOption, NoRows, RaggedRow
 from minrisk.tables.footnotes import footnotes
 from minrisk.tables.frames import check_names
+from minrisk.tables.headers import Header, Row, filled, is_text
 from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
 from minrisk.tables.source import ReadOptions, Source
@@ -23,16 +22,7 @@ from minrisk.tables.table import Table, joined, tidy
 from minrisk.tables.totals import END, left_out, total_rows
 from minrisk.words import counted
 
-Row = tuple[int, list[str]]  # a line number and its cells
 _WINDOW = 100_000  # cells at each end of a table, which show whether it has subtotals
-
-
-class Header(NamedTuple):
-    """The line that holds the column names, the names, and notes on how they were found."""
-
-    line: int
-    names: list[str]
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,21 +64,6 @@ class Part:
         return Source(frame.head(self.rows), self.options, (), lines, self.separator, is_text=True)
 
 
-def header(rows: Iterable[Row], options: ReadOptions) -> Header:
-    """The header among the first rows."""
-    skip = set(options.skip or ())
-    top = islice((row for row in rows if row[0] not in skip), 100 + (options.header or 0))
-    filled = [row for row in top if _filled(row[1])]
-    line, cells = _header(filled, options.header)
-    names = [tidy(cell) for cell in cells]
-    notes = [f"left out {counted(len(skip), 'line')} named by --skip"] if skip else []
-    if filled[0][0] < line:
-        notes.append(f"took line {line} as the header, leaving out the lines above; see --header")
-    if are_numbers(names).all():
-        notes.append(f"line {line} holds only numbers, but was taken as the column names")
-    return Header(line, names, notes)
-
-
 def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
     """The data among rows that lie below the header."""
     skip, schema = set(options.skip or ()), {str(place): pl.String for place in range(len(names))}
@@ -99,7 +74,7 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
         nonlocal short
         if len(cells) == 1 and cells[0].strip() and any(names[1:]):
             short, cells = short or line, cells + [""] * len(names)
-        elif short and len(_filled(cells)) > 1:
+        elif short and len(filled(cells)) > 1:
             raise _ragged(short, 1, names)
         return _checked(line, cells, names)
 
@@ -201,45 +176,8 @@ def unnamed(place: int) -> str:
     return f"Unnamed: {place}"  # as pandas names it, so that copies agree
 
 
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in map(str.strip, cells) if cell]
-
-
 def _empty(cells: pl.Series) -> int:
     return int((cells.str.strip_chars() == "").sum())
-
-
-def _header(rows: list[Row], line: int | None) -> Row:
-    """The first row, unless it and those after it are too sparse to be more than a title."""
-    if not rows:
-        raise NoRows("the file is empty")
-    if line is not None:
-        chosen = [row for row in rows if row[0] == line]
-        if not chosen:
-            raise InputError(f"--header {line}: that line holds no column names")
-        return chosen[0]
-    widths = [len(_filled(cells)) for _, cells in rows]
-    usual = np.median(widths[len(widths) // 2 :])
-    for i, (_, cells) in enumerate(rows):  # such as Customer:,ACME
-        widths[i] = 1 if widths[i] < usual and cells[0].strip().endswith(":") else widths[i]
-    index = next((i for i, width in enumerate(widths) if width > max(1, usual / 2)), 0)
-    if usual < 2:
-        return _lone_header(rows)
-    numbers = are_numbers(_filled(rows[index][1]))
-    titled = widths[0] == 1 and rows[0][1][0].strip() and not numbers[0]
-    return rows[index] if titled or not numbers.any() else rows[0]
-
-
-def _lone_header(rows: list[Row]) -> Row:
-    """In one column, the header is the text between a blank line and the first number."""
-    first = int(are_numbers([_filled(cells)[0] for _, cells in rows]).argmax())
-    if first < 2 or rows[first - 1][0] == rows[first - 2][0] + 1:
-        return rows[0]
-    return rows[first - 1] if _is_text(_filled(rows[first - 1][1])[0]) else rows[0]
-
-
-def _is_text(cell: str) -> bool:
-    return cell.strip().lower() not in {"", *MARKERS, *WORDS}
 
 
 def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
@@ -247,10 +185,10 @@ def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
     width = len(names)
     if len(cells) == width and cells[0].strip() and cells[0] != names[0]:
         return cells
-    if width > 1 and not _filled(cells):
+    if width > 1 and not filled(cells):
         return None
     named = max(index for index, name in enumerate(names) if name) + 1
-    if (width > 1 and len(cells) < named) or _filled(cells[width:]):
+    if (width > 1 and len(cells) < named) or filled(cells[width:]):
         raise _ragged(line, len(cells), names)
     if width > 1 and [tidy(cell) for cell in cells] == names:
         raise NeedsOption(f"line {line} repeats the header", f"leave it out with --skip {line}")
@@ -270,7 +208,7 @@ def _units(top: list[Row]) -> list[str]:
     if len(top) < 4:
         return []
     (line, cells), (first, *below) = top[0], (are_numbers(row) for _, row in top)
-    if first.any() or not any(map(_is_text, compress(cells, np.all(below, axis=0)))):
+    if first.any() or not any(map(is_text, compress(cells, np.all(below, axis=0)))):
         return []
     return [
         f"line {line} has text above columns of numbers; "

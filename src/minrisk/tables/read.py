@@ -1,10 +1,7 @@
 """Reading one whole file or dataframe, of any kind."""
 
-import gzip
 import io
-import json
 import os
-import re
 import sys
 import zlib
 from codecs import BOM_UTF8
@@ -14,22 +11,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from minrisk.errors import InputError
 from minrisk.passwords import masked
 from minrisk.tables import delimited, grid, limits, text
+from minrisk.tables.columnar import Columnar
 from minrisk.tables.errors import NoRows
+from minrisk.tables.foreign import HEAD, check_kind
 from minrisk.tables.frames import from_frame
 from minrisk.tables.lakes import is_delta, read_delta
+from minrisk.tables.packed import unpacked
+from minrisk.tables.records import from_json, is_array, is_json
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import Table
 from minrisk.tables.workbook import from_workbook
 
 FROM_THE_FILE = ReadOptions()
 _STEP = 16 << 20  # bytes of text to split at a time
-_HALF = re.compile(r"[\ud800-\udfff]")
 _FAULTS = OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 
@@ -63,49 +62,23 @@ def reading(name: str) -> Iterator[None]:
 def from_file(path: Path | None, options: ReadOptions) -> Source:
     if path and is_delta(path):
         return replace(from_frame(read_delta(path), options), native=None)
-    data = path.read_bytes() if path else sys.stdin.buffer.read()
-    if data.startswith(b"\x1f\x8b"):
-        limits.check_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
-        data = gzip.decompress(data)
-    if data.startswith(b"SQLite format 3\0"):
-        raise InputError("it is a SQLite database, which is read only as a plain file of its own")
-    if is_parquet(data):
-        limits.check_columns(len(pl.read_parquet_schema(data)))
-        return replace(from_frame(pl.read_parquet(data), options), native=None)
+    data = unpacked(path.read_bytes() if path else sys.stdin.buffer.read())
+    if columnar := Columnar.of(data, data[: 1 << 20]):
+        columnar.width()
+        return replace(from_frame(columnar.read(), options), native=None)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return from_workbook(data, options)
-    limits.check_lines(data)
+    check_kind(data)
+    if not is_array(data[:HEAD].decode("utf_8_sig", "replace")):  # which is often one line
+        limits.check_lines(data)
     encoding = options.encoding or text.encoding_of(data)
     content = text.decode(data.removeprefix(BOM_UTF8), encoding, options.encoding)
     content = content.removeprefix("\ufeff")
+    check_kind(content[:HEAD].encode())  # a web page may be in UTF-16
     if is_json(content):
-        source = _from_json(content, options)
+        source = from_json(content, options)
     else:
         stream, utf8 = io.BytesIO(content.encode()), replace(options, encoding="utf_8")
         source = grid.whole(*delimited.read_parts(stream, utf8, _STEP))
     notes = (*text.encoding_notes(encoding, options.encoding), *source.notes)
     return replace(source, options=options, notes=notes)
-
-
-def is_parquet(head: bytes) -> bool:
-    return head.startswith(b"PAR1") and b"\0" in head
-
-
-def is_json(head: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"', head))
-
-
-def _from_json(content: str, options: ReadOptions) -> Source:
-    records = {}
-    for line, record in enumerate(io.StringIO(content, newline=None), 1):
-        if record.strip():
-            try:
-                records[line] = json.loads(record)
-            except (ValueError, RecursionError):
-                records[line] = None
-            if not isinstance(records[line], dict):
-                raise InputError(f"line {line} is not one JSON object, as JSON Lines requires")
-            if "\\u" in record and _HALF.search(json.dumps(records[line], ensure_ascii=False)):
-                raise InputError(f"line {line} has half of a character, such as an emoji cut short")
-    limits.check_span(len(records), len(set().union(*records.values())))
-    return replace(from_frame(list(records.values()), options), lines=np.array(list(records)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -28,13 +28,14 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     dayfirst: bool | None = None
     separator: str | None = None  # one character, or "tab"
-    header: int | None = None  # the line that holds the column names
+    header: int | None = None  # the line that holds the column names, or 0 if none does
     skip: tuple[int, ...] | None = None  # lines to leave out
     totals: str | None = None  # "drop" or "keep" rows that look like totals
     missing: tuple[str, ...] | None = None  # the spellings of a missing label
     # Not in the repr, which a watch's stamps of its files are made from.
     query: str | None = field(default=None, repr=False)  # a database's rows, as a SELECT
     table: str | None = field(default=None, repr=False)  # or as a table's name
+    corner: ClassVar[str | None] = None  # the first name, in a kind of file that always has one
 
     def __post_init__(self) -> None:
         for name, allowed in (("decimal", (".", ",")), ("totals", ("drop", "keep"))):

@@ -15,11 +15,13 @@ import polars as pl
 
 from minrisk.errors import InputError, listing, no_such
 from minrisk.tables import grid, limits
+from minrisk.tables.headers import Header, find_header
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.table import tidy
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s[^>]*?ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_ERROR = re.compile(rb'(\st="e"[^>]*(?<!/)>(?:(?!</(?:\w+:)?c>).)*?<(?:\w+:)?v>)[^<]*', re.DOTALL)
 _EARLY = r"^1(89\d|9[0-2]\d)-\d\d-\d\d \d\d:"  # as the library writes a time or a duration
 _DAY = 86_400_000  # in milliseconds
 _DAMAGED = "it is not a workbook, or it is damaged or locked"
@@ -32,7 +34,7 @@ class _Merge(NamedTuple):
     columns: range
 
 
-def from_workbook(data: bytes, options: ReadOptions) -> Source:
+def from_workbook(data: bytes, options: ReadOptions, mended: bool = False) -> Source:
     import fastexcel
 
     try:
@@ -57,8 +59,10 @@ def from_workbook(data: bytes, options: ReadOptions) -> Source:
         RuntimeError,
         ValueError,
     ) as error:
+        if "cell error value" in str(error) and archive and not mended:
+            return from_workbook(_with_known_errors(archive), options, mended=True)
         raise InputError(_DAMAGED) from error
-    header = grid.header(enumerate(map(list, cells.iter_rows()), 1), options)
+    header = find_header(enumerate(map(list, cells.iter_rows()), 1), options)
     left = sheet.selected_columns[0].absolute_index
     header, cells = _unmerged(header, cells, merges, left, options.header is not None)
     below = enumerate(map(list, cells[header.line :].iter_rows()), header.line + 1)
@@ -77,6 +81,15 @@ def _opened(data: bytes) -> zipfile.ZipFile:
     if archive.testzip():  # the sizes are as stated
         raise InputError(_DAMAGED)
     return archive
+
+
+def _with_known_errors(archive: zipfile.ZipFile) -> bytes:
+    """The workbook with `#N/A` for every error. The library stops at newer ones, as `#SPILL!`."""
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as mended:
+        for name in archive.namelist():
+            data = archive.read(name)
+            mended.writestr(name, _ERROR.sub(rb"\1#N/A", data) if "sheets/" in name else data)
+    return stream.getvalue()
 
 
 def _scan(archive: zipfile.ZipFile, sheet: str) -> list[_Merge]:
@@ -120,8 +133,8 @@ def _members(archive: zipfile.ZipFile, sheet: str) -> list[str]:
 
 
 def _unmerged(
-    header: grid.Header, cells: pl.DataFrame, merges: list[_Merge], left: int, fixed: bool
-) -> tuple[grid.Header, pl.DataFrame]:
+    header: Header, cells: pl.DataFrame, merges: list[_Merge], left: int, fixed: bool
+) -> tuple[Header, pl.DataFrame]:
     """Each merged value in all the cells that show it.
 
     The frame starts at the column `left`. The header is `fixed` if the caller gave its line.
@@ -129,21 +142,25 @@ def _unmerged(
     merges = [m for m in merges if m.rows.start < len(cells) and m.columns.start >= left]
     if not merges:
         return header, cells
-    texts, top, line = cells.to_numpy(writable=True), header.line - 1, header.line
+    texts, line = cells.to_numpy(writable=True), header.first or 0
+    top = line - 1
     alone = (texts != "").sum(1) < 2  # a title or a footnote, and no value of the columns it spans
     # If every name is merged, down or across, then the header may have several lines.
     own = [m for m in merges if m.rows.start == top]
-    if len(own) >= np.count_nonzero(texts[top] != "") and not fixed:
+    if own and len(own) >= np.count_nonzero(texts[top] != "") and not fixed:
         line = max(m.rows.stop for m in own)
-    named = (texts[top:line] != "").any(0)
+    named = (texts[top:line] != "").any(0) if line else np.ones(cells.width, bool)
     for rows, columns in merges:
         places = np.arange(columns.start - left, min(columns.stop - left, cells.width))
         if len(places) and not (alone[rows.start] and len(places) > 1):
             across = named[places] & (line > top + 1 or rows.start > top) | (places == places[0])
             texts[rows.start : rows.stop, places[across]] = texts[rows.start, places[0]]
-    names = [tidy(" ".join(dict.fromkeys(filter(None, each)))) for each in texts[top:line].T]
     filled = pl.DataFrame(texts.T.tolist(), cells.schema, orient="col")
-    return header._replace(line=line, names=names), filled
+    if line == (header.first or 0) and header.first != header.line:  # names that took no merges
+        return header, filled
+    names = [tidy(" ".join(dict.fromkeys(filter(None, each)))) for each in texts[top:line].T]
+    notes = header.notes[: -1 if header.first != header.line else None]  # on another reading
+    return header._replace(line=line, names=names, notes=notes), filled
 
 
 def _cells(texts: pl.DataFrame, numbers: pl.DataFrame, load: Callable[..., Any]) -> pl.DataFrame:
