@@ -70,6 +70,10 @@ class Loss(ABC):
         """The columns that the loss reads from each row."""
         return ()
 
+    def cited(self, column: str | None = None) -> str:
+        """For a message: where the loss's file reads this column, or else lists the outcomes."""
+        return ""
+
     @property
     def slopes(self) -> tuple[float, float] | None:
         """The cost of a unit too few and of a unit too many, if both are the same on all rows."""

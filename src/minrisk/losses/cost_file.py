@@ -1,8 +1,9 @@
-"""Reading a cost table from a file. No reading option reaches it, so no message names one."""
+"""Reading a cost file or dataframe. No reading option reaches it, so no message names one."""
 
 import logging
 import os
 import re
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,10 @@ from minrisk.errors import InputError, listing
 from minrisk.labels import label_key
 from minrisk.losses import expression
 from minrisk.losses.cost_cells import Style
+from minrisk.losses.cost_frame import cost_table
 from minrisk.passwords import masked
 from minrisk.tables import ReadOptions, Table, read_table
+from minrisk.tables.cells import MARKERS
 from minrisk.tables.errors import RaggedRow, UnknownEncoding
 from minrisk.tables.grid import unnamed
 from minrisk.tables.numbers import Readings
@@ -26,49 +29,71 @@ _ADVICE: dict[type, str] = {
 }
 
 
-def read_costs(path: str | os.PathLike[str]) -> dict[str, dict[str, float | str]]:
-    table, where = _read(path), f"the cost file {masked(os.fspath(path))!r}"
+Costs = dict[Any, dict[str, float | str]]
+
+
+class _AsCosts(ReadOptions):
+    corner = "action"
+
+
+def read_costs(source: Any) -> tuple[Costs, dict[str | None, str]]:
+    """The costs, and where the first that reads each column stands. Under None is the header."""
+    if isinstance(source, str | os.PathLike):
+        table, where = _read(source), f"the cost file {masked(os.fspath(source))!r}"
+    else:
+        table = cost_table(source, where := "the cost dataframe")
     if table.source.sheets > 1:
         log.info("%s has several sheets, and the costs are read from the first", where)
         where = f"the first sheet of {where}"
     corner, *outcomes = table.names
     actions = [text.strip() for text in table.texts(corner)]
+    header = f"{where}, line {table.source.header}" if table.source.header else where
     if corner == unnamed(0):
         raise InputError(
-            f"{where} has an empty top left cell; write 'action' there if {listing(actions, 3)} "
+            f"{header} has an empty top left cell; write 'action' there if {listing(actions, 3)} "
             "are your actions, and if they are outcomes, swap the rows and columns too"
         )
     if label_key(corner) != "action":
         raise InputError(
-            f"{where} must start with the header cell 'action', not {listing([corner])}: "
+            f"{header} must start with the header cell 'action', not {listing([corner])}: "
             "it has a row for each action and a column for each outcome"
         )
     for row, action in enumerate(actions):
-        if not action or action in actions[:row]:
+        if not action or label_key(action) in map(label_key, actions[:row]):
             fault = f"the action {listing([action])} twice" if action else "an action with no name"
             raise InputError(f"{where} lists {fault} ({table.locate(row)})")
+    if not outcomes:
+        raise InputError(f"{header} names no outcome; give each a column after 'action'")
+    for place, outcome in enumerate(outcomes):
+        if label_key(outcome) in map(label_key, outcomes[:place]):
+            raise InputError(f"{header} lists the outcome {listing([outcome])} twice")
 
     cells = {name: [text.strip() for text in table.texts(name)] for name in outcomes}
     style = Style.of([text for texts in cells.values() for text in texts], table.source.separator)
-    costs: dict[str, dict[str, float | str]] = {action: {} for action in actions}
+    own = table.series(corner)
+    typed = not isinstance(source, str | os.PathLike) and own.dtype != pl.String
+    costs: Costs = {action: {} for action in (own.to_list() if typed else actions)}
+    origins: dict[str | None, str] = {None: header}
     for outcome, texts in cells.items():
         if _are_remarks(outcome, texts):
             raise InputError(
                 f"{where} has words and no costs in the column {listing([outcome])}; every column "
                 "after 'action' is an outcome, so take any comments out of the file"
             )
-        for row, text in enumerate(texts):
+        for row, (action, text) in enumerate(zip(costs, texts, strict=True)):
+            place = f"{where}, {table.locate(row)}, column {listing([outcome])}"
             try:
-                costs[actions[row]][outcome] = _cost(text, style)
+                costs[action][outcome] = cost = _cost(text, style)
             except InputError as error:
-                place = f"{table.locate(row)}, column {listing([outcome])}"
-                raise InputError(f"{where}, {place}: {error}") from None
-    return costs
+                raise InputError(f"{place}: {error}") from None
+            for name in expression.names(expression.parse(cost)) if isinstance(cost, str) else ():
+                origins.setdefault(name, place)
+    return costs, origins
 
 
 def _read(path: str | os.PathLike[str]) -> Table:
     try:
-        return read_table(path, ReadOptions(totals="keep"))
+        return read_table(path, _AsCosts(totals="keep"))
     except InputError as error:
         cause = error.args[0].replace("can't read ", "can't read the cost file ", 1)
         raise InputError(cause + _ADVICE.get(type(error), "")) from None
@@ -84,10 +109,14 @@ def _are_remarks(name: str, texts: list[str]) -> bool:
 def _cost(cell: str, style: Style) -> float | str:
     if not cell.strip("-\u2013\u2014"):
         raise InputError("there is no cost; write 0 if it is nothing")
+    if cell.lower() in MARKERS:
+        raise InputError(f"{listing([cell])} is no cost; write 0 if it is nothing")
     text = style.plain(cell.removeprefix("=").strip())
     # A lone number is read as a table's numbers are, with currency and (12) for minus twelve.
     if np.isfinite(number := Readings.of(pl.Series([text])).point[0]):
         return float(number)
+    if np.isinf(number):
+        raise InputError("a cost must be finite")
     node = expression.parse(text)
     if _in_brackets(text):
         raise InputError(

@@ -1,5 +1,6 @@
 """A few actions, each with a cost that is arithmetic on a numeric outcome."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,19 +26,21 @@ def for_target(costs: CostMatrix, name: str, classes: Sequence[Any]) -> Loss:
     spelt = [own for own in costs.columns if own == name]
     spelt = spelt or [own for own in costs.columns if label_key(own) == label_key(name)]
     if not spelt:
+        near = difflib.get_close_matches(name, costs.columns, 1)
+        slip = f", but one reads {listing(near)}{costs.cited(near[0])}" if near else costs.cited()
         raise InputError(
-            f"no cost reads the target {listing([name])}, so the outcome would change nothing; "
-            f"write a cost such as 0.10 - 0.3*[{name}]"
+            f"no cost reads the target {listing([name])}{slip}, so the outcome would change "
+            f"nothing; write a cost such as 0.10 - 0.3*[{name}]"
         )
     if not classes:
-        return FormulaCosts(cells, spelt[0])
+        return FormulaCosts(cells, spelt[0]).citing(costs.origins)
     numbers, nodes = _as_numbers(name, classes), [row[0] for row in costs.nodes]
     return CostMatrix(
         {
             action: {label: expression.filled(node, spelt[0], y) for label, y in numbers.items()}
             for action, node in zip(cells, nodes, strict=True)
         }
-    )
+    ).citing(costs.origins)
 
 
 def _as_numbers(name: str, classes: Sequence[Any]) -> dict[Any, float]:
@@ -67,7 +70,7 @@ class FormulaCosts(CostMatrix):
         return tuple(name for name in super().columns if name != self.outcome)
 
     def for_target(self, name: str, classes: Sequence[Any]) -> Loss:
-        return for_target(CostMatrix(self.to_dict()), name, classes)
+        return for_target(CostMatrix(self.to_dict()).citing(self.origins), name, classes)
 
     def limits_within(
         self, ranges: Mapping[str, expression.Interval], classes: Sequence[object] | None = None

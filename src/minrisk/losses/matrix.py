@@ -27,9 +27,12 @@ class CostMatrix(Loss):
     arithmetic on the row's columns, such as `"0.6*amount + 20"`. A tie goes to the first action.
 
     `{action: cost}`, or the one outcome `cost`, is for costs that read a numeric target.
+    A dataframe is read as a cost file is, with the actions in its column or index `action`.
     """
 
-    def __init__(self, costs: Mapping[Any, Any]) -> None:
+    def __init__(self, costs: Any) -> None:
+        if is_frame(costs):
+            costs, self.origins = _read(costs)
         if isinstance(costs, Mapping) and any(isinstance(r, str) for r in costs.values()):
             costs = {a: r if isinstance(r, Mapping) else {"cost": r} for a, r in costs.items()}
         if not isinstance(costs, Mapping) or not all(
@@ -60,9 +63,20 @@ class CostMatrix(Loss):
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """From a file with a row for each action. Its first header cell is `action`."""
-        from minrisk.losses.cost_file import read_costs  # Polars loads only if a file is read
+        costs, origins = _read(path)
+        return cls(costs).citing(origins)
 
-        return cls(read_costs(path))
+    @cached_property  # and so not saved, as a model file holds no paths
+    def origins(self) -> dict[str | None, str]:
+        """The place in a file of the first cost to read each column. Under None is the header's."""
+        return {}
+
+    def citing(self, origins: dict[str | None, str]) -> Self:
+        self.origins = origins
+        return self
+
+    def cited(self, column: str | None = None) -> str:
+        return f" ({self.origins[column]})" if column in self.origins else ""
 
     @property
     def takes(self) -> str | None:  # type: ignore[override]
@@ -146,7 +160,7 @@ class CostMatrix(Loss):
 
     def require(self, outcomes: Sequence[object] | Array) -> Ints:
         """Where each outcome stands in the table. One that it lacks is an error."""
-        return find_labels(label_array(outcomes), self.outcomes, "outcome")
+        return find_labels(label_array(outcomes), self.outcomes, "outcome", self.cited())
 
     def tabulate(self, classes: Sequence[object] | Array, rows: Rows | None = None) -> Floats:
         return self._table(rows)[..., self.require(classes)]
@@ -222,6 +236,16 @@ class CostMatrix(Loss):
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
 
 
+def is_frame(costs: object) -> bool:
+    return not isinstance(costs, Mapping | type) and hasattr(type(costs), "columns")
+
+
+def _read(source: Any) -> tuple[dict[Any, Any], dict[str | None, str]]:
+    from minrisk.losses.cost_file import read_costs  # Polars loads only if a table is read
+
+    return read_costs(source)
+
+
 def _distinct(labels: list[Any], what: str) -> list[Any]:
     keys = [label_key(label) for label in labels]
     if repeated := [label for label, key in zip(labels, keys, strict=True) if keys.count(key) > 1]:
@@ -229,11 +253,11 @@ def _distinct(labels: list[Any], what: str) -> list[Any]:
     return label_array(labels).tolist()
 
 
-def find_labels(values: ArrayLike, labels: list[Any], what: str) -> Ints:
+def find_labels(values: ArrayLike, labels: list[Any], what: str, cited: str = "") -> Ints:
     places = matching_positions(values, labels)
     if np.count_nonzero(places < 0):
         absent = dict.fromkeys(np.asarray(values, dtype=object)[places < 0].tolist())
         raise InputError(
-            f"the costs lack the {what} {listing(absent)}; they have {listing(labels)}"
+            f"the costs lack the {what} {listing(absent)}; they have {listing(labels)}{cited}"
         )
     return places

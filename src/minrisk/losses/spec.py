@@ -3,15 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from minrisk.errors import InputError, listing
 from minrisk.losses.base import Loss
 from minrisk.losses.custom import Custom
-from minrisk.losses.matrix import CostMatrix
+from minrisk.losses.matrix import CostMatrix, is_frame
 from minrisk.losses.standard import Absolute, Squared, UnderOver, ZeroOne
 
-LossLike = Loss | str | Mapping[Any, Any] | Callable[[Any, Any], Any]
+
+class Frame(Protocol):
+    """A dataframe of any library."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+LossLike = Loss | str | Mapping[Any, Any] | Frame | Callable[[Any, Any], Any]
 
 _NAMED: dict[str, Callable[[], Loss]] = {
     "zero-one": ZeroOne,
@@ -27,13 +35,15 @@ def as_loss(loss: LossLike) -> Loss:
         return loss
     if isinstance(loss, str | os.PathLike):
         return _from_text(os.fspath(loss))
-    if isinstance(loss, Mapping):
+    if isinstance(loss, Mapping) or is_frame(loss):
         return CostMatrix(loss)
     if isinstance(loss, type):
         raise InputError(f"the loss is the class {loss.__name__}; write {loss.__name__}(...)")
     if callable(loss):
         return Custom(loss)
-    raise InputError("give the loss as a name, a function or {action: {outcome: cost}}")
+    raise InputError(
+        "give the loss as a name, a function, a table or {action: {outcome: cost}}"
+    )
 
 
 def _from_text(text: str) -> Loss:

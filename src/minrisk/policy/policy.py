@@ -165,7 +165,8 @@ class Policy(Deciding):
             self, decider=replace(self.decider, prices=None, pooled_prices=None), private=self.seen
         )
         with plain._opened(data, loss, promises, CertifyOptions(**options)) as (new, rows, spec):
-            made, certificate, seen = set_limits(new, rows, spec, loss and as_loss(loss), self.rows)
+            given = None if loss is None else as_loss(loss)
+            made, certificate, seen = set_limits(new, rows, spec, given, self.rows)
         spec, kept = (
             made.certifier.spec,
             ("loss", "cap", "confidence", "baseline", "by", "base_rate"),

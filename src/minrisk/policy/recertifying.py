@@ -20,6 +20,7 @@ from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays, Stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
+from minrisk.training.data import require_columns
 from minrisk.training.log import Log
 from minrisk.words import at_most, figure
 
@@ -50,7 +51,7 @@ class CertifyOptions:
         self, top: Table, new: NewRows, spec: CertificateSpec
     ) -> tuple[NewRows, CertificateSpec]:
         """The fit's choices, with these in their place. `top` is the table's first part."""
-        top.require_apart([*new.decider.models[-1].encoder.inputs, spec.target.name])
+        require_columns(top, [*new.decider.models[-1].encoder.inputs, spec.target.name], spec.loss)
 
         def column(given: str | None, fitted: str | None) -> str | None:
             return fitted if given is None and fitted and top.match(fitted) else given

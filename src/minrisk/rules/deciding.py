@@ -75,6 +75,11 @@ class Decider:
     def promises(self, loss: Loss) -> Limits:
         return Limits(self.prices.limits if self.prices else (), self.space(loss))
 
+    def needs(self, table: Table) -> list[str]:
+        """The inputs that this table must have. It can do without the unit."""
+        models = self.models if table.match(self.unit or "") else self.models[-1:]
+        return [name for model in models for name in model.encoder.inputs if name != self.unit]
+
     def knows(self, table: Table) -> Mask:
         """Which rows the main model decides."""
         if self.pooled is None or self.unit is None:

@@ -20,7 +20,7 @@ from minrisk.rules.exploring import Exploration
 from minrisk.rules.limits import Limits, LimitsLike
 from minrisk.rules.reasons.columns import Reasons
 from minrisk.tables import Table
-from minrisk.training.data import cost_columns, uncosted, why_uncosted
+from minrisk.training.data import cost_columns, require_columns, uncosted, why_uncosted
 from minrisk.training.scopes import RowScope
 from minrisk.words import counted
 
@@ -74,6 +74,7 @@ def decided(
     options: DecideOptions,
 ) -> tuple[Table, Allocation | None]:
     """The table with its new columns, and what the limits on the batch did, if there are any."""
+    require_columns(table, decider.needs(table), loss)
     limits, fallback = options.batch_limits(decider, loss, table), options.fallback
     read, (columns, blank) = decider.read(table, True, time), _costs(table, loss)
     blocks = list(blocks_of(read))
@@ -128,6 +129,7 @@ def explained(
 ) -> dict[str, Floats]:
     """Each input's contributions, and the base. They are NaN on a row that has no cost."""
     check_gives_beliefs(decider.main)
+    require_columns(table, decider.needs(table), loss)
     blocks, (columns, blank) = list(blocks_of(decider.read(table, True))), _costs(table, loss)
     reasons, columns = Reasons(decider, table, background), _filled(columns, blank)
     with one_thread():

@@ -57,6 +57,10 @@ _ONE_WAY = (
     rf"{_ORDINAL}[ /-]?{_NAME},?[ /-]?{_YEAR}",
     rf"{_NAME}[ /-]{_ORDINAL},?[ /-]{_YEAR}",
     rf"(?<d>){_NAME}[ -](?<y>\d{{4}})",
+    rf"(?<y>\d{{4}})[ /-]?{_NAME}(?<d>)",
+    rf"(?<y>\d{{4}})[ /-]{_NAME}[ /-]{_ORDINAL}",
+    r"(?<y>\d{4}) ?[年년] ?(?<m>\d\d?) ?[月월] ?(?<d>\d\d?) ?[日일]",
+    r"(?<y>\d{4}) ?[年년] ?(?<m>\d\d?) ?[月월](?<d>)",
     rf"(?<d>){_NAME}(?:-| ?')(?<y>\d\d)",
     rf"(?<d>)(?<m>\d\d?)[-/]{_FULL_YEAR}",
     rf"{_FULL_YEAR}(?:/|-?m)(?<m>\d\d)(?<d>)",
@@ -65,7 +69,7 @@ _ONE_WAY = (
 _QUARTERS = (rf"^{_FULL_YEAR}[ /-]?q(?<n>[1-4])$", rf"^q(?<n>[1-4])[ /-]?{_FULL_YEAR}$")
 _WEEK = rf"^{_FULL_YEAR}[ -]?w(?<n>\d\d?)$"
 _HINT = r"\d[-/.]\d+[-/.]\d|\d{4}[ /-]?[qwm]\d|\d{4}[-/]\d|\d[-/]\d{4}|^\d{8}|^q\d"
-_HINT += r"|[a-z]{3}\.?,?[ /-]?'?\d"
+_HINT += r"|[a-z]{3}\.?,?[ /-]?'?\d|^\d{4}[ /-]?(?:[a-z]{3}|[年년])"
 _DAY_FIRST = rf"(?<d>\d\d?)[-/](?<m>\d\d?)[-/]{_YEAR}"
 _MONTH_FIRST = rf"(?<m>\d\d?)[-/](?<d>\d\d?)[-/]{_YEAR}"
 

@@ -56,12 +56,14 @@ class Part:
     columns: dict[str, str]
     options: ReadOptions
     separator: str | None
+    header: int | None
 
     def read(self) -> Source:
         body = self.body()
         frame = pl.DataFrame({name: body.frame[place] for place, name in self.columns.items()})
         lines = body.lines[: self.rows]
-        return Source(frame.head(self.rows), self.options, (), lines, self.separator, is_text=True)
+        source = Source(frame.head(self.rows), self.options, (), lines, self.separator)
+        return replace(source, is_text=True, header=self.header)
 
 
 def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
@@ -103,7 +105,8 @@ def laid_out(
     names = {str(place): name or unnamed(place) for place, name in enumerate(header.names)}
     columns = {place: name for place, name in names.items() if place in kept}
     check_names(list(columns.values()))
-    if not (parts := [Part(read, n, columns, options, separator) for read, n in found if n]):
+    parts = [Part(read, n, columns, options, separator, header.first) for read, n in found if n]
+    if not parts:
         raise NoRows("the table has a header but no rows")
 
     notes = header.notes + [f"left out {counted(blanks, 'blank row')}"] * (blanks > 0)

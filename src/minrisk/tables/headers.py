@@ -158,7 +158,8 @@ def _below_preamble(rows: list[Row], apart: list[bool], first: FirstRows, start:
             continue
         if not apart[index] and are_numbers(filled(cells)).all():
             continue
-        if first.are_names(index) or (short and apart[index] and not first.signs_of_data(index)):
+        plain = short and apart[index] and not first.signs_of_data(index)
+        if plain or first.are_names(index, apart[index]):
             if not short and index > start + 1 and all(map(first.fits, range(start + 1, index))):
                 raise NeedsOption(
                     f"line {line} looks like a header, and so does line {rows[start][0]}",

@@ -25,21 +25,25 @@ class FirstRows:
 
     rows: list[list[str]]
 
-    def are_names(self, index: int) -> bool:
-        """Whether the row has words over numbers or dates, or numbers that label the columns."""
-        if index + 1 >= len(self.rows) or self._recurring(index).any():
+    def are_names(self, index: int, apart: bool = False) -> bool:
+        """Whether the row has words over numbers or dates, or numbers that label the columns.
+
+        With text alone, it must be new to two columns of categories, or to one if set `apart`.
+        """
+        if index + 1 >= len(self.rows):
             return False
-        alike, unlike = self._compared(index)
+        (alike, unlike), new = self._compared(index), self._new(index).sum()
+        if (recurring := self._recurring(index).sum()) and recurring >= unlike.sum() + new:
+            return False
         if (numbers := self._kinds[index] == _NUMBER).any() and self._are_labels(index, numbers):
             return True
-        # With text alone, it takes two columns of categories, in both of which the cell is new.
-        new = self._categories(index) & (self._kinds[index] == _TEXT)
-        return not alike.any() and bool(unlike.any() or new.sum() > 1)
+        return not alike.any() and bool(unlike.any() or new + apart > 1)
 
     def fits(self, index: int) -> bool:
-        """Whether the row has numbers and dates where the last rows have them."""
+        """Whether the row has the last rows' numbers, dates and categories, where they have."""
         usual, own = self._usual(len(self.rows) // 2), self._kinds[index]
-        return bool(np.all((usual == own) | (usual < _NUMBER) | (own == _BLANK)))
+        typed = np.all((usual == own) | (usual < _NUMBER) | (own == _BLANK))
+        return bool(typed and not self._new(index).any())
 
     def signs_of_data(self, index: int) -> int:
         """0 if the row may well be names, 1 if it may as well be data, and more if it is."""
@@ -51,11 +55,11 @@ class FirstRows:
         alike, unlike = self._compared(index)
         if unlike.sum() * 10 > alike.sum():  # a row of data may have a stray word
             return 0
+        again = int(recurring.sum()) if recurring.sum() >= self._new(index).sum() else 0
         if not alike.any():
-            new = self._categories(index) & ~recurring & (self._kinds[index] == _TEXT)
-            return int(recurring.sum()) if recurring.sum() >= new.sum() else 0
+            return again
         numbers = alike & (self._kinds[index] == _NUMBER)
-        if recurring.any() or (alike & ~numbers).any():
+        if again or (alike & ~numbers).any():
             return 2
         if self._are_labels(index, numbers):
             return 0
@@ -107,11 +111,14 @@ class FirstRows:
             again[place] = own[place] in cells and own[place].lower() not in _ABSENT
         return again & (self._kinds[index] == _TEXT) if again.any() else again
 
-    def _categories(self, index: int) -> Mask:
-        """The columns in which a new value is rare, by the share of cells that are seen once."""
+    def _new(self, index: int) -> Mask:
+        """The row's words that are new to a column in which few cells are seen only once."""
         counts = (Counter(cells) for cells in zip(*self._texts[index + 1 :], strict=True))
-        rare = [10 * (list(each.values()).count(1) + 1) <= each.total() for each in counts]
-        return np.array(rare) & (self._usual(index + 1) == _TEXT)
+        rare = [
+            cell not in each and 10 * (list(each.values()).count(1) + 1) <= each.total()
+            for cell, each in zip(self._texts[index], counts, strict=True)
+        ]
+        return np.array(rare) & (self._usual(index + 1) == _TEXT) & (self._kinds[index] == _TEXT)
 
     def _are_labels(self, index: int, chosen: Mask) -> bool:
         """Whether these numbers are years, or in an order that the rows below don't keep."""

@@ -84,6 +84,7 @@ class Source:
     levels: frozenset[str] = frozenset()  # the last columns, which are a pandas index
     numeric: frozenset[str] = frozenset()  # columns whose text was made from numbers
     queried: Queried | None = None
+    header: int | None = None  # the line of the column names
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:

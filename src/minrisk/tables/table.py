@@ -1,5 +1,6 @@
 """Some rows of a source, with any columns added to them."""
 
+import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -113,12 +114,29 @@ class Table:
         return found
 
     def require_apart(self, names: Sequence[str]) -> None:
+        """Name all of these columns that are missing, in one message."""
+        if absent := self.absent(names):
+            raise self.lacking(absent, names)
+
+    def absent(self, names: Sequence[str]) -> list[str]:
         """One column must not stand in for two whose names differ only in case."""
-        found = [self.find(name) for name in names]
-        counts = Counter(found)
-        for name, own in zip(names, found, strict=True):
-            if counts[own] > 1 and own != name:
-                raise self._lacks(name)
+        found = {name: self.match(name) for name in names}
+        counts = Counter(found.values())
+        return [n for n, own in found.items() if own is None or (counts[own] > 1 and own != n)]
+
+    def lacking(self, absent: Sequence[str], wanted: Sequence[str]) -> InputError:
+        """The error for the `absent` ones among the `wanted` columns."""
+        if len(absent) == 1:
+            return self._lacks(absent[0])
+        taken = set(map(self.match, wanted))
+        spare = {name.casefold(): name for name in self.names if name not in taken}
+        near = (difflib.get_close_matches(name.casefold(), spare, 1) for name in absent[:12])
+        nearest = dict.fromkeys(spare[key] for keys in near for key in keys)
+        hint = f"nearest: {listing(nearest, 12)}" if nearest else f"it has {listing(self.names)}"
+        return InputError(
+            f"the table has no column {listing(absent[:-1], len(absent))} or "
+            f"{listing(absent[-1:])}; {hint}"
+        )
 
     def is_index(self, name: str) -> bool:
         """Whether the column labels the rows. It may show groups or time, but is no input."""

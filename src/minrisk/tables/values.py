@@ -13,6 +13,7 @@ from minrisk.labels import TRUTHS, label_key, spelling
 from minrisk.tables.cells import MARKERS, Cells, Parsed
 from minrisk.tables.clocks import HOURS, seconds
 from minrisk.tables.dates import DAY, LAST_YEAR
+from minrisk.tables.digits import to_digits
 from minrisk.tables.numbers import in_accounting_format
 from minrisk.tables.table import Table
 
@@ -147,7 +148,7 @@ def canonical(table: Table, column: Column) -> Array:
         values = quantities(table, column).values
         if column.kind == "date":
             return np.round(values, 3) + 0.0
-        rounded = pl.Series(values).round_sig_figs(12).to_numpy()
+        rounded = to_digits(values, 12)
         return np.where(np.isnan(values), np.nan, rounded + 0.0)  # one NaN and one zero
     keys, codes = categories(table, table.find(column.name))
     same = TRUTHS | dict.fromkeys(["", "na", "none"])

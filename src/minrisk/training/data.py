@@ -1,5 +1,6 @@
 """Rows with everything that fitting and certifying read from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,9 +30,9 @@ class LabelledData:
     def read(cls, table: Table, target: Target, loss: Loss, baseline: str | None) -> Self:
         outcomes, labelled = target.outcomes(table)
         columns = cost_columns(table, loss)
-        if table.find(target.name) in map(table.find, loss.columns):
-            column = listing([target.name])
-            raise InputError(f"the costs read the target {column}, which new rows won't have")
+        for name in loss.columns:
+            if table.find(name) == table.find(target.name):
+                raise target.read_by(loss, name)
         if (undefined := uncosted(loss, columns, len(table))).any():
             others = undefined.sum() - 1
             more = f" (and {counted(others, 'more row')})" if others else ""
@@ -72,11 +73,26 @@ def read_actions(table: Table, name: str, target: Target, loss: Loss) -> tuple[A
     return (Target(name, "classification") if loss.is_table else target).outcomes(table, name)
 
 
+def require_columns(table: Table, names: Sequence[str], loss: Loss) -> None:
+    """Name every missing column in one message, of these and of those that the costs read."""
+    absent, unread = table.absent(names), [n for n in loss.columns if table.match(n) is None]
+    if not (absent or unread):
+        return
+    error = table.lacking(list(dict.fromkeys([*absent, *unread])), [*names, *loss.columns])
+    cited = [listing([name]) + loss.cited(name) for name in unread if absent or loss.cited(name)]
+    lead = "" if absent else "the costs can't be worked out: "
+    raise InputError(f"{lead}{error}" + f"; the costs read {', '.join(cited)}" * bool(cited))
+
+
 def cost_columns(table: Table, loss: Loss) -> dict[str, Floats]:
-    try:
-        return {name: table.numbers(table.find(name)) for name in loss.columns}
-    except InputError as error:
-        raise InputError(f"the costs can't be worked out: {error}") from None
+    require_columns(table, (), loss)
+    columns = {}
+    for name in loss.columns:
+        try:
+            columns[name] = table.numbers(table.find(name))
+        except InputError as error:
+            raise InputError(f"the costs can't be worked out{loss.cited(name)}: {error}") from None
+    return columns
 
 
 def uncosted(loss: Loss, columns: dict[str, Floats], rows: int) -> Mask:

@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.arrays import Array, Floats, Mask
 from minrisk.distributions import Categorical, Censored, Distribution, Rounded
 from minrisk.errors import InputError, listing, no_such
-from minrisk.labels import label_array, positions
+from minrisk.labels import label_array, matching_positions, positions
 from minrisk.losses import Loss, Squared, ZeroOne
 from minrisk.tables import Column, Labels, Table, infer_column
 
@@ -87,7 +87,15 @@ class Target:
             table.refuse(name, np.abs(y) > 1e100, "is too large")
             return y, ~np.isnan(y)
         labels = table.labels(name)
-        return label_array(_values(table, labels) or [""])[labels.codes], labels.codes >= 0
+        values = self._as_classes(_values(table, labels))
+        return label_array(values or [""])[labels.codes], labels.codes >= 0
+
+    def _as_classes(self, labels: list[Any]) -> list[Any]:
+        """True and false as the two classes spell them, which a database may give as 1 and 0."""
+        if len(self.classes) != 2 or np.all(positions(labels, self.classes) >= 0):
+            return labels
+        places = matching_positions(labels, self.classes)
+        return [self.classes[place] for place in places] if np.all(places >= 0) else labels
 
     def codes(self, outcomes: Array) -> Array:
         """The outcomes as models take them: a class is its place in `classes`."""
@@ -118,7 +126,7 @@ class Target:
             return ZeroOne() if self.has_classes else Squared()
         column, loss = listing([self.name]), loss.for_target(self.name, self.classes)
         if self.name in loss.columns:
-            raise InputError(f"the costs read the target {column}, which new rows won't have")
+            raise self.read_by(loss, self.name)
         if not self.has_classes:
             if loss.takes == "classes" and not (loss.statistic and self.task == "count"):
                 raise InputError(
@@ -128,6 +136,13 @@ class Target:
             return loss
         others = [] if seen is None else list(dict.fromkeys(seen[self.codes(seen) < 0].tolist()))
         return loss.for_classes(self.classes, others)
+
+    def read_by(self, loss: Loss, spelt: str) -> InputError:
+        """The error for costs that take the target for an input."""
+        return InputError(
+            f"the costs read the target {listing([self.name])}, which new rows won't have"
+            + loss.cited(spelt)
+        )
 
 
 def over_all_classes(dist: Categorical, count: int) -> Floats:
