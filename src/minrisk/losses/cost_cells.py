@@ -33,9 +33,12 @@ class Style:
         ]
         return cls(frozenset(Readings.of(pl.Series(numbers, dtype=pl.String)).marks), separator)
 
-    def plain(self, cell: str) -> str:
-        """The cell with decimal points, and no thousands separators."""
-        if self.separator is None and re.fullmatch(r"-?[0-9]+\.[0-9]+", cell):
+    def plain(self, cell: str, typed: bool) -> str:
+        """The cell with decimal points, and no thousands separators.
+
+        Its column is `typed` if it held numbers, which were then written as text.
+        """
+        if typed and re.fullmatch(r"-?[0-9]+\.[0-9]+", cell):
             return cell  # a sheet's own number, however the sheet shows it
         return _PARTS.sub(lambda match: self._number(match) if match["digits"] else match[0], cell)
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ _ADVICE: dict[type, str] = {
 }
 
 
-Costs = dict[Any, dict[str, float | str]]
+Costs = dict[Any, dict[Any, float | str]]
 
 
 class _AsCosts(ReadOptions):
@@ -70,9 +71,11 @@ def read_costs(source: Any) -> tuple[Costs, dict[str | None, str]]:
 
     cells = {name: [text.strip() for text in table.texts(name)] for name in outcomes}
     style = Style.of([text for texts in cells.values() for text in texts], table.source.separator)
-    own = table.series(corner)
-    typed = not isinstance(source, str | os.PathLike) and own.dtype != pl.String
-    costs: Costs = {action: {} for action in (own.to_list() if typed else actions)}
+    labels, own = {}, table.series(corner)
+    if not isinstance(source, str | os.PathLike):  # a dataframe's labels keep their types
+        labels = {str(label): label for label in source.columns if isinstance(label, Hashable)}
+        actions = actions if own.dtype == pl.String else own.to_list()
+    costs: Costs = {action: {} for action in actions}
     origins: dict[str | None, str] = {None: header}
     for outcome, texts in cells.items():
         if _are_remarks(outcome, texts):
@@ -80,10 +83,11 @@ def read_costs(source: Any) -> tuple[Costs, dict[str | None, str]]:
                 f"{where} has words and no costs in the column {listing([outcome])}; every column "
                 "after 'action' is an outcome, so take any comments out of the file"
             )
+        typed = not table.source.is_text or outcome in table.source.numeric
         for row, (action, text) in enumerate(zip(costs, texts, strict=True)):
             place = f"{where}, {table.locate(row)}, column {listing([outcome])}"
             try:
-                costs[action][outcome] = cost = _cost(text, style)
+                costs[action][labels.get(outcome, outcome)] = cost = _cost(text, style, typed)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from None
             for name in expression.names(expression.parse(cost)) if isinstance(cost, str) else ():
@@ -106,17 +110,15 @@ def _are_remarks(name: str, texts: list[str]) -> bool:
     return bool(_REMARKS.fullmatch(label_key(name))) or all(prose)
 
 
-def _cost(cell: str, style: Style) -> float | str:
+def _cost(cell: str, style: Style, typed: bool) -> float | str:
     if not cell.strip("-\u2013\u2014"):
         raise InputError("there is no cost; write 0 if it is nothing")
     if cell.lower() in MARKERS:
         raise InputError(f"{listing([cell])} is no cost; write 0 if it is nothing")
-    text = style.plain(cell.removeprefix("=").strip())
+    text = style.plain(cell.removeprefix("=").strip(), typed)
     # A lone number is read as a table's numbers are, with currency and (12) for minus twelve.
     if np.isfinite(number := Readings.of(pl.Series([text])).point[0]):
         return float(number)
-    if np.isinf(number):
-        raise InputError("a cost must be finite")
     node = expression.parse(text)
     if _in_brackets(text):
         raise InputError(

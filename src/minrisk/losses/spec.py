@@ -41,9 +41,7 @@ def as_loss(loss: LossLike) -> Loss:
         raise InputError(f"the loss is the class {loss.__name__}; write {loss.__name__}(...)")
     if callable(loss):
         return Custom(loss)
-    raise InputError(
-        "give the loss as a name, a function, a table or {action: {outcome: cost}}"
-    )
+    raise InputError("give the loss as a name, a function, a table or {action: {outcome: cost}}")
 
 
 def _from_text(text: str) -> Loss:

@@ -201,7 +201,7 @@ class _Reader:
             return None
         # Polars fills in a short row unasked, so every separator must be accounted for.
         spare = _count(data, mark) - len(body.lines) * (len(names) - 1)
-        if spare and spare != _within(body.frame, mark).sum():
+        if spare != (_within(body.frame, mark).sum() if b'"' in data else 0):
             return None
         if spare and mark == "\t" and _holds_rows(body.frame, mark).any():
             return None

@@ -10,12 +10,14 @@ import polars as pl
 
 from minrisk.arrays import Ints, Mask
 from minrisk.errors import listing
+from minrisk.tables import short_rows
 from minrisk.tables.errors import NeedsOption, NoRows, RaggedRow
 from minrisk.tables.footnotes import footnotes
 from minrisk.tables.frames import check_names
 from minrisk.tables.headers import Header, Row, filled, is_text
 from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
+from minrisk.tables.short_rows import ShortRow
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.subtotals import subtotals
 from minrisk.tables.table import Table, joined, tidy
@@ -34,6 +36,7 @@ class Body:
     blanks: int = 0  # rows left out
     again: Callable[[], "Body"] | None = None
     short: int | None = None  # a line of one cell, which is a fault unless it is a footnote
+    early: tuple[ShortRow, ...] = ()  # longer ones that end before the last named column
 
     def __getitem__(self, rows: slice | Mask) -> "Body":
         chosen = self.frame[rows] if isinstance(rows, slice) else self.frame.filter(rows)
@@ -71,6 +74,8 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
     skip, schema = set(options.skip or ()), {str(place): pl.String for place in range(len(names))}
     frames, lines, count = [pl.DataFrame(schema=schema)], [], 0
     rows, short = (row for row in rows if row[0] not in skip), None
+    early: list[ShortRow] = []
+    named = _named(names)
 
     def checked(line: int, cells: list[str]) -> list[str] | None:
         nonlocal short
@@ -78,6 +83,10 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
             short, cells = short or line, cells + [""] * len(names)
         elif short and len(filled(cells)) > 1:
             raise _ragged(short, 1, names)
+        elif len(cells) < named and filled(cells):
+            if len(early) < short_rows.MOST:
+                early.append(ShortRow(line, len(cells), cells[-1]))
+            cells = cells + [""] * len(names)
         return _checked(line, cells, names)
 
     while batch := [(line, checked(line, cells)) for line, cells in islice(rows, 20_000)]:
@@ -85,7 +94,9 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
         lines += [line for line, cells in batch if cells]
         count += len(batch)
     frame = pl.concat(frames, rechunk=True)
-    return Body(frame, np.array(lines, np.intp), count - len(lines), short=short)
+    return Body(
+        frame, np.array(lines, np.intp), count - len(lines), short=short, early=tuple(early)
+    )
 
 
 def laid_out(
@@ -96,7 +107,9 @@ def laid_out(
     kept = {str(place) for place, name in enumerate(header.names) if name}
     size = max(_WINDOW // len(header.names), 20)
     head = tail = body([], header.names, options)
+    early: list[ShortRow] = []
     for each in bodies:
+        early += each.early[: short_rows.MOST - len(early)]
         head, tail = (head + each[:size])[:size], (tail + each[-size:])[-size:]
         found.append((each.again or partial(replace, each), len(each.lines)))
         kept |= {s.name for s in each.frame if s.name not in kept and _empty(s) < len(s)}
@@ -111,6 +124,7 @@ def laid_out(
 
     notes = header.notes + [f"left out {counted(blanks, 'blank row')}"] * (blanks > 0)
     notes += [f"read {counted(empty, 'blank line')} as missing cells"] * (empty > 0)
+    notes += _ending_early(early, head + tail[tail.lines > head.lines[-1]], header.names)
     head, tail = (Body(end.frame[list(columns)], end.lines) for end in (head, tail))
     foot = 0 if options.totals == "keep" else footnotes(tail.frame, tail.lines)
     if short and not (foot and short >= tail.lines[-foot]):
@@ -190,12 +204,27 @@ def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
         return cells
     if width > 1 and not filled(cells):
         return None
-    named = max(index for index, name in enumerate(names) if name) + 1
-    if (width > 1 and len(cells) < named) or filled(cells[width:]):
+    if filled(cells[width:]):
         raise _ragged(line, len(cells), names)
     if width > 1 and [tidy(cell) for cell in cells] == names:
         raise NeedsOption(f"line {line} repeats the header", f"leave it out with --skip {line}")
     return (cells + [""] * width)[:width]
+
+
+def _named(names: list[str]) -> int:
+    """The columns up to the last that has a name."""
+    return max(index for index, name in enumerate(names) if name) + 1
+
+
+def _ending_early(rows: list[ShortRow], ends: Body, names: list[str]) -> list[str]:
+    """A note on these rows, if the table's `ends` show that only their last cells are missing."""
+    if not rows:
+        return []
+    last = _named(names) - 1
+    whole = ends.frame.filter(ends.frame.to_series(last).str.strip_chars() != "")
+    if row := short_rows.doubtful(rows, whole, last):
+        raise _ragged(row.line, row.cells, names)
+    return [f"some rows end early (first on line {rows[0].line}); their last cells are missing"]
 
 
 def _ragged(line: int, cells: int, names: list[str]) -> RaggedRow:
@@ -211,7 +240,9 @@ def _units(top: list[Row]) -> list[str]:
     if len(top) < 4:
         return []
     (line, cells), (first, *below) = top[0], (are_numbers(row) for _, row in top)
-    if first.any() or not any(map(is_text, compress(cells, np.all(below, axis=0)))):
+    over = filled(list(compress(cells, np.all(below, axis=0))))
+    marks = over and not any(map(str.isalnum, "".join(cells)))  # as `-` for no unit
+    if first.any() or not (marks or any(map(is_text, over))):
         return []
     return [
         f"line {line} has text above columns of numbers; "

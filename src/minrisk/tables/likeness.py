@@ -39,9 +39,9 @@ class FirstRows:
             return True
         return not alike.any() and bool(unlike.any() or new + apart > 1)
 
-    def fits(self, index: int) -> bool:
-        """Whether the row has the last rows' numbers, dates and categories, where they have."""
-        usual, own = self._usual(len(self.rows) // 2), self._kinds[index]
+    def fits(self, index: int, start: int) -> bool:
+        """Whether the row has numbers, dates and categories as those from `start` on do."""
+        usual, own = self._usual(start), self._kinds[index]
         typed = np.all((usual == own) | (usual < _NUMBER) | (own == _BLANK))
         return bool(typed and not self._new(index).any())
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import zlib
 from codecs import BOM_UTF8
@@ -59,6 +60,12 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"can't read {name}: {cause}") from named
 
 
+def _unfenced(content: str) -> str:
+    """Without the fence of a table that was copied from Markdown. Lines keep their numbers."""
+    opening = re.match(r"```\w*[ \t]*(?=[\r\n])", content)
+    return content[opening.end() :].rstrip().removesuffix("```") if opening else content
+
+
 def from_file(path: Path | None, options: ReadOptions) -> Source:
     if path and is_delta(path):
         return replace(from_frame(read_delta(path), options), native=None)
@@ -73,7 +80,7 @@ def from_file(path: Path | None, options: ReadOptions) -> Source:
         limits.check_lines(data)
     encoding = options.encoding or text.encoding_of(data)
     content = text.decode(data.removeprefix(BOM_UTF8), encoding, options.encoding)
-    content = content.removeprefix("\ufeff")
+    content = _unfenced(content.removeprefix("\ufeff"))
     check_kind(content[:HEAD].encode())  # a web page may be in UTF-16
     if is_json(content):
         source = from_json(content, options)

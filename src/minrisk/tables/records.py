@@ -16,18 +16,22 @@ from minrisk.tables.source import ReadOptions, Source
 
 _HALF = re.compile(r"[\ud800-\udfff]")
 _ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
+_LEAD = r"(?:\s|/[/*][^\r\n]*)*+"  # with comments, so that they are refused as bad JSON
 _FORMS = 'a table in JSON is an array of objects, as in [{"a": 1}], or an object to a line'
 
 
 def is_json(head: str) -> bool:
-    return bool(re.match(r'\s*((\[\s*)?\{\s*"|\[\s*\[\s*["\d-]|\[\s*\]\s*\Z)', head))
+    return bool(re.match(_LEAD + r'((\[\s*)?\{\s*"|\[\s*\[\s*["\d-]|\[\s*\]\s*\Z)', head))
 
 
 def is_array(head: str) -> bool:
-    return is_json(head) and bool(re.match(r"\s*\[", head))
+    return is_json(head) and bool(re.match(_LEAD + r"\[", head))
 
 
 def from_json(content: str, options: ReadOptions) -> Source:
+    if comment := re.match(r"\s*/", content):
+        line = comment[0].count("\n") + 1
+        raise InputError(f"line {line} is a comment, which JSON can't have")
     array = is_array(content)
     unit, records = ("record", _of_array(content)) if array else ("line", _of_lines(content))
     if _ESCAPED_HALF.search(content):

@@ -13,7 +13,17 @@ from minrisk.labels import label_key
 from minrisk.tables.cells import Cells, Parsed, is_opaque
 from minrisk.tables.clocks import HOURS, STYLES, clock_style, seconds
 from minrisk.tables.dates import LAST_YEAR, Dates, century_around, years
-from minrisk.tables.names import CATEGORY, ENTITY, ID, MEASURE, PERSON, SERIAL, TIME, name_words
+from minrisk.tables.names import (
+    CATEGORY,
+    ENTITY,
+    EVENT,
+    ID,
+    MEASURE,
+    PERSON,
+    SERIAL,
+    TIME,
+    name_words,
+)
 from minrisk.tables.numbers import CURRENCY, Readings
 from minrisk.tables.prose import is_prose
 from minrisk.tables.table import Table
@@ -24,6 +34,7 @@ RARE = 3  # text in fewer rows than this is never stored
 
 _BARE = r"^(-?(0|[1-9][0-9]*)(\.[0-9]+)?)?$"
 _EMAIL = r"^[^@\s]+@[^@\s]+\.\w+$"
+_SHEET_DAYS = 25_569, 54_789  # a spreadsheet's numbers for 1970 and 2050
 
 
 @dataclass(frozen=True)
@@ -160,7 +171,15 @@ def _number(table: Table, name: str, unit: str = "") -> tuple[Column, str]:
             ):
                 return Column(name, "identifier"), "left out as an identifier"
     markers, note = _strays(table, name, parsed, "number")
+    if not (note or unit) and _may_be_sheet_days(words, values):
+        note = "read as numbers; if they are a spreadsheet's dates, format them as dates"
     return Column(name, "number", decimal, unit=unit, markers=markers), note
+
+
+def _may_be_sheet_days(words: str, values: Floats) -> bool:
+    named = (TIME.search(words) or EVENT.fullmatch(words)) and not MEASURE.search(words)
+    low, high = _SHEET_DAYS
+    return bool(named and len(values) and low <= values.min() and values.max() < high)
 
 
 def _date(table: Table, name: str) -> tuple[Column, str]:

@@ -96,7 +96,17 @@ class Table:
                 f"no column {listing([name])}; give several names with spaces between them and no "
                 "commas, or in Python as a list"
             )
-        return no_such("column", name, self.names)
+        return InputError(f"{no_such('column', name, self.names)}{self._elsewhere(name)}")
+
+    def _elsewhere(self, name: str) -> str:
+        """Advice, if a missing column may lie in a part of the file that wasn't taken for names."""
+        source = self.source
+        if source.is_text and source.lines is not None and source.file is None:
+            for line, cells in zip(source.lines, source.frame.head(10).rows(), strict=False):
+                if name_key(name) in (name_key(str(cell)) for cell in cells):
+                    return f"; if line {line}, which has it, is the header, pass --header {line}"
+        unchosen = source.sheets > 1 and source.options.sheet is None
+        return "; if it is on another sheet, see --sheet" if unchosen else ""
 
     def match(self, name: str) -> str | None:
         """This table's spelling of a name, if just one differs by no more than case and spaces."""
@@ -135,7 +145,7 @@ class Table:
         hint = f"nearest: {listing(nearest, 12)}" if nearest else f"it has {listing(self.names)}"
         return InputError(
             f"the table has no column {listing(absent[:-1], len(absent))} or "
-            f"{listing(absent[-1:])}; {hint}"
+            f"{listing(absent[-1:])}; {hint}{self._elsewhere(absent[0])}"
         )
 
     def is_index(self, name: str) -> bool:

@@ -49,6 +49,7 @@ def from_workbook(data: bytes, options: ReadOptions, mended: bool = False) -> So
                 break
         numbers = load(dtypes="float").to_polars()
         cells = _cells(sheet.to_polars(), numbers, load)
+        numbers = _own_numbers(cells, numbers, load)
     except InputError:
         raise
     except (
@@ -178,6 +179,16 @@ def _cells(texts: pl.DataFrame, numbers: pl.DataFrame, load: Callable[..., Any])
             clocks = pl.Series([None if ms is None else _clock(ms) for ms in span])
             columns[j] = columns[j].zip_with(span.is_null(), clocks)
     return pl.DataFrame(columns)
+
+
+def _own_numbers(
+    cells: pl.DataFrame, numbers: pl.DataFrame, load: Callable[..., Any]
+) -> pl.DataFrame:
+    """Less those that the library made from text, where `1.250` may be over a thousand."""
+    if not any(column.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").any() for column in cells):
+        return numbers
+    truths = load(dtypes="boolean").to_polars()  # which it gives for any number, and no text
+    return pl.DataFrame([a.set(b.is_null(), None) for a, b in zip(numbers, truths, strict=True)])
 
 
 def _clock(milliseconds: int) -> str:
