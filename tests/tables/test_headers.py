@@ -19,6 +19,7 @@ SOURCE = '"Data Source","Indicators",\n\n"Last Updated Date","2024-06-28",\n\n'
         ("Source,ledger,\nBy,me,\n,,\narea,x,y\n", ["area", "x", "y"]),
         (SOURCE + "area,1960,1961,\n", ["area", "1960", "1961"]),
         ("area,0,1\n", ["area", "0", "1"]),
+        ("0,1,2\n", ["0", "1", "2"]),
         ("area,1/22/20,1/23/20\n", ["area", "1/22/20", "1/23/20"]),
         ("Place,Sales,\narea,x,y\n", ["area", "x", "y"]),
         ("area,Sales,\n,x,y\n", ["area", "Sales x", "Sales y"]),
@@ -66,6 +67,11 @@ def test_a_table_with_no_header_is_noticed(read, tmp_path, monkeypatch, rows):
     monkeypatch.setattr(files, "PIECE_BYTES", 12)
     large = open_table(tmp_path / "table.csv", ReadOptions(header=0)).whole()
     assert large.source.frame.equals(table.source.frame)
+
+
+def test_the_first_of_two_joined_files_is_no_preamble(read):
+    with pytest.raises(InputError, match="--header 3 or --header 1"):
+        read("area,y\nnorth,3\narea,x,y\n" + BODY)
 
 
 def test_a_name_that_is_also_a_value_is_only_noted(read):

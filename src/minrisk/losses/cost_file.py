@@ -65,8 +65,8 @@ def read_costs(source: Any) -> tuple[Costs, dict[str | None, str]]:
             raise InputError(f"{where} lists {fault} ({table.locate(row)})")
     if not outcomes:
         raise InputError(f"{header} names no outcome; give each a column after 'action'")
-    for place, outcome in enumerate(outcomes):
-        if label_key(outcome) in map(label_key, outcomes[:place]):
+    for index, outcome in enumerate(outcomes):
+        if label_key(outcome) in map(label_key, outcomes[:index]):
             raise InputError(f"{header} lists the outcome {listing([outcome])} twice")
 
     cells = {name: [text.strip() for text in table.texts(name)] for name in outcomes}

@@ -237,7 +237,7 @@ _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
 
 
 def is_frame(costs: object) -> bool:
-    return not isinstance(costs, Mapping | type) and hasattr(type(costs), "columns")
+    return not callable(costs) and hasattr(type(costs), "columns")
 
 
 def _read(source: Any) -> tuple[dict[Any, Any], dict[str | None, str]]:

@@ -33,7 +33,8 @@ _KINDS = (
     (rb"\x1f\x8b|BZh[1-9]1AY&SY|\xfd7zXZ\0", "packed twice", _UNPACK),
     (rb"SQLite format 3\0", "a SQLite database", "it is read only as a plain file of its own"),
     (
-        _MARKUP + rb"<(!doctype html|html|head|body|meta|table|style|div)[\s>]|MIME-Version: ",
+        _MARKUP + rb"<(!doctype html|html|head|body|meta|table|style|div)[\s>]|MIME-Version: "
+        rb"|<\w+[\s>].*<table[\s>]",
         "a web page (HTML), whatever its name",
         _RESAVE,
     ),

@@ -161,7 +161,8 @@ def _below_preamble(rows: list[Row], apart: list[bool], first: FirstRows, start:
         plain = short and apart[index] and not first.signs_of_data(index)
         if plain or first.are_names(index, apart[index]):
             between = [first.fits(row, index + 1) for row in range(start + 1, index)]
-            if not short and between and all(between):
+            again = set(filled(rows[start][1])) <= set(filled(cells))  # as in two files joined
+            if between and (again or all(between)):
                 raise NeedsOption(
                     f"line {line} looks like a header, and so does line {rows[start][0]}",
                     f"choose with --header {line} or --header {rows[start][0]}",

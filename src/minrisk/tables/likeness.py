@@ -42,8 +42,8 @@ class FirstRows:
     def fits(self, index: int, start: int) -> bool:
         """Whether the row has numbers, dates and categories as those from `start` on do."""
         usual, own = self._usual(start), self._kinds[index]
-        typed = np.all((usual == own) | (usual < _NUMBER) | (own == _BLANK))
-        return bool(typed and not self._new(index).any())
+        alike = np.all((usual == own) | (usual == _BLANK) | (own == _BLANK))
+        return bool(alike and np.any(own >= _NUMBER) and not self._new(index).any())
 
     def signs_of_data(self, index: int) -> int:
         """0 if the row may well be names, 1 if it may as well be data, and more if it is."""
@@ -61,7 +61,7 @@ class FirstRows:
         numbers = alike & (self._kinds[index] == _NUMBER)
         if again or (alike & ~numbers).any():
             return 2
-        if self._are_labels(index, numbers):
+        if self._are_labels(index, self._kinds[index] == _NUMBER):
             return 0
         return 1 if 2 * self._far_out(index, numbers).sum() > numbers.sum() else 2
 
@@ -97,9 +97,10 @@ class FirstRows:
         return np.where(present > 0, usual, _BLANK)
 
     def _compared(self, index: int) -> tuple[Mask, Mask]:
-        """The columns of numbers or dates in which the row has the same kind, and another kind."""
+        """Where the row has its column's kind of number or date, and where it has another kind."""
         usual, own = self._usual(index + 1), self._kinds[index]
-        judged = (usual >= _NUMBER) & (own != _BLANK)
+        wordy = np.all(self._kinds[index + 1 :] <= _TEXT, axis=0) & (usual == _TEXT)
+        judged = (usual >= _NUMBER) & (own != _BLANK) | wordy & (own >= _NUMBER)
         return judged & (own == usual), judged & (own != usual)
 
     def _recurring(self, index: int) -> Mask:
@@ -120,20 +121,22 @@ class FirstRows:
         ]
         return np.array(rare) & (self._usual(index + 1) == _TEXT) & (self._kinds[index] == _TEXT)
 
+    @np.errstate(all="ignore")
     def _are_labels(self, index: int, chosen: Mask) -> bool:
         """Whether these numbers are years, or in an order that the rows below don't keep."""
         own, below = self._parsed[1][index, chosen], self._parsed[1][index + 1 :, chosen]
         present = below[~np.isnan(below)]
         if _are_years(own).all() and not (len(present) and _are_years(present).all()):
             return True
-        steps = np.diff(own)
-        if len(own) < 3:  # as pandas numbers its columns
-            return own[0] == 0 and bool(np.all(steps == 1)) and not np.all(below == own, 1).any()
+        if np.array_equal(own, np.arange(len(own))):  # as pandas numbers its columns
+            return len(own) > 2 or bool(chosen.all()) or not np.all(below == own, axis=1).any()
+        if len(steps := np.diff(own)) < 2:
+            return False
         if not (np.all(steps > 0) or np.all(steps < 0)):
             return False
         others = np.diff(below) * np.sign(steps[0])
         if np.allclose(steps, steps[0]):
-            return not np.isclose(others, others[:, :1]).all(axis=1).any()
+            return not (np.isclose(others, others[:, :1]) & (others > 0)).all(axis=1).any()
         # Five values fall in order once in 60 rows.
         return len(own) > 4 and not np.all(others > 0, axis=1).any()
 
