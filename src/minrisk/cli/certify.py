@@ -32,6 +32,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar, say
+from minrisk.cli.showing import BRIEFLY, Showing, print_answer
 from minrisk.cli.summary import certificate_json, note_saved, print_certificate
 from minrisk.errors import InputError
 from minrisk.words import figure
@@ -50,6 +51,13 @@ def certify(
         float | None, Parameter(help="The chance that a bound holds. By default, the fit's.")
     ] = None,
     baseline: Baseline = None,
+    against: Annotated[
+        str | None,
+        Parameter(
+            help="Exit with status 1 unless MODEL is proven to cost less than this one.",
+            metavar="OLD",
+        ),
+    ] = None,
     base_rate: BaseRate = (),
     limits: Annotated[
         Limits, Parameter(help="A limit on future rows to check, or with -o to keep. Repeatable.")
@@ -81,11 +89,14 @@ def certify(
     json: Json = False,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    showing: Showing = BRIEFLY,
     logged: Logged = NO_LOG,
     no_effect: NoEffect = False,
     reading: Reading = AS_FOUND,
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
+    from minrisk.certify import champion
+    from minrisk.certify.answer import answer
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.limits import parse_limits
@@ -97,8 +108,9 @@ def certify(
         from minrisk.policy import watching
         from minrisk.tables import ReadOptions
 
-        if baseline is not None:
-            raise InputError("--watch follows the cost and not the saving; leave out --baseline")
+        if baseline is not None or against is not None:
+            rival = "--baseline" if against is None else "--against"
+            raise InputError(f"--watch follows the cost and not the saving; leave out {rival}")
         if limits or output is not None or by is not None:
             raise InputError(
                 "--watch follows the model's own bounds; leave out --limit, -o and --by"
@@ -142,6 +154,7 @@ def certify(
             confidence=confidence,
             cap=cap,
             baseline=baseline,
+            against=against,
             base_rate=",".join(base_rate) or None,
             all_new=all_new,
             id=id,
@@ -160,18 +173,28 @@ def certify(
     asked = [str(limit) for limit in parse_limits(limits)] if output is None else []
     kept = [each.holds for each in certificate.limits if each.limit in asked]
     verdicts = [*kept, *[met] * (met is not None)]
+    outcome = (
+        None if against is None else champion.verdict(certificate, showing.money(policy.money))
+    )
+    if against is not None:
+        verdicts.append(bool(certificate.saving and certificate.saving.proven))
     if isinstance(made, Policy) and output is not None:
         made.save(output)
     if json:
         certified = all(verdicts) if verdicts else None
-        print_json(certificate_json(certificate) | {"at_most": at_most, "certified": certified})
+        asked_for = {"at_most": at_most, "against": against, "verdict": outcome}
+        print_json(certificate_json(certificate) | asked_for | {"certified": certified})
     else:
-        print_certificate(certificate)
+        said = [outcome or ""]
         if at_most is not None:
             word = "Certified" if met else "Not certified"
             capped = "" if certificate.cap is None else ", under the cap"
             some = ", on rows like the labelled ones" if certificate.unlabelled_rows else ""
-            say(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
+            said.append(f"{word}: at most {figure(at_most, 12)} per row{capped}{some}.")
+        print_answer(
+            {"Verdict": said} | answer(certificate, showing.money(policy.money), policy.caveats)
+        )
+        print_certificate(certificate, showing.verbose)
     if output is not None:
         note_saved(output)
     elif not all(each.within for each in certificate.limits if each.limit in asked):

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -33,6 +33,7 @@ from minrisk.cli.options import (
     chosen_loss,
 )
 from minrisk.cli.output import note, progress_bar
+from minrisk.cli.showing import BRIEFLY, Showing, source_name
 from minrisk.cli.summary import note_saved, print_policy
 
 _MODELS = Parameter(group=Group("Models", sort_key=1))
@@ -73,6 +74,15 @@ def fit(
     by: By = None,
     seed: Seed = 0,
     json: Json = False,
+    scores: Annotated[
+        Columns,
+        _MODELS,
+        Parameter(
+            help="Calibrate another model's output, and read no other input. One column, or one "
+            "for each class.",
+            metavar="COL",
+        ),
+    ] = (),
     model: Annotated[
         str | None, _MODELS, Parameter(help="Ship this one candidate.", metavar="NAME")
     ] = None,
@@ -108,6 +118,7 @@ def fit(
     sample: Sample = None,
     memory: Memory = 0.2,
     scheduler: Scheduler = None,
+    showing: Showing = BRIEFLY,
     using: Using = AS_THEY_COME,
     logged: Logged = NO_LOG,
     no_effect: NoEffect = False,
@@ -138,6 +149,7 @@ def fit(
             limits=limits,
             by=by,
             seed=seed,
+            scores=scores,
             model=model,
             candidates=candidates or None,
             select=select,
@@ -153,10 +165,12 @@ def fit(
             no_effect=no_effect,
             **asdict(logged),
             **asdict(using),
+            **asdict(showing.money()),
         )
+    policy = replace(policy, source=source_name(data, reading))
     if output is not None:
         policy.save(output, fingerprints=fingerprints)
-    print_policy(policy, json)
+    print_policy(policy, json, showing)
     note_saved(output)
     if report is not None:  # last, so that a failure here loses nothing else
         minrisk.report.write_page(policy, report)

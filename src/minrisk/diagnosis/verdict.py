@@ -18,6 +18,16 @@ class Diagnosis:
     `floor` is the cost of deciding with the outcome known, and shares are of the cost above it.
     `learns` says whether the model clearly beats the best constant decision, and `better` is the
     best point of `by_complexity` that clearly beats the model, if any does.
+
+    `by_size` has the costs in and out of sample as the rows are halved, and `by_complexity` for a
+    ladder of models. `resampling` measures variance on fits to separate halves, which overstates
+    it; under any loss it is twice what averaging the two fits saves. `noise` is given only where
+    enough inputs repeat. `cause` is "variance" from half of the avoidable cost, and "both" from
+    15%; or else "bias or noise", "unclear", "no pattern" or "no loss".
+
+    `gain` extends the curve as a + b n^-p to twice the rows: from p = 2 less two standard errors,
+    to p = 0.2 plus two. It is no guarantee, and is not given with under 40 rows or groups, for a
+    model that beats no constant, or where the curve's fall is within its error.
     """
 
     target: str
@@ -65,6 +75,20 @@ class Diagnosis:
         if self.cause == "no loss":
             return (self._cause(),)
         return self._cause(), self._more_rows(), *self._other_model(), self._noise()
+
+    @property
+    def plain_verdict(self) -> tuple[str, ...]:
+        """What to do about it, with none of the theory's terms."""
+        if self.cause in ("no loss", "no pattern"):
+            return (self._cause(),)
+        why = {
+            "variance": "Most of that comes from having few rows to learn from.",
+            "both": "Part of that comes from having few rows, and more from the model or columns.",
+            "bias or noise": "Most of that is what this model and these columns can't predict.",
+            "unclear": "These rows can't tell how much of that comes from having few of them.",
+        }[self.cause]
+        costs = f"The {self.model} model costs {figure(self.cost)} a row on new rows. {why}"
+        return self._more_rows(), costs, *self._other_model()
 
     def __str__(self) -> str:
         return "\n".join(self.verdict)

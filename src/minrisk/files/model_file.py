@@ -55,7 +55,7 @@ def schema(name: str) -> storage.Record | None:
 
 
 def _migrations(version: int) -> storage.Migrations:
-    """Versions 3 and 4 only added types, and fields that have defaults."""
+    """Versions 3 to 5 only added types, and fields that have defaults."""
     if version > 1:
         return {}
     from minrisk.files.version1 import MIGRATIONS
@@ -150,6 +150,7 @@ def _try_out(model: Any) -> None:
     with np.errstate(all="ignore"), one_thread():
         repr(model)
         if isinstance(model, Policy):
+            str(model.leaderboard), str(model.certificate)
             row, loss = (
                 _blank_row(
                     *(n for m in model.decider.models for n in m.encoder.inputs), model.target.name

@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from minrisk.certify.auditing import audit
     from minrisk.certify.certificate import Certificate, Promise, Saving, Scope
     from minrisk.certify.segments import Segment
-    from minrisk.policy.fitting import adopt, fit
+    from minrisk.policy.adopting import adopt
+    from minrisk.policy.fitting import fit
     from minrisk.policy.policy import Policy, load
     from minrisk.policy.watching import watch
     from minrisk.rules.allocation import Allocation
@@ -37,7 +38,8 @@ __getattr__ = on_first_use(
         "certify.auditing": "audit",
         "certify.certificate": "Certificate Promise Saving Scope",
         "certify.segments": "Segment",
-        "policy.fitting": "adopt fit",
+        "policy.adopting": "adopt",
+        "policy.fitting": "fit",
         "policy.policy": "Policy load",
         "policy.watching": "watch",
         "rules.allocation": "Allocation",

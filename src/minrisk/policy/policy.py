@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from minrisk.answers import Answer, Money
 from minrisk.certify.certificate import Certificate
 from minrisk.errors import InputError, listing
 from minrisk.insights import Gains, Insights
 from minrisk.losses import Loss, LossLike, as_loss
 from minrisk.passes import Progress, one_thread
+from minrisk.policy.answer import answer
 from minrisk.policy.deciding import Deciding
 from minrisk.rules.deciding import Decider
 from minrisk.rules.grammar import Limit
@@ -62,6 +64,8 @@ class Policy(Deciding):
     tradeoffs: "tuple[Tradeoff, ...]" = ()  # for the report
     gains: Gains | None = None  # for the report of a log
     no_effect: bool = False
+    source: str | None = None  # what the report calls its table
+    money: Money = Money()  # noqa: RUF009
 
     @property
     def task(self) -> str:
@@ -94,11 +98,20 @@ class Policy(Deciding):
         names = *self.predictor.members, *getattr(self.predictor, "blends", ())
         return tuple(name for name in names if name not in self.updated)
 
+    @property
+    def shows_gains(self) -> bool:
+        """Whether its mean cost is below 0, and so is put into words as a gain."""
+        return self.certificate.gains if self.certificate else self.leaderboard.shipped.cv_loss < 0
+
+    def answer(self, unit: str | None = None, per: int | None = None) -> Answer:
+        """What to do, what it costs and saves, and how sure: in a `unit`, for `per` rows.
+
+        By default those are the fit's.
+        """
+        return answer(self, self.money.unless(unit, per))
+
     def __repr__(self) -> str:
-        verdict = self.certificate or f"No certificate: {self.why_no_certificate}."
-        return (
-            f"Policy for {listing([self.target.name])} ({self.task})\n{self.leaderboard}\n{verdict}"
-        )
+        return f"Policy for {listing([self.target.name])} ({self.task})\n{self.answer()}"
 
     def _repr_html_(self) -> str:
         from minrisk.report import framed_page
@@ -113,6 +126,7 @@ class Policy(Deciding):
         confidence: float | None = None,
         cap: float | None = None,
         baseline: str | None = None,
+        against: "Policy | str | os.PathLike[str] | None" = None,
         base_rate: BaseRateLike | None = None,
         limits: LimitsLike = (),
         by: str | None = None,
@@ -137,12 +151,17 @@ class Policy(Deciding):
         `fit`. Another base rate changes the bounds, and not the decisions. So do `limits`, which
         are checked beside the policy's own; `with_limits` changes the decisions to keep them. A
         model of a log needs another log, described as the fit's was unless you say otherwise.
+
+        `against` is an old policy, or its file. The certificate's `saving` is then over what that
+        would decide, on the rows that neither learned from.
         """
         from minrisk.policy.recertifying import CertifyOptions, against_stored
 
+        old = load(against) if isinstance(against, str | os.PathLike) else against
+        old = None if old is None else as_policy(old, "--against")
         given = confidence, cap, baseline, base_rate, by, all_new, id, groups, time, independent
         options = CertifyOptions(
-            *given, sample, scheduler, progress, action, propensity, randomised, no_effect
+            *given, sample, scheduler, progress, action, propensity, randomised, no_effect, old
         )
         with self._opened(data, loss, (*self.promises, *parse_limits(limits)), options) as own:
             new, rows, spec = own
@@ -159,6 +178,11 @@ class Policy(Deciding):
         """
         from minrisk.policy.recertifying import CertifyOptions, set_limits
 
+        if options.get("against") is not None:
+            raise InputError(
+                "--against judges a model as it is, and -o (with_limits) makes another; save that "
+                "first, and compare it on other rows"
+            )
         if not (promises := parse_limits(limits) or self.promises):
             raise InputError("this model has no limits to set again; give some with --limit")
         plain = replace(

@@ -79,12 +79,12 @@ class Ranking:
             return (
                 f"None of these families fits. The nearest, {best.name}, fails the check of its "
                 f"fit ({check}), and misses the share of rows below some value by up to "
-                f"{best.gap:.1%}. The weights only compare poor fits with each other."
+                f"{best.gap:.1%}. The evidence only compares poor fits with each other."
             )
         held = np.cumsum([c.weight for c in self.candidates])
         rivals = [c.name for c in self.candidates[1 : int(np.searchsorted(held, 0.9)) + 1]]
         share = "over 99%" if best.weight > 0.99 else f"{best.weight:.0%}"
-        text = f"The best is {best.name}, with {share} of the weight"
+        text = f"The best is {best.name}, with {share} of the evidence"
         text += f"; these rows can't rule out {', '.join(rivals)}." if rivals else "."
         if best.p_value is None:
             return f"{text} There are too few distinct values to check its fit."
@@ -108,6 +108,29 @@ def rank_distributions(
 
     The weights come from BIC, and stand for each family's probability if one of them is right.
     A table of more than `sample` rows is counted in parts, on a Dask `scheduler` if one is given.
+
+    Any numbers get the normal, Student t and uniform. With none below 0, they also get the
+    exponential, gamma, lognormal and Weibull; and from 0 to 1, the beta. Counts get the Poisson,
+    negative binomial and their zero-inflated forms. From 30 rows with 8 distinct values, the best
+    mixture of 2 to 6 normals joins in. Whole or rounded values are scored by the chance of all that
+    rounds to them, so a density is never ranked against a probability.
+
+    A `weight` comes from BIC, and supposes that one of the families is right. A `p_value` is the
+    share of samples, simulated from the fit and refitted, that match as badly. None `fits` if that
+    is below 0.01 for the best family and for each other with a tenth of the weight. `gap` is the
+    most by which a fit misses the share of rows below some value.
+
+    Decisions average the families by weight and, up to 1,000 rows, allow for doubt about their
+    parameters. A `prior` replaces that with its posterior. It is a conjugate prior of
+    `minrisk.families`, or one of these texts, where classes are in sorted order:
+
+        beta(a,b)            normal(mean,variance,noise_variance)
+        dirichlet(alpha)     normal-inverse-gamma(mean,strength,alpha,scale)
+        gamma(shape,rate)    pareto(alpha,scale)
+
+    In a large table every row counts, but past 100,000 distinct values they are rounded to 12
+    significant bits, with a note. A column may have 200,000 categories. `minrisk.report.fitted` has
+    `plot_fit` and `plot_quantiles`.
     """
     if seed < 0:
         raise InputError("the seed must not be below 0")
