@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,10 +65,9 @@ class FormulaCosts(CostMatrix):
     def takes(self) -> str:  # type: ignore[override]
         return "numbers"
 
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
-        read = (name for (node,) in self.nodes for name in expression.names(node))
-        return tuple(name for name in dict.fromkeys(read) if name != self.outcome)
+        return tuple(name for name in super().columns if name != self.outcome)
 
     def for_target(self, name: str, classes: Sequence[Any]) -> Loss:
         return for_target(CostMatrix(self.to_dict()).citing(self.origins), name, classes)

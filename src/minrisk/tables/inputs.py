@@ -46,5 +46,5 @@ class LazyInputs(Inputs):
         vars(self).update(encoded=encoded, make_table=make_table)
 
     @cached_property
-    def table(self) -> Table:  # type: ignore[override]
+    def table(self) -> Table:
         return vars(self)["make_table"]()
