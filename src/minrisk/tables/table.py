@@ -1,5 +1,6 @@
 """Some rows of a source, with any columns added to them."""
 
+import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -95,7 +96,17 @@ class Table:
                 f"no column {listing([name])}; give several names with spaces between them and no "
                 "commas, or in Python as a list"
             )
-        return no_such("column", name, self.names)
+        return InputError(f"{no_such('column', name, self.names)}{self._elsewhere(name)}")
+
+    def _elsewhere(self, name: str) -> str:
+        """Advice, if a missing column may lie in a part of the file that wasn't taken for names."""
+        source = self.source
+        if source.is_text and source.lines is not None and source.file is None:
+            for line, cells in zip(source.lines, source.frame.head(10).rows(), strict=False):
+                if name_key(name) in (name_key(str(cell)) for cell in cells):
+                    return f"; if line {line}, which has it, is the header, pass --header {line}"
+        unchosen = source.sheets > 1 and source.options.sheet is None
+        return "; if it is on another sheet, see --sheet" if unchosen else ""
 
     def match(self, name: str) -> str | None:
         """This table's spelling of a name, if just one differs by no more than case and spaces."""
@@ -113,12 +124,29 @@ class Table:
         return found
 
     def require_apart(self, names: Sequence[str]) -> None:
+        """Name all of these columns that are missing, in one message."""
+        if absent := self.absent(names):
+            raise self.lacking(absent, names)
+
+    def absent(self, names: Sequence[str]) -> list[str]:
         """One column must not stand in for two whose names differ only in case."""
-        found = [self.find(name) for name in names]
-        counts = Counter(found)
-        for name, own in zip(names, found, strict=True):
-            if counts[own] > 1 and own != name:
-                raise self._lacks(name)
+        found = {name: self.match(name) for name in names}
+        counts = Counter(found.values())
+        return [n for n, own in found.items() if own is None or (counts[own] > 1 and own != n)]
+
+    def lacking(self, absent: Sequence[str], wanted: Sequence[str]) -> InputError:
+        """The error for the `absent` ones among the `wanted` columns."""
+        if len(absent) == 1:
+            return self._lacks(absent[0])
+        taken = set(map(self.match, wanted))
+        spare = {name.casefold(): name for name in self.names if name not in taken}
+        near = (difflib.get_close_matches(name.casefold(), spare, 1) for name in absent[:12])
+        nearest = dict.fromkeys(spare[key] for keys in near for key in keys)
+        hint = f"nearest: {listing(nearest, 12)}" if nearest else f"it has {listing(self.names)}"
+        return InputError(
+            f"the table has no column {listing(absent[:-1], len(absent))} or "
+            f"{listing(absent[-1:])}; {hint}{self._elsewhere(absent[0])}"
+        )
 
     def is_index(self, name: str) -> bool:
         """Whether the column labels the rows. It may show groups or time, but is no input."""
