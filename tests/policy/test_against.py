@@ -200,3 +200,26 @@ def test_the_command_exits_with_the_verdict(new, old, loans, tmp_path, monkeypat
         status, said = run("new", "old", *more)
         assert (status, cause in said.err) == (2, True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cap_does_not_pass_a_policy_that_cost_more(quick):
+    """Simulated loans, in which only the old policy sees the flag on the rare large losses."""
+
+    def rows(n, seed):
+        rng = np.random.default_rng(seed)
+        score, flag = rng.normal(size=n), rng.random(n) < 0.03
+        risk = np.where(3 * score < rng.logistic(size=n), "late", "good")
+        return pl.DataFrame({"score": score, "flag": flag, "risk": np.where(flag, "fraud", risk)})
+
+    loss = mr.CostMatrix(
+        {
+            "approve": {"good": 0, "late": 1, "fraud": 90},
+            "decline": {"good": 1, "late": 0, "fraud": 0},
+        }
+    )
+    later = rows(3000, 3)
+    old = quick(rows(900, 2), "risk", loss, ignore="score", independent=True)
+    new = quick(rows(900, 1).filter(~pl.col("flag")), "risk", loss, independent=True)
+    assert excess(new, old, later, loss).mean() > 0
+    saving = new.certify(later, cap=1, against=old).saving
+    assert saving.lower > 0 and not saving.proven

@@ -174,8 +174,10 @@ class Source:
         self, name: str, cells: Cells, readings: Readings, usual: str | None
     ) -> str | None:
         marks, ambiguous = readings.marks, readings.ambiguous
-        if name in self.numeric and "," not in marks:
-            return "."
+        if name in self.numeric:  # its numbers were written with a point, whatever its texts have
+            if "," not in marks:
+                return "."
+            marks = {".", ","}
         if self.options.decimal or len(marks) == 1:
             return self.options.decimal or min(marks)
         if not ambiguous.any():
