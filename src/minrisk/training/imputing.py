@@ -78,7 +78,7 @@ class Imputer:
             order,
             Z.mean(axis=0),
             covariance,
-            scipy.stats.qmc.LatinHypercube(len(features), rng=rng).random(DRAWS),
+            _latin_hypercube(len(features), rng.spawn(1)[0]),
             gaps[rows].mean(axis=0) * (gaps.sum(axis=0) >= _LEARNED),
             int(gaps.sum(axis=1).max()),
             problem.monotone_features,
@@ -193,6 +193,12 @@ def _levels(feature: Feature, bands: Floats) -> tuple[Floats, Floats] | None:
         return np.arange(feature.levels, dtype=float), np.array(feature.shares)
     values, counts = np.unique(bands, return_counts=True)
     return (values, counts / len(bands)) if 1 < len(values) <= len(bands) / 4 else None
+
+
+def _latin_hypercube(columns: int, rng: np.random.Generator) -> Floats:
+    """The draws of SciPy's `LatinHypercube`, whose versions differ in how they take a generator."""
+    within = rng.uniform(size=(DRAWS, columns))
+    return (np.array([rng.permutation(DRAWS) + 1 for _ in range(columns)]).T - within) / DRAWS
 
 
 def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
