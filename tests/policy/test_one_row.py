@@ -114,11 +114,13 @@ def test_threads_share_a_new_policy(stack, loans):
 def test_it_imports_nothing_that_fits_or_draws(stack, tmp_path):
     stack.save(tmp_path / "m")
     program = """if True:
-        import sys, minrisk
+        import sys, scipy.special
+        given = set(sys.modules)  # an older SciPy brings scipy.sparse along
+        import minrisk
         policy = minrisk.load(sys.argv[1])
         for region in ("west", "mars"):
             policy.decide_one({"score": 1, "region": region, "amount": 900})
-        print(*sys.modules)"""
+        print(*set(sys.modules) - given)"""
     run = subprocess.run([sys.executable, "-c", program, tmp_path / "m"], capture_output=True)
     modules = set(run.stdout.decode().split())
     assert "minrisk.rules.one_row" in modules, run.stderr

@@ -51,7 +51,7 @@ def jobs(n, seed=0):
 
 def test_the_sparse_ridge_is_scikit_learns():
     rng = np.random.default_rng(0)
-    X = sparse.csr_array(rng.random((40, 25)) * (rng.random((40, 25)) < 0.3))
+    X = sparse.random_array((40, 25), density=0.3, random_state=rng, format="csr")
     codes, folds, w = rng.integers(40, size=200), np.arange(200) % 4, rng.uniform(1, 2, 200)
     rows = X.toarray()[codes]
     y = 5 + rows @ rng.normal(size=25) + rng.normal(size=200)

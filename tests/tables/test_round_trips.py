@@ -53,7 +53,9 @@ def random_table(seed, n=40):
     kinds = [*every[seed % 6 :: 6], "texts", *rng.choice(every, 2)]
     kinds = dict(zip(rng.permutation(NAMES).tolist(), rng.permutation(kinds), strict=False))
     columns = [pl.Series(name, KINDS[kind](rng, n)) for name, kind in kinds.items()]
-    gappy = [s.scatter(rng.integers(0, n, 3), None) if rng.random() < 0.5 else s for s in columns]
+    gappy = [
+        s.scatter(rng.integers(0, n, 3), s.clear(3)) if rng.random() < 0.5 else s for s in columns
+    ]
     return pl.DataFrame(gappy).with_columns(risk=rng.choice(["-bad", "good"], n)), kinds
 
 

@@ -44,7 +44,9 @@ class StudentT(Parametric):
         return special.stdtr(self.df, -self._z(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.loc + self.scale * np.copysign(special.stdtrit(self._shared_df, q), q - 0.5)
+        # At the ends, older SciPy gives NaN.
+        t = np.where((q == 0) | (q == 1), np.inf, special.stdtrit(self._shared_df, q))
+        return self.loc + self.scale * np.copysign(t, q - 0.5)
 
     def mean(self) -> Floats:
         if np.any(self.df <= 1):

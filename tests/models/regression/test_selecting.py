@@ -107,6 +107,8 @@ def test_sparse_logistic_matches_scikit_learn(classes, rows):
     X, y = rows
     labels = np.argsort(np.argsort(y)) * classes // len(y)
     theirs = linear_model.LogisticRegression(C=0.3, l1_ratio=1, solver="saga", random_state=0)
+    if theirs.get_params().get("penalty") == "l2":  # before 1.8, l1_ratio alone is ignored
+        theirs.set_params(penalty="elasticnet")
     theirs.set_params(tol=1e-10, max_iter=10**5).fit(stats.zscore(X), labels)
     ours = SparseLogisticRegression(0.3).fit(X * 1e3 + 1.7e9, labels)
     assert_allclose(

@@ -4,6 +4,7 @@ from functools import partial
 from numbers import Real
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
 from minrisk.arrays import Floats
@@ -44,7 +45,9 @@ def evaluate(model: Model, policy: TabularPolicy, discount: Discount | None = No
     wanted = policy.among(model.states, model.actions)
     usable = (wanted >= 0) & model.allowed[np.arange(len(wanted)), wanted]
     choices = np.where(usable, wanted, model.allowed.argmax(axis=1))
-    steps = dijkstra(process.chain(choices)[0], indices=np.flatnonzero(model.start), min_only=True)
+    chain = process.chain(choices)[0].tocoo()
+    graph = csr_matrix((chain.data, chain.coords), chain.shape)  # older SciPy needs 32-bit indices
+    steps = dijkstra(graph, indices=np.flatnonzero(model.start), min_only=True)
     reached = np.isfinite(steps)
     if (lacking := reached & (wanted < 0)).any():
         raise no_action(model.states_at(lacking))
