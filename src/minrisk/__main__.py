@@ -1,5 +1,16 @@
+"""The command as a process of its own. `minrisk.cli.main` runs it within another program."""
+
 import sys
 
-from minrisk.cli import main
+from minrisk.stopping import on_signals
 
-sys.exit(main())
+
+def main() -> int:
+    with on_signals():
+        from minrisk import cli  # only now, so that Ctrl-C is answered during the import too
+
+        return cli.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

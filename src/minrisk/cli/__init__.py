@@ -8,7 +8,7 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
-from minrisk import __version__
+from minrisk import __version__, stopping
 from minrisk.cli.output import logged_as_notes, note, print_json
 from minrisk.cli.urls import hidden
 from minrisk.errors import InputError, NotCertified, listing
@@ -59,8 +59,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: list[str]) -> int:
     try:
-        with logged_as_notes():
-            return build()(arguments, exit_on_error=False, print_error=False) or 0
+        try:
+            with logged_as_notes():
+                return build()(arguments, exit_on_error=False, print_error=False) or 0
+        finally:
+            stopping.check()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

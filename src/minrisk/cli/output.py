@@ -8,10 +8,11 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields, is_dataclass
 from typing import Any, TextIO
 
+from minrisk.stopping import undoing
 from minrisk.words import figure
 
 
@@ -106,21 +107,13 @@ def plain(value: Any) -> Any:
 @contextmanager
 def progress_bar(shown: bool = True) -> Iterator[Callable[[str, int, int], None]]:
     """Yield `report(step, done, total)`, which draws a bar when standard error is a terminal."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    if not (shown and sys.stderr.isatty()):
+        yield lambda step, done, total: None
+        return
+    from minrisk.cli.progress import StepBar
 
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    step = TextColumn("{task.description}", markup=False)
-    quiet = not (shown and sys.stderr.isatty())
-    with Progress(
-        *columns,
-        step,
-        console=Console(stderr=True),
-        transient=True,
-        disable=quiet,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task("reading", total=None)
-        yield lambda name, done, total: bar.update(
-            task, description=_printable(name, sys.stderr), completed=done, total=total
-        )
+    bar = StepBar(lambda text: _printable(text, sys.stderr))
+    with undoing(bar.stop), ExitStack() as stack:  # it hides the cursor
+        stack.callback(bar.stop)
+        bar.start()
+        yield bar.report

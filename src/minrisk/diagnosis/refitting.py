@@ -1,19 +1,17 @@
 """Fitting one model to a sample of the rows, and scoring it on those rows and on others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from minrisk import models
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
-from minrisk.passes import cores
+from minrisk.passes import cores, one_thread, step, thread_pool
 from minrisk.splits.units import Units
 from minrisk.training.members import Member
 from minrisk.training.problem import Problem
@@ -111,6 +109,5 @@ def _fitted(problem: Problem, member: Member, rows: Ints) -> Member:
 
 def side_by_side(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     """`work` on each item, in order, one thread to each."""
-    # OpenMP's limit is kept thread by thread.
-    with ThreadPoolExecutor(cores(), "", threadpool_limits, (1, "openmp")) as pool:
-        yield from pool.map(work, items)
+    with step("refitting"), thread_pool(cores()) as pool:
+        yield from pool.map(one_thread()(work), items)  # OpenMP's limit is kept thread by thread

@@ -19,6 +19,7 @@ from minrisk.errors import InputError, listing
 from minrisk.passes import one_thread
 from minrisk.policy.policy import Policy
 from minrisk.rules import cautions
+from minrisk.stopping import uninterrupted
 from minrisk.tables import ReadOptions, Table
 from minrisk.tables.inputs import Inputs
 from minrisk.tables.source import Source
@@ -109,9 +110,10 @@ def save_policy(path: str | os.PathLike[str], policy: Policy, fingerprints: bool
             storage.Archive(PrivateFile(model.digest, rows), schema).write(stream, compress=False)
             stream.flush()
         model.write(files.enter_context(replacing(path)))
-        if rows is None:
+        with uninterrupted():  # or a model could be left with another's private file
             files.close()
-            private.unlink(missing_ok=True)  # it belonged to the model that was replaced
+            if rows is None:
+                private.unlink(missing_ok=True)  # it belonged to the model that was replaced
 
 
 def _is_declared(kind: type) -> bool:

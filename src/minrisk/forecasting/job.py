@@ -23,7 +23,7 @@ from minrisk.forecasting.reading import SeriesRows
 from minrisk.forecasting.result import Forecast, History
 from minrisk.forecasting.rolling import Fold, anchored_folds, backtest_folds, roll
 from minrisk.losses import Loss, LossLike, Squared, as_loss
-from minrisk.passes import Progress, one_thread
+from minrisk.passes import Progress, one_thread, step
 from minrisk.rules.limits import Limits, LimitsLike
 from minrisk.rules.space import DecisionSpace
 from minrisk.tables import Table, read_table
@@ -114,7 +114,8 @@ def forecast(
         folds = anchored_folds(panel) if tracker else backtest_folds(panel)
         own = np.flatnonzero(wanted.any(axis=1))
         folds.append(Fold(folds[-1].cutoff if tracker else panel.end, own, origins[own]))
-        *past, last = roll(panel, folds, cover or 1, season, int(seed), progress)
+        with step("rolling origins"):
+            *past, last = roll(panel, folds, cover or 1, season, int(seed), progress)
         # The first fold only teaches the next, unless a promise must count every decision.
         past = past if tracker else past[1:] or past
         scored = [part for each in past if (part := decider.scored(each, theirs))]

@@ -2,9 +2,11 @@
 
 from minrisk.passes import deadline
 from minrisk.passes.cluster import connected
-from minrisk.passes.mapping import Progress, each, merge, merge_all
+from minrisk.passes.mapping import Progress, each, merge, merge_all, thread_pool
 from minrisk.passes.memory import release_memory
-from minrisk.passes.threads import check_fork, cores, one_thread, shared_limit
+from minrisk.passes.quota import cores
+from minrisk.passes.steps import running_steps, step
+from minrisk.passes.threads import check_fork, one_thread, shared_limit
 
 __all__ = [
     "Progress",
@@ -17,5 +19,8 @@ __all__ = [
     "merge_all",
     "one_thread",
     "release_memory",
+    "running_steps",
     "shared_limit",
+    "step",
+    "thread_pool",
 ]

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from time import monotonic
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _end = ContextVar("end", default=math.inf)
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
 
 class OutOfTime(Exception):
@@ -18,7 +20,17 @@ class OutOfTime(Exception):
 
 def left() -> float:
     """Seconds, which are infinite if there is no limit."""
-    return max(_end.get() - monotonic(), 0.0)
+    return 0.0 if abandoned() else max(_end.get() - monotonic(), 0.0)
+
+
+def abandoned() -> bool:
+    """Whether nobody waits for this thread's work any more."""
+    return (event := _abandoned.get()) is not None and event.is_set()
+
+
+def ends_with(event: Event) -> None:
+    """Leave this thread no time once the event is set, whatever deadline it has by then."""
+    _abandoned.set(event)
 
 
 def passed() -> bool:

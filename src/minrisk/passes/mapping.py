@@ -3,10 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
 from typing import Any, TypeVar
 
+from minrisk.passes import deadline
 from minrisk.passes.cluster import OnCluster
-from minrisk.passes.threads import cores
+from minrisk.passes.quota import cores
 
 T = TypeVar("T")
 
@@ -16,11 +19,26 @@ Progress = Callable[[str, int, int], None]
 _MOST_THREADS = 8  # each holds a part of the table
 
 
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose work runs out of time if the block fails. An interrupt does not wait for it."""
+    abandoned, wait = Event(), True
+    pool = ThreadPoolExecutor(threads, initializer=deadline.ends_with, initargs=(abandoned,))
+    try:
+        yield pool
+    except BaseException as error:
+        abandoned.set()
+        wait = not isinstance(error, KeyboardInterrupt)
+        raise
+    finally:
+        pool.shutdown(wait, cancel_futures=abandoned.is_set())
+
+
 def each(work: Callable[[Any], T], items: Iterable[Any], client: Any = None) -> Iterator[T]:
     """The results in order, with only a few waiting at any time."""
     if client is None:
         threads = min(cores(), _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
+        with thread_pool(threads) as pool:
             yield from _in_order(lambda i: pool.submit(work, i), Future.result, items, threads + 1)
     else:
         cluster = OnCluster(client, work)

@@ -22,10 +22,6 @@ _callers: dict[object, int] = {}  # each with its thread
 _limits: list[Any] = []
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def one_thread() -> Iterator[None]:
     """One thread to each sum, so that no result depends on the machine. It is free to nest."""

@@ -15,7 +15,7 @@ from minrisk.certify.segment_bounds import check_segments
 from minrisk.errors import InputError, NotCertified, listing
 from minrisk.insights import DecidedRows, Gains, Insights, gather
 from minrisk.labels import label_array
-from minrisk.passes import Progress, deadline
+from minrisk.passes import Progress, deadline, step
 from minrisk.policy.planning import Plan
 from minrisk.policy.policy import Policy
 from minrisk.policy.promising import in_a_fit
@@ -60,6 +60,7 @@ class Builder:
     limits: tuple[Limit, ...] = ()
     by: str | None = None
 
+    @step("certifying")
     def policy(self) -> Policy:
         plan, split, planner = self.plan, self.plan.split, self.plan.planner
         facts, sources = split.facts, self._sources()
@@ -254,6 +255,7 @@ class Builder:
             actions, int(direct.mean(axis=0).argmin()), *own, rows.codes, rows.units, encoded
         )
 
+    @step("measuring the inputs")
     def _insights(
         self, training: Training, decider: Decider, certifier: Certifier | None, fair: bool
     ) -> Insights | None:

@@ -11,6 +11,7 @@ from minrisk.arrays import Array, Mask
 from minrisk.bounds.checks import risk
 from minrisk.errors import InputError
 from minrisk.losses import Loss
+from minrisk.passes import step
 from minrisk.splits.design import SamplingDesign
 from minrisk.splits.search import find_dependence
 from minrisk.splits.split import QUARTER, Split, auto_share
@@ -77,6 +78,7 @@ class Planner:
     def under(self, design: SamplingDesign) -> Self:
         return replace(self, survey=self.survey.under(design))
 
+    @step("preparing the columns")
     def plan(self, share: float | None = None, group_share: float | None = None) -> "Plan":
         """The plan that holds back these shares of the rows and groups; by default, as asked."""
         asked = QUARTER if self.holdout.share == "auto" else float(self.holdout.share)
@@ -137,6 +139,7 @@ class Plan:
         base_rate = None if real.base_rate is None else real.base_rate.settled(problem.target)
         return replace(planner, survey=real.survey, base_rate=base_rate, real=real).plan()
 
+    @step("looking for groups and drift")
     def searched(self, usable: list[str]) -> SamplingDesign:
         """The design with any groups and time that the fitting rows show."""
         design, problem = self.design, self.problem

@@ -24,6 +24,7 @@ from minrisk.passes import (
     one_thread,
     release_memory,
     shared_limit,
+    steps,
 )
 from minrisk.passwords import masked
 from minrisk.tables import files, sql
@@ -129,7 +130,7 @@ class Parts:
         items = zip(self.pieces, self._starts, strict=False)
         notes: dict[str, list[tuple[int, str]]] = {}
         # Only the limit that all threads share, since a pass may end on another thread.
-        with shared_limit():
+        with shared_limit(), steps.step(step):
             for done, (result, own) in enumerate(each(task, items, self.client), 1):
                 for note in own:
                     kind = re.sub(r"\(first on .*|\d[\d,]* \w+", "", note[1])

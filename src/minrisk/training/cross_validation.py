@@ -1,7 +1,6 @@
 """Cross-validating the candidates, side by side."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -13,7 +12,16 @@ from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError, listing
 from minrisk.models.nonlinear.validated import Validated
-from minrisk.passes import Progress, cores, deadline, each, one_thread, release_memory
+from minrisk.passes import (
+    Progress,
+    cores,
+    deadline,
+    each,
+    one_thread,
+    release_memory,
+    step,
+    thread_pool,
+)
 from minrisk.selection import Fold
 from minrisk.training.blend import Blend, moments_of
 from minrisk.training.candidates import NO_MODEL, PROBABILISTIC, RULE, Candidate
@@ -198,8 +206,9 @@ def cross_validate(
 
     def attempt(name: str, needed: bool, work: Callable[[], CVResult]) -> CVResult | None:
         try:
+            seconds = np.inf if name in unhurried else deadline.left()
             # OpenMP's limit is kept thread by thread.
-            with one_thread(), deadline.within(np.inf if name in unhurried else deadline.left()):
+            with step(name), one_thread(), deadline.within(seconds):
                 if not (needed or name in sure):
                     deadline.check()
                 return work()
@@ -215,7 +224,7 @@ def cross_validate(
             return None
         finally:
             done.append(name)
-            if progress:
+            if progress and not deadline.abandoned():
                 progress(name, len(done), len(candidates) + len(blends) + 1)
 
     def job(c: Candidate) -> Callable[[], CVResult | None]:
@@ -253,9 +262,6 @@ def _turns(candidates: list[Candidate]) -> list[list[Candidate]]:
 
 
 def _in_parallel(jobs: Iterable[Callable[[], CVResult | None]]) -> list[CVResult]:
-    pool = ThreadPoolExecutor(cores())
-    try:
+    with thread_pool(cores()) as pool:
         futures = [pool.submit(deadline.carried(job)) for job in jobs]
         return [result for future in futures if (result := future.result())]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

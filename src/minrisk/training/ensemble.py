@@ -11,7 +11,7 @@ from minrisk.distributions import Distribution, mix
 from minrisk.errors import InputError, listing, no_such
 from minrisk.labels import label_array
 from minrisk.models.nonlinear.calibration import Calibration
-from minrisk.passes import deadline
+from minrisk.passes import deadline, step
 from minrisk.selection import score_weights, stacking_weights
 from minrisk.training.blend import Blend
 from minrisk.training.candidates import RULE, SEMI_SUPERVISED
@@ -36,6 +36,7 @@ def check_selection(model: str | None, select: str, average: bool) -> None:
         raise InputError("--average goes with --select aic, bic or evidence")
 
 
+@step("combining the models")
 def ship(
     problem: Problem, results: list[CVResult], model: str | None, select: str, average: bool
 ) -> tuple[Stack | Rule, CVResult, Leaderboard]:

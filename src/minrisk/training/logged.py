@@ -1,6 +1,5 @@
 """Learning the actions' effects from a log's doubly robust scores."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from minrisk.arrays import Floats
 from minrisk.labels import label_array
-from minrisk.passes import cores, one_thread
+from minrisk.passes import cores, one_thread, step, thread_pool
 from minrisk.selection import Fold
 from minrisk.splits.units import Units
 from minrisk.statistics import Scaling
@@ -86,7 +85,7 @@ class EffectTraining:
             with one_thread():
                 return learn_effect(X, scores, units, self._folds, self.problem.seed, effort)
 
-        with ThreadPoolExecutor(cores()) as pool:
+        with step("effects of the actions"), thread_pool(cores()) as pool:
             return dict(zip(keys, pool.map(learn, keys), strict=True))
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.arrays import Mask
 from minrisk.errors import InputError, listing
-from minrisk.passes import Progress, deadline
+from minrisk.passes import Progress, deadline, step
 from minrisk.splits.design import RowFacts
 from minrisk.tables.streaming import Stream
 from minrisk.training.candidates import SEMI_SUPERVISED, Candidate, Choices, choose
@@ -116,6 +116,7 @@ class Training:
     caveats: tuple[str, ...]
 
 
+@step("training")
 def train(
     problem: Problem,
     choice: ModelChoice,
