@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 
 import numpy as np
@@ -83,3 +84,22 @@ def test_memory_does_not_grow_with_rows_times_components():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
+
+
+@pytest.mark.parametrize("fault", ["import", "compile"])
+def test_numpy_stands_in_where_numba_fails(groups, fault, monkeypatch, caplog):
+    def fail(*arguments):
+        raise RuntimeError("no such processor")
+
+    X, _ = groups()
+    plain = GaussianMixture(3, n_init=1).fit(X)
+    monkeypatch.setattr(rows, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(rows, "_kernel_works", True)
+    if fault == "import":
+        monkeypatch.delattr("minrisk.models.mixture.kernel")
+        monkeypatch.delitem(sys.modules, kernel.__name__)
+        monkeypatch.setitem(sys.modules, "numba", None)
+    else:
+        monkeypatch.setattr(kernel, "_gather", fail)
+    assert np.array_equal(GaussianMixture(3, n_init=1).fit(X).means_, plain.means_)
+    assert ["Numba can't compile" in message for message in caplog.messages] == [True]

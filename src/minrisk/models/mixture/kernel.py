@@ -4,7 +4,7 @@ A block of rows is transposed, so that each operation covers eight rows, and sta
 from its densities to its sums. Below, x[j * _PITCH + i] is column j of the block's row i.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+import os
 from functools import reduce
 from typing import Any
 
@@ -16,6 +16,7 @@ from minrisk.models.mixture.gaussians import Gaussians, Sums
 from minrisk.models.mixture.lanes import (
     WIDTH,
     add,
+    address,
     div,
     exp,
     fma,
@@ -30,23 +31,23 @@ from minrisk.models.mixture.lanes import (
     sub,
     total,
 )
+from minrisk.passes import cores, thread_pool
 
-THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]
+THREADS = int(os.environ.get("NUMBA_NUM_THREADS") or cores())
 
 _BLOCK = 256  # rows
 _PITCH = _BLOCK + WIDTH  # not a power of two, or the columns would evict each other from the cache
 _SHARE = 15_000_000  # products in a thread's task: about a millisecond
 _MOST_TASKS = 32
 
-# Nothing compiled allocates, so Numba's reference counts are turned off.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 _njit: Any = numba.njit
 _inner = _njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
     """The tasks, and the order in which they are added up, do not depend on the threads."""
-    (s, k, d), X = g.means.shape, np.ascontiguousarray(X)
+    (s, k, d), X, weights = g.means.shape, np.ascontiguousarray(X), np.ascontiguousarray(weights)
     padded = -(-d // 4) * 4
     means, W = np.zeros((s, k, padded)), np.zeros((s, k, 1 if g.diagonal else padded, padded))
     means[..., :d] = g.means
@@ -66,7 +67,7 @@ def sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
     if tasks == 1:
         found = task(0)
     else:
-        with ThreadPoolExecutor(THREADS) as pool:
+        with thread_pool(THREADS) as pool:
             parts = pool.map(task, range(0, len(X), size))
             found = reduce(lambda a, b: tuple(map(np.add, a, b)), parts)
     log_likelihood, count, first, second = found
@@ -96,6 +97,8 @@ def _gather(
     second: Floats,
 ) -> None:
     (rows, d), (s, k, padded) = X.shape, means.shape
+    X, weights, means, W = _bare(X), _bare(weights), _bare(means), _bare(W)
+    buffer, first, second = _bare(buffer), _bare(first), _bare(second)
     # The buffer, cut on cache lines: the rows, memberships, weights and scratch.
     x, p = buffer, buffer[padded * _PITCH :]
     w, scale, scratch = p[k * _PITCH :], p[(k + 1) * _PITCH :], p[(k + 2) * _PITCH :]
@@ -121,6 +124,12 @@ def _gather(
                 count[m, c] += _moments(
                     x, n, d, r, scale, means[m, c], scratch, first[m, c], second[m, c]
                 )
+
+
+@_inner
+def _bare(a: Floats) -> Floats:
+    """A view of a contiguous array that its caller keeps alive, so slices count no references."""
+    return numba.carray(address(a), a.shape)
 
 
 @_inner

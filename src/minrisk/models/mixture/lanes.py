@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 8
@@ -29,7 +28,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-_LANES = _Lanes("Lanes")
+_LANES, _POINTER = _Lanes("Lanes"), types.CPointer(types.float64)
 
 
 def _operation(result: Any, emit: Callable[..., Any], *kinds: Any) -> Any:
@@ -70,7 +69,7 @@ def _splat(b: Any, x: Any) -> Any:
 def _fma(b: Any, x: Any, y: Any, z: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
     name = f"llvm.fmuladd.v{WIDTH}f64"
-    return b.call(cgutils.get_or_insert_function(b.module, kind, name), [x, y, z])
+    return b.call(b.module.globals.get(name) or ir.Function(b.module, kind, name), [x, y, z])
 
 
 def _maximum(b: Any, x: Any, y: Any) -> Any:
@@ -137,6 +136,7 @@ load: Any = intrinsic(lambda _, a, i: _operation(_LANES, _load, a, types.intp))
 spread: Any = intrinsic(lambda _, a, i: _operation(_LANES, _spread, a, types.intp))
 strided: Any = intrinsic(lambda _, a, i, n: _operation(_LANES, _strided, a, types.intp, types.intp))
 store: Any = intrinsic(lambda _, a, i, x: _operation(types.void, _store, a, types.intp, _LANES))
+address: Any = intrinsic(lambda _, a: _operation(_POINTER, lambda b, data: data, a))
 splat: Any = intrinsic(lambda _, x: _operation(_LANES, _splat, types.float64))
 total: Any = intrinsic(lambda _, x: _operation(types.float64, _total, _LANES))
 exp: Any = intrinsic(lambda _, x: _operation(_LANES, _exp, _LANES))

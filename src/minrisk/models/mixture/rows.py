@@ -1,5 +1,6 @@
 """Standardised rows, as EM reads them."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
@@ -7,12 +8,15 @@ from typing import Self
 import numpy as np
 
 from minrisk.arrays import Floats, Mask
-from minrisk.errors import InputError
+from minrisk.errors import InputError, listing
 from minrisk.models.mixture.gaussians import Gaussians, Sums
 from minrisk.passes import merge
 from minrisk.statistics import Scaling, Tally
 
 WORTH_COMPILING = 200_000  # cells times components: less takes less time than loading Numba
+
+log = logging.getLogger("minrisk")
+_kernel_works = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +72,7 @@ class Rows:
     def sums(self, g: Gaussians) -> Sums:
         """The E-step."""
         complete, *others = self.parts
-        if self.compiled:
-            from minrisk.models.mixture import kernel
-
-            first = kernel.sums(g, *complete)
-        else:
-            first = g.sums(*complete)
+        first = _compiled_sums(g, *complete) if self.compiled else g.sums(*complete)
         return reduce(merge, (g.sums(*part) for part in others), first)
 
     def sample(self, most: int, generator: np.random.Generator) -> Self:
@@ -97,6 +96,23 @@ class Rows:
             taken, weights = taken[hits > 0], (weights * hits / rate)[hits > 0]
             weights *= min(self.count, most) / weights.sum()  # they tell no more than `most` rows
         return replace(self, values=self.values[taken], weights=weights)
+
+
+def _compiled_sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
+    """By the kernel, or by NumPy once Numba has failed to load or to compile it."""
+    global _kernel_works
+    if _kernel_works:
+        try:
+            from minrisk.models.mixture import kernel
+
+            return kernel.sums(g, X, weights)
+        except MemoryError:
+            raise
+        except Exception as error:  # Numba, LLVM and the cache's folder each have their own
+            _kernel_works = False
+            cause = listing([f"{type(error).__name__}: {error}"])
+            log.warning("Numba can't compile here (%s), so mixtures are fitted more slowly", cause)
+    return g.sums(X, weights)
 
 
 def _column(x: Floats, weights: Floats) -> tuple[float, float, float]:
