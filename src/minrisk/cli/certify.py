@@ -28,6 +28,7 @@ from minrisk.cli.options import (
     Scheduler,
     Spec,
     Time,
+    check_model_output,
     check_output,
     chosen_loss,
 )
@@ -132,7 +133,7 @@ def certify(
         return int(verdict.alarm)
     if state is not None:
         raise InputError("--state is for --watch")
-    check_output(output, data, costs)
+    check_model_output(output, data, costs)
     with progress_bar() as progress:
         made = (policy.certify if output is None else policy.with_limits)(
             reading.parts(data),

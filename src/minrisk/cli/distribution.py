@@ -13,7 +13,7 @@ from minrisk.cli.options import (
     Scheduler,
     Seed,
     Spec,
-    check_output,
+    check_plot,
     chosen_loss,
 )
 from minrisk.cli.output import notes, print_json, print_table, progress_bar, say
@@ -52,7 +52,7 @@ def distribution(
     """Rank the distributions that a column may follow, and decide about its next value."""
     from minrisk.models.density import rank_distributions
 
-    check_output(plot, data, costs)
+    check_plot(plot, data, costs)
     chosen = chosen_loss(costs, loss)
     if chosen is not None and chosen.columns:
         raise InputError(f"these costs read {listing(chosen.columns)}; here they must be numbers")

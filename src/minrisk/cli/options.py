@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
+from minrisk.atomic import rehearse
 from minrisk.cli.urls import revealed
 from minrisk.errors import InputError
 from minrisk.passwords import SCHEME, masked
@@ -226,12 +227,14 @@ class Writing:
         """As `check_output`, for a table, which may go into the database that it came from."""
         from minrisk.tables.folders import check_apart
         from minrisk.tables.sql import Destination
+        from minrisk.tables.write import table_format
 
         if destination := Destination.of(revealed(output), self.into, self.if_exists):
             destination.check()
-        else:
+        elif output is not None and output != "-":
             check_output(output, data, *others)
-            if output is not None and output != "-" and os.path.isdir(data):
+            table_format(output)
+            if os.path.isdir(data):
                 check_apart(output, Path(data).resolve())
 
     def check_input(self, output: str | None, table: "Table") -> None:
@@ -298,6 +301,29 @@ def check_output(output: str | None, *others: str | None) -> None:
             else os.path.abspath(other) == os.path.abspath(output)
         ):
             raise InputError(f"the output {output!r} would replace {other!r}; choose another name")
+    try:
+        rehearse(output)
+    except OSError as error:
+        raise InputError(f"can't write {output!r}: {error.strerror}") from error
+
+
+def check_model_output(output: str | None, *others: str | None) -> None:
+    """As `check_output`, for a model, which may replace only another model."""
+    check_output(output, *others)
+    if output is not None:
+        from minrisk.storage import check_replaceable
+
+        check_replaceable(output)
+        check_replaceable(f"{output}.private")
+
+
+def check_plot(plot: str | None, *others: str | None) -> None:
+    """As `check_output`, for a picture."""
+    check_output(plot, *others)
+    if plot is not None:
+        from minrisk.report.pictures import picture_format
+
+        picture_format(plot)
 
 
 def _file_of(name: str, output: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from minrisk.cli.options import TO_A_FILE, Columns, Plot, Writing, check_output
+from minrisk.cli.options import TO_A_FILE, Columns, Plot, Writing, check_model_output, check_output
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import InputError, listing
 from minrisk.passwords import SCHEME
@@ -79,7 +79,7 @@ class Outputs:
 
             picture_format(self.plot)
         self.writing.check(None if rows == "-" else rows, data)
-        check_output(save, data, rows)
+        check_model_output(save, data, rows)
         check_output(self.plot, data, rows, save)
         return self
 

@@ -13,6 +13,7 @@ from minrisk.cli.options import (
     Reading,
     Sample,
     Scheduler,
+    check_model_output,
     check_output,
 )
 from minrisk.cli.output import note, print_json, progress_bar, say
@@ -43,9 +44,12 @@ def update(
     from minrisk.files import load_fitted, private_path
     from minrisk.policy.policy import as_policy
 
-    check_output(output, model, data)
+    check_model_output(output, model, data)
     with locked(output or model):
         old = as_policy(load_fitted(model, "update"), "update")
+        if output is None:  # the model is replaced, and the old one kept
+            check_model_output(model)
+            check_output(f"{model}.previous")
         with progress_bar() as progress:
             new = old.update(
                 reading.parts(data),

@@ -2,32 +2,47 @@
 
 import os
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, takewhile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from minrisk.errors import InputError, listing
+from minrisk.passes import thread_pool
+from minrisk.tables.spool import Spool
 
 
-def write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
-    """Stream the frames into Polars' sink, in the types of the first."""
-    first, wanted = next(frames), True
-    alike = (_as(frame, first.schema) for frame in chain([first], frames))
-    source = register_io_source(lambda *_: takewhile(lambda _: wanted, alike), schema=first.schema)
+def write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO, folder: Path | None) -> None:
+    """Write the frames in the types of the first.
+
+    Polars has no stable way to take frames as they come, so they wait in a spool in `folder`.
+    """
+    first, second = next(frames), next(frames, None)
+    if second is None:
+        _sink(first.lazy(), stream)
+        return
+    with closing(Spool(folder)) as spool:
+        stored = (spool.add(_as(frame, first.schema)) for frame in chain([first, second], frames))
+        _sink(pl.concat([_lazy(read, first.schema) for read in stored], parallel=False), stream)
+
+
+def _lazy(read: Callable[[], pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
+    """A frame that is read only when the sink comes to it."""
+    return pl.LazyFrame({"seed": [0]}).map_batches(lambda _: read(), schema=schema, streamable=True)
+
+
+def _sink(rows: pl.LazyFrame, stream: BinaryIO) -> None:
     # In a notebook, the thread that calls the sink can't be interrupted until it returns.
-    with ThreadPoolExecutor(1) as pool:
+    with thread_pool(1) as pool:
         try:
-            pool.submit(source.sink_parquet, stream).result()
+            pool.submit(rows.sink_parquet, stream).result()
         except pl.exceptions.ComputeError as error:
             if code := re.search(r"\(os error (\d+)\)", str(error)):  # Polars keeps no errno
                 raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise
-        finally:
-            wanted = False
 
 
 def _as(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,8 +17,8 @@ import polars as pl
 class Spool:
     """One temporary file. It has no name, so it goes with the process, however that ends."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(prefix="minrisk-")  # noqa: SIM115
+    def __init__(self, folder: os.PathLike[str] | None = None) -> None:
+        self._file = tempfile.TemporaryFile(prefix="minrisk-", dir=folder)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
@@ -29,6 +30,10 @@ class Spool:
             size = self._file.write(packed.getbuffer())
             self._file.flush()
         return _Stored(self, start, size)
+
+    def close(self) -> None:
+        with suppress(OSError):  # a full disk has been reported by `add`
+            self._file.close()
 
     def read(self, start: int, size: int) -> bytes:
         with self._lock:

@@ -15,7 +15,7 @@ from typing import Any
 
 import polars as pl
 
-from minrisk.atomic import replacing
+from minrisk.atomic import is_stream, rehearse, replacing
 from minrisk.errors import InputError, listing
 from minrisk.tables.cells import are_uuids, is_opaque, widened, written
 from minrisk.tables.folders import Glob, check_apart
@@ -60,9 +60,20 @@ def write_blocks(
 def check_writable(
     path: str | os.PathLike[str] | None, into: str | None = None, if_exists: str = "fail"
 ) -> None:
-    """Before any long work: if the output is a database, its table can be written as asked."""
+    """Before any long work: the file, or the database's table, can be written as asked."""
     if destination := Destination.of(path, into, if_exists):
         destination.check()
+    elif path is not None and path != "-":
+        table_format(path)
+        rehearse(path)
+
+
+def table_format(path: str | os.PathLike[str]) -> str:
+    """The suffix that says how a file is written. A name without one is CSV."""
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix or ".csv"
+    if suffix not in _FORMATS:
+        raise InputError(f"can't write {listing([suffix])} files; choose from {listing(_FORMATS)}")
+    return suffix
 
 
 def _write(
@@ -87,10 +98,7 @@ def _write(
                 sys.stdout.write(text)
         sys.stdout.flush()
         return
-    name = Path(path).name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix or ".csv"
-    if suffix not in _FORMATS:
-        raise InputError(f"can't write {listing([suffix])} files; choose from {listing(_FORMATS)}")
+    name, suffix = Path(path).name.lower(), table_format(path)
     check_apart(path, origin)
     with replacing(path) as file, ExitStack() as stack:
         stream: Any = file
@@ -103,7 +111,7 @@ def _write(
         if suffix == ".xlsx":
             stream.write(_workbook(frames))
         elif suffix == ".parquet":
-            write_parquet(frames, stream)
+            write_parquet(frames, stream, None if is_stream(path) else Path(path).resolve().parent)
         else:
             stream.writelines(frame.write_ndjson().encode() for frame in frames)
 
