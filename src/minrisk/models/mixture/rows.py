@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from minrisk import stopping
 from minrisk.arrays import Floats, Mask
 from minrisk.errors import InputError, listing
 from minrisk.models.mixture.gaussians import Gaussians, Sums
@@ -109,6 +110,7 @@ def _compiled_sums(g: Gaussians, X: Floats, weights: Floats) -> Sums:
         except MemoryError:
             raise
         except Exception as error:  # Numba, LLVM and the cache's folder each have their own
+            stopping.check()  # an interrupt within LLVM comes out as another error
             _kernel_works = False
             cause = listing([f"{type(error).__name__}: {error}"])
             log.warning("Numba can't compile here (%s), so mixtures are fitted more slowly", cause)
