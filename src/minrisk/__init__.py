@@ -3,10 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from minrisk.lazy import on_first_use
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from minrisk.errors import InputError, NotCertified
+    from minrisk.estimators import DecisionClassifier, DecisionRegressor, scorer
     from minrisk.forecasting import forecast
     from minrisk.losses import Absolute, CostMatrix, Custom, Squared, UnderOver, ZeroOne
     from minrisk.policy import Certificate, Policy, adopt, audit, fit, load, watch
@@ -18,6 +21,8 @@ __all__ = [
     "Certificate",
     "CostMatrix",
     "Custom",
+    "DecisionClassifier",
+    "DecisionRegressor",
     "InputError",
     "NotCertified",
     "Policy",
@@ -34,11 +39,23 @@ __all__ = [
     "open_table",
     "read_table",
     "reduce",
+    "scorer",
     "watch",
 ]
 
 # Names and subpackages load on first use, so that the command line starts at once.
-_HOMES = ("errors", "losses", "tables", "policy", "structure", "forecasting")
+_find = on_first_use(
+    __name__,
+    {
+        "errors": "InputError NotCertified",
+        "estimators": "DecisionClassifier DecisionRegressor scorer",
+        "forecasting": "forecast",
+        "losses": "Absolute CostMatrix Custom Squared UnderOver ZeroOne",
+        "policy": "Certificate Policy adopt audit fit load watch",
+        "structure": "cluster reduce",
+        "tables": "ReadOptions open_table read_table",
+    },
+)
 _PACKAGES = (
     "bounds",
     "diagnosis",
@@ -55,12 +72,7 @@ _PACKAGES = (
 
 
 def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return import_module(f"minrisk.{name}")
-    if name in __all__:
-        homes = (import_module(f"minrisk.{home}") for home in _HOMES)
-        return next(getattr(home, name) for home in homes if hasattr(home, name))
-    raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
+    return import_module(f"minrisk.{name}") if name in _PACKAGES else _find(name)
 
 
 def __dir__() -> list[str]:
