@@ -87,9 +87,13 @@ def _interrupt(*_: object) -> None:
         return
     _asked = True
     # An interrupt within an import, a callback or a finaliser would be printed.
-    sys.excepthook = sys.unraisablehook = threading.excepthook = lambda *_: None
+    sys.excepthook = sys.unraisablehook = threading.excepthook = _ignore
     if threading.get_ident() not in _uninterrupted.copy().values():
         raise KeyboardInterrupt
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 def _watch(
