@@ -19,7 +19,6 @@ def drawn(bar):
 
 def test_a_finished_step_is_not_shown():
     bar = StepBar(str)
-    assert "reading" in drawn(bar)
     bar.report("scoring", 1, 4)
     assert "scoring" in drawn(bar) and "25%" in drawn(bar)
     bar.report("scoring", 4, 4)

@@ -198,17 +198,21 @@ class Reading:
 
     def whole(self, data: str) -> "Table":
         from minrisk.cli.output import notes
+        from minrisk.passes import step
         from minrisk.tables import ReadOptions, read_table
 
-        table = read_table(data, ReadOptions(**asdict(self)))
+        with step("reading"):
+            table = read_table(data, ReadOptions(**asdict(self)))
         notes(table.notes)
         return table
 
     def parts(self, data: str) -> "Parts":
         from minrisk.cli.output import notes
+        from minrisk.passes import step
         from minrisk.tables import ReadOptions, open_table
 
-        parts = open_table(data, ReadOptions(**asdict(self)))
+        with step("reading"):
+            parts = open_table(data, ReadOptions(**asdict(self)))
         notes(parts.notes)
         return parts
 

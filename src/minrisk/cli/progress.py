@@ -13,13 +13,15 @@ from rich.text import Text
 
 from minrisk.passes import running_steps
 
+_UNNAMED = "working", None
+
 
 class StepBar(Live):
     """One line on standard error, which is gone when it stops."""
 
     def __init__(self, printable: Callable[[str], str]) -> None:
         self._printable, self._caller, self._began = printable, get_ident(), monotonic()
-        self._reported: tuple[str, float | None] = "reading", None
+        self._reported: tuple[str, float | None] = _UNNAMED
         super().__init__(
             console=Console(stderr=True),
             get_renderable=self.line,
@@ -30,7 +32,7 @@ class StepBar(Live):
 
     def report(self, step: str, done: int, total: int) -> None:
         """Once a step is complete, neither its name nor its share says what is running."""
-        self._reported = (step, done / total) if done < total else ("working", None)
+        self._reported = (step, done / total) if done < total else _UNNAMED
 
     def line(self) -> Table:
         name, share = self._reported

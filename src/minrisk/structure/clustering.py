@@ -11,7 +11,7 @@ from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.passes import Progress, one_thread
+from minrisk.passes import Progress, one_thread, step
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.components import Components
 from minrisk.structure.measured import Measured, rows_in_memory
@@ -84,6 +84,7 @@ class Clustering(Structure):
         }
 
 
+@step("clustering")
 def cluster(
     data: Any,
     k: int | None = None,

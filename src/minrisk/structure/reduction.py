@@ -13,7 +13,7 @@ from minrisk.models import RandomProjection
 from minrisk.models.reduction.evidence import log_evidences_by_column
 from minrisk.models.reduction.factors import Factors
 from minrisk.models.reduction.spectrum import spectrum
-from minrisk.passes import Progress, one_thread
+from minrisk.passes import Progress, one_thread, step
 from minrisk.statistics import Scaling
 from minrisk.structure.base import Structure, check_choices, either, plausible
 from minrisk.structure.covariance import Covariance
@@ -78,6 +78,7 @@ class Reduction(Structure):
         return new | {"log_density": self.density.infer(z)[1] - volume}
 
 
+@step("reducing")
 def reduce(
     data: Any,
     k: int | None = None,
