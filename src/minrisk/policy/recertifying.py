@@ -21,6 +21,7 @@ from minrisk.splits.search import declared_design, says_none
 from minrisk.tables import Table
 from minrisk.tables.streaming import RowArrays, Stream
 from minrisk.training.base_rate import BaseRate, BaseRateLike
+from minrisk.training.data import require_columns
 from minrisk.training.log import Log
 from minrisk.words import at_most, figure
 
@@ -52,7 +53,7 @@ class CertifyOptions:
         self, top: Table, new: NewRows, spec: CertificateSpec
     ) -> tuple[NewRows, CertificateSpec]:
         """The fit's choices, with these in their place. `top` is the table's first part."""
-        top.require_apart([*new.decider.models[-1].encoder.inputs, spec.target.name])
+        require_columns(top, [*new.decider.models[-1].encoder.inputs, spec.target.name], spec.loss)
 
         def column(given: str | None, fitted: str | None) -> str | None:
             return fitted if given is None and fitted and top.match(fitted) else given
@@ -116,10 +117,10 @@ def against_stored(new: Certificate, old: Certificate | None) -> Certificate:
             rows = "rows" if cost.among == "all" else f"rows of a {cost.among} unit"
             new = with_remark(
                 new,
-                f"The mean cost on these {rows}, {figure(cost.estimate)}, exceeds the bound of "
-                f"{at_most(stored.weakness)} stored with the model. A small batch can do that by "
-                "chance, and `certify --watch` tests whether it is more. If so, that bound no "
-                "longer applies.",
+                f"The mean cost on these {rows}, {figure(cost.estimate)} per row, exceeds the "
+                f"bound of {at_most(stored.weakness)} stored with the model. A small batch can do "
+                "that by chance, and `certify --watch` tests whether it is more. If so, that "
+                "bound no longer applies.",
             )
     return new
 

@@ -1,38 +1,30 @@
-"""From the rows of a text file or a sheet to a table: its header, and which rows are data."""
+"""From the rows of a text file or a sheet to a table: which rows under its header are data."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import compress, islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from minrisk.arrays import Ints, Mask
-from minrisk.errors import InputError, listing
-from minrisk.tables.cells import MARKERS, WORDS
+from minrisk.errors import listing
+from minrisk.tables import short_rows
 from minrisk.tables.errors import NeedsOption, NoRows, RaggedRow
 from minrisk.tables.footnotes import footnotes
 from minrisk.tables.frames import check_names
+from minrisk.tables.headers import Header, Row, filled, is_text
 from minrisk.tables.limits import check_frame
 from minrisk.tables.numbers import are_numbers
+from minrisk.tables.short_rows import ShortRow
 from minrisk.tables.source import ReadOptions, Source
 from minrisk.tables.subtotals import subtotals
 from minrisk.tables.table import Table, joined, tidy
 from minrisk.tables.totals import END, left_out, total_rows
 from minrisk.words import counted
 
-Row = tuple[int, list[str]]  # a line number and its cells
 _WINDOW = 100_000  # cells at each end of a table, which show whether it has subtotals
-
-
-class Header(NamedTuple):
-    """The line that holds the column names, the names, and notes on how they were found."""
-
-    line: int
-    names: list[str]
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -44,6 +36,7 @@ class Body:
     blanks: int = 0  # rows left out
     again: Callable[[], "Body"] | None = None
     short: int | None = None  # a line of one cell, which is a fault unless it is a footnote
+    early: tuple[ShortRow, ...] = ()  # longer ones that end before the last named column
 
     def __getitem__(self, rows: slice | Mask) -> "Body":
         chosen = self.frame[rows] if isinstance(rows, slice) else self.frame.filter(rows)
@@ -66,27 +59,14 @@ class Part:
     columns: dict[str, str]
     options: ReadOptions
     separator: str | None
+    header: int | None
 
     def read(self) -> Source:
         body = self.body()
         frame = pl.DataFrame({name: body.frame[place] for place, name in self.columns.items()})
         lines = body.lines[: self.rows]
-        return Source(frame.head(self.rows), self.options, (), lines, self.separator, is_text=True)
-
-
-def header(rows: Iterable[Row], options: ReadOptions) -> Header:
-    """The header among the first rows."""
-    skip = set(options.skip or ())
-    top = islice((row for row in rows if row[0] not in skip), 100 + (options.header or 0))
-    filled = [row for row in top if _filled(row[1])]
-    line, cells = _header(filled, options.header)
-    names = [tidy(cell) for cell in cells]
-    notes = [f"left out {counted(len(skip), 'line')} named by --skip"] if skip else []
-    if filled[0][0] < line:
-        notes.append(f"took line {line} as the header, leaving out the lines above; see --header")
-    if are_numbers(names).all():
-        notes.append(f"line {line} holds only numbers, but was taken as the column names")
-    return Header(line, names, notes)
+        source = Source(frame.head(self.rows), self.options, (), lines, self.separator)
+        return replace(source, is_text=True, header=self.header)
 
 
 def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
@@ -94,13 +74,19 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
     skip, schema = set(options.skip or ()), {str(place): pl.String for place in range(len(names))}
     frames, lines, count = [pl.DataFrame(schema=schema)], [], 0
     rows, short = (row for row in rows if row[0] not in skip), None
+    early: list[ShortRow] = []
+    named = _named(names)
 
     def checked(line: int, cells: list[str]) -> list[str] | None:
         nonlocal short
         if len(cells) == 1 and cells[0].strip() and any(names[1:]):
             short, cells = short or line, cells + [""] * len(names)
-        elif short and len(_filled(cells)) > 1:
+        elif short and len(filled(cells)) > 1:
             raise _ragged(short, 1, names)
+        elif len(cells) < named and filled(cells):
+            if len(early) < short_rows.MOST:
+                early.append(ShortRow(line, len(cells), cells[-1]))
+            cells = cells + [""] * len(names)
         return _checked(line, cells, names)
 
     while batch := [(line, checked(line, cells)) for line, cells in islice(rows, 20_000)]:
@@ -108,7 +94,9 @@ def body(rows: Iterable[Row], names: list[str], options: ReadOptions) -> Body:
         lines += [line for line, cells in batch if cells]
         count += len(batch)
     frame = pl.concat(frames, rechunk=True)
-    return Body(frame, np.array(lines, np.intp), count - len(lines), short=short)
+    return Body(
+        frame, np.array(lines, np.intp), count - len(lines), short=short, early=tuple(early)
+    )
 
 
 def laid_out(
@@ -119,7 +107,9 @@ def laid_out(
     kept = {str(place) for place, name in enumerate(header.names) if name}
     size = max(_WINDOW // len(header.names), 20)
     head = tail = body([], header.names, options)
+    early: list[ShortRow] = []
     for each in bodies:
+        early += each.early[: short_rows.MOST - len(early)]
         head, tail = (head + each[:size])[:size], (tail + each[-size:])[-size:]
         found.append((each.again or partial(replace, each), len(each.lines)))
         kept |= {s.name for s in each.frame if s.name not in kept and _empty(s) < len(s)}
@@ -128,11 +118,13 @@ def laid_out(
     names = {str(place): name or unnamed(place) for place, name in enumerate(header.names)}
     columns = {place: name for place, name in names.items() if place in kept}
     check_names(list(columns.values()))
-    if not (parts := [Part(read, n, columns, options, separator) for read, n in found if n]):
+    parts = [Part(read, n, columns, options, separator, header.first) for read, n in found if n]
+    if not parts:
         raise NoRows("the table has a header but no rows")
 
     notes = header.notes + [f"left out {counted(blanks, 'blank row')}"] * (blanks > 0)
     notes += [f"read {counted(empty, 'blank line')} as missing cells"] * (empty > 0)
+    notes += _ending_early(early, head + tail[tail.lines > head.lines[-1]], header.names)
     head, tail = (Body(end.frame[list(columns)], end.lines) for end in (head, tail))
     foot = 0 if options.totals == "keep" else footnotes(tail.frame, tail.lines)
     if short and not (foot and short >= tail.lines[-foot]):
@@ -201,45 +193,8 @@ def unnamed(place: int) -> str:
     return f"Unnamed: {place}"  # as pandas names it, so that copies agree
 
 
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in map(str.strip, cells) if cell]
-
-
 def _empty(cells: pl.Series) -> int:
     return int((cells.str.strip_chars() == "").sum())
-
-
-def _header(rows: list[Row], line: int | None) -> Row:
-    """The first row, unless it and those after it are too sparse to be more than a title."""
-    if not rows:
-        raise NoRows("the file is empty")
-    if line is not None:
-        chosen = [row for row in rows if row[0] == line]
-        if not chosen:
-            raise InputError(f"--header {line}: that line holds no column names")
-        return chosen[0]
-    widths = [len(_filled(cells)) for _, cells in rows]
-    usual = np.median(widths[len(widths) // 2 :])
-    for i, (_, cells) in enumerate(rows):  # such as Customer:,ACME
-        widths[i] = 1 if widths[i] < usual and cells[0].strip().endswith(":") else widths[i]
-    index = next((i for i, width in enumerate(widths) if width > max(1, usual / 2)), 0)
-    if usual < 2:
-        return _lone_header(rows)
-    numbers = are_numbers(_filled(rows[index][1]))
-    titled = widths[0] == 1 and rows[0][1][0].strip() and not numbers[0]
-    return rows[index] if titled or not numbers.any() else rows[0]
-
-
-def _lone_header(rows: list[Row]) -> Row:
-    """In one column, the header is the text between a blank line and the first number."""
-    first = int(are_numbers([_filled(cells)[0] for _, cells in rows]).argmax())
-    if first < 2 or rows[first - 1][0] == rows[first - 2][0] + 1:
-        return rows[0]
-    return rows[first - 1] if _is_text(_filled(rows[first - 1][1])[0]) else rows[0]
-
-
-def _is_text(cell: str) -> bool:
-    return cell.strip().lower() not in {"", *MARKERS, *WORDS}
 
 
 def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
@@ -247,14 +202,29 @@ def _checked(line: int, cells: list[str], names: list[str]) -> list[str] | None:
     width = len(names)
     if len(cells) == width and cells[0].strip() and cells[0] != names[0]:
         return cells
-    if width > 1 and not _filled(cells):
+    if width > 1 and not filled(cells):
         return None
-    named = max(index for index, name in enumerate(names) if name) + 1
-    if (width > 1 and len(cells) < named) or _filled(cells[width:]):
+    if filled(cells[width:]):
         raise _ragged(line, len(cells), names)
     if width > 1 and [tidy(cell) for cell in cells] == names:
         raise NeedsOption(f"line {line} repeats the header", f"leave it out with --skip {line}")
     return (cells + [""] * width)[:width]
+
+
+def _named(names: list[str]) -> int:
+    """The columns up to the last that has a name."""
+    return max(index for index, name in enumerate(names) if name) + 1
+
+
+def _ending_early(rows: list[ShortRow], ends: Body, names: list[str]) -> list[str]:
+    """A note on these rows, if the table's `ends` show that only their last cells are missing."""
+    if not rows:
+        return []
+    last = _named(names) - 1
+    whole = ends.frame.filter(ends.frame.to_series(last).str.strip_chars() != "")
+    if row := short_rows.doubtful(rows, whole, last):
+        raise _ragged(row.line, row.cells, names)
+    return [f"some rows end early (first on line {rows[0].line}); their last cells are missing"]
 
 
 def _ragged(line: int, cells: int, names: list[str]) -> RaggedRow:
@@ -270,7 +240,9 @@ def _units(top: list[Row]) -> list[str]:
     if len(top) < 4:
         return []
     (line, cells), (first, *below) = top[0], (are_numbers(row) for _, row in top)
-    if first.any() or not any(map(_is_text, compress(cells, np.all(below, axis=0)))):
+    over = filled(list(compress(cells, np.all(below, axis=0))))
+    marks = over and not any(map(str.isalnum, "".join(cells)))  # as `-` for no unit
+    if first.any() or not (marks or any(map(is_text, over))):
         return []
     return [
         f"line {line} has text above columns of numbers; "
