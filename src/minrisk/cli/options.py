@@ -183,7 +183,9 @@ class Reading:
     dayfirst: Annotated[
         bool | None, Parameter(negative="--monthfirst", help="The order in 01/02/2024.")
     ] = None
-    header: Annotated[int | None, Parameter(help="The line with the column names.")] = None
+    header: Annotated[int | None, Parameter(help="The line with the column names; 0 if none.")] = (
+        None
+    )
     skip: Annotated[tuple[int, ...] | None, Parameter(help="A line to leave out.")] = None
     totals: Annotated[str | None, Parameter(help="drop or keep the rows of totals.")] = None
     missing: Annotated[tuple[str, ...] | None, Parameter(help="A spelling of a missing label.")] = (
