@@ -97,7 +97,7 @@ def certify(
 ) -> int:
     """Certify a model on other labelled rows, or under other costs."""
     from minrisk.certify import champion
-    from minrisk.certify.answer import answer, qualifications
+    from minrisk.certify.answer import answer, as_promised, qualifications
     from minrisk.files import load_fitted
     from minrisk.policy.policy import Policy, as_policy
     from minrisk.rules.limits import parse_limits
@@ -141,7 +141,7 @@ def certify(
         if json:
             print_json(asdict(verdict) | {"text": str(verdict), "state": state})
         else:
-            say(*verdict.sentences())
+            say(*verdict.sentences(showing.money(policy.money)))
         return int(verdict.alarm)
     if state is not None:
         raise InputError("--state is for --watch")
@@ -190,6 +190,8 @@ def certify(
             word = "Certified" if met else "Not certified"
             only = qualifications(certificate, certificate.cap, money)
             said.append(f"{word}: at most {figure(at_most, 12)} per row{only}.")
+        if not (any(said) or chosen or cap is not None or base_rate or output):
+            said += as_promised(certificate, policy.certificate, money)
         print_answer({"Verdict": said} | answer(certificate, money))
         print_certificate(certificate, showing.verbose)
     if output is not None:

@@ -125,11 +125,13 @@ def decide(
     if json:
         print_json({"rows": seen.rows, **summary, **writing.json(output), "columns": seen.columns})
     elif is_policy:
-        note(*seen.sentences(showing.money(fitted.money)))
-        note(*(allocation.sentences() if allocation else ()))
+        note(*seen.sentences(money := showing.money(fitted.money)))
+        note(*(allocation.sentences(money) if allocation else ()))
         if seen.cautions:
             fate = (
-                "--fallback ACTION gives them that" if fallback is None else "they got the fallback"
+                "--fallback ACTION would set their decision"
+                if fallback is None
+                else "they got the fallback"
             )
             note(f"A caution marks {counted(seen.cautions, 'row')} as unusual; {fate}.")
         for cause, count in seen.causes.most_common(_MOST_CAUSES) if showing.verbose else ():

@@ -295,7 +295,7 @@ def check_output(output: str | None, *others: str | None) -> None:
     folder = os.path.dirname(os.path.abspath(output))
     if os.path.isdir(output) or not os.path.isdir(folder):
         fault = "it is a folder" if os.path.isdir(output) else "its folder does not exist"
-        raise InputError(f"can't write {output!r}: {fault}")
+        raise InputError(f"can't write {masked(output)!r}: {fault}")
     if "-" in others and os.path.isfile(output) and os.path.samestat(os.fstat(0), os.stat(output)):
         raise InputError(f"the output {output!r} would replace the input; choose another name")
     for other in filter(None, others):

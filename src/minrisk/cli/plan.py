@@ -68,7 +68,7 @@ def plan(
     )
     say(
         f"{title}, with {counted(rules, 'candidate')}: {either}.",
-        f"If only a cost above the test's matters, as in a certificate: {worse}.",
+        f"If you only need an upper limit on the cost, as a certificate does: {worse}.",
     )
     if error_rate is None and unknown != "probability":
         say("For right-or-wrong decisions, --error-rate gives a tighter answer.")

@@ -8,11 +8,14 @@ from minrisk.forecasting.backtest import Backtest
 from minrisk.words import counted, figure
 
 Forecast = Any  # which imports this module
+_DECISION, _EXPECTED_LOSS = -6, -5  # by place, since a series' column may have taken the name
 
 
 def answer(forecast: Forecast, money: Money) -> Answer:
     backtest: Backtest | None = forecast.backtest
-    parts = {TO_DO: [_to_do(forecast)]}
+    total = float(_column(forecast, _EXPECTED_LOSS).drop_nans().sum())
+    ahead = f"They are expected to {'gain' if total < 0 else 'cost'} {money.amount(abs(total))}."
+    parts = {TO_DO: [f"{_to_do(forecast)} {ahead}"]}
     if backtest is None:
         parts[SURE] = ["unknown: there are too few past values to try these decisions on."]
     else:
@@ -27,16 +30,19 @@ def answer(forecast: Forecast, money: Money) -> Answer:
         parts[SURE] = [
             f"no guarantee. This is how {counted(len(backtest.rows), 'such decision')} would have "
             f"done from {first} to {last}.",
-            f"{share(backtest.coverage)} of those outcomes fell between the columns q05 and q95, "
+            f"{share(backtest.coverage)} of those outcomes fell in the forecast's likely range, "
             f"where {share(backtest.expected_coverage)} should.",
         ]
     parts["Limits"] = forecast.limit_sentences()
     return Answer(parts)
 
 
+def _column(forecast: Forecast, place: int) -> Any:
+    return forecast.table.series(forecast.table.names[place])
+
+
 def _to_do(forecast: Forecast) -> str:
-    table = forecast.table
-    decisions = table.series(table.added[0] if table.added else "decision").drop_nulls()
+    decisions = _column(forecast, _DECISION).drop_nulls()
     step = forecast.step if forecast.step.isalpha() else "step"
     ahead = f"the next {counted(forecast.horizon, step) if forecast.horizon > 1 else step}"
     which = f"{counted(len(decisions), 'decision')} for {ahead}"
@@ -48,7 +54,7 @@ def _to_do(forecast: Forecast) -> str:
 
 
 def _savings(forecast: Forecast, backtest: Backtest, money: Money) -> Iterator[str]:
-    naive = f"going by the last {'season' if forecast.seasons else 'value'}"
+    naive = f"a simple forecast that repeats the last {'season' if forecast.seasons else 'value'}"
     rivals = {naive: backtest.naive_cost - backtest.cost}
     if backtest.baseline_cost is not None and backtest.cost_with_baseline is not None:
         given, baseline = backtest.rows["baseline_cost"].count(), "the baseline"
@@ -60,4 +66,4 @@ def _savings(forecast: Forecast, backtest: Backtest, money: Money) -> Iterator[s
             yield f"about {amount} against {rival}."
         else:
             how = f"{amount} better" if saving else "as well"
-            yield f"nothing against {rival}, which did {how}."
+            yield f"no saving: {rival} did {how}."

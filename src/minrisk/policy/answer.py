@@ -28,6 +28,10 @@ def answer(policy: Policy, money: Money) -> Answer:
             f"{cost}, in trials on the rows it was fitted to."
         ]
         parts[SURE] = [f"no guarantee: {policy.why_no_certificate}."]
+    if policy.log and (inputs := policy.encoder.inputs):
+        parts[CARE].append(
+            f"It reads {listing(inputs, 20)}. --ignore any that was measured after the action."
+        )
     if policy.holds_rows:
         parts[CARE].append("This model holds training rows, and so does its file.")
     table = policy.insights and policy.insights.outcomes
@@ -47,6 +51,9 @@ def decision_rule(policy: Policy) -> str:
     if isinstance(policy.predictor, Rule):
         return "Each row's decision comes from a linear rule, fitted to keep these costs low."
     if policy.log and not policy.promises:
+        if policy.certificate and 1 in (shares := policy.certificate.actions).values():
+            only = listing([max(shares, key=shares.get)])
+            return f"Give {only} to every row like the tested ones."
         vary = any(model.effects and model.effects.vary for model in policy.decider.models)
         return (
             f"For each row, take the action that is expected to {best}, given what it does to "

@@ -9,7 +9,6 @@ from minrisk.insights import Coverage
 from minrisk.losses import Loss, UnderOver, expression
 from minrisk.policy import Policy, Saving
 from minrisk.training.predictor import Rule
-from minrisk.training.scopes import RowScope
 from minrisk.words import counted, figure, percent
 
 _PRICES: dict[object, dict[str, str]] = {
@@ -65,16 +64,8 @@ def tiles(policy: Policy, money: Money) -> list[Tile]:
         shipped = policy.leaderboard.shipped
         doubt = f"give or take {money.about(2 * shipped.cv_se)}, in trials on the fitted rows"
         return [Tile(f"Estimated {mean.lower()}", about(shipped.cv_loss), doubt)]
-    sure, scope, side = certificate.guarantee, certificate.scope, "at least" if gains else "at most"
-    savings = list(certificate.savings)
-    if scope is not None and scope.saving is not None:
-        among = f"for {RowScope(scope.limits)}"
-        return [
-            Tile(mean, about(scope.estimate), among),
-            Tile(f"Certified {side}", bound(scope.upper), f"{among}, with no cap"),
-            *(_saving_tile(each, sure, money) for each in (scope.saving, *savings[1:])),
-        ]
-    capped = "" if certificate.cap is None else ", capped"
+    sure, side = certificate.guarantee, "at least" if gains else "at most"
+    capped = "" if certificate.cap is None else ", with a cap on each row"
     title = f"Capped mean {side}" if certificate.heavy_tail else f"Certified {side}"
     if certificate.known and certificate.new:
         return [
@@ -90,9 +81,7 @@ def tiles(policy: Policy, money: Money) -> list[Tile]:
     if sure:
         level = f"with {percent(certificate.confidence)} confidence{capped}"
         made.append(Tile(title, bound(certificate.upper), level))
-    if certificate.log:  # of the other rivals, the one that comes nearest
-        savings[1:] = sorted(savings[1:], key=lambda saving: saving.estimate)[:1]
-    return [*made, *(_saving_tile(saving, sure, money) for saving in savings)]
+    return [*made, *(_saving_tile(each, sure, money) for each in certificate.savings[:1])]
 
 
 def _saving_tile(saving: Saving, sure: bool, money: Money) -> Tile:
@@ -100,7 +89,7 @@ def _saving_tile(saving: Saving, sure: bool, money: Money) -> Tile:
     if saving.estimate <= 0:
         return Tile(title, "none", f"against {saving.rival}")
     proof = f"at least {money.at_least(saving.lower)}" if saving.proven else "not proven"
-    detail = (proof if sure else "an estimate only") + ", capped" * (saving.cap is not None)
+    detail = proof if sure else "an estimate only"
     return Tile(title, money.about(saving.estimate), f"{detail}; against {saving.rival}")
 
 
@@ -119,8 +108,8 @@ def source(policy: Policy) -> str:
     """Which rows the charts rest on."""
     if gains := policy.gains:
         return (
-            f"The charts rest on {counted(gains.rows, 'row')} held back from fitting, by doubly "
-            "robust estimates, and are not certified."
+            f"The charts rest on {counted(gains.rows, 'row')} held back from fitting, and are "
+            "not certified."
         )
     if (found := policy.insights) is None:
         if policy.updated or policy.tradeoffs:

@@ -1,9 +1,11 @@
 """What the limits on a batch did to its decisions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from minrisk.answers import Money
 from minrisk.arrays import Array
 from minrisk.errors import listing
 from minrisk.words import counted, figure
@@ -46,11 +48,12 @@ class Allocation:
         figures = {k: v for k, v in vars(self).items() if k not in ("codes", "table")}
         return figures | {"limits": [vars(use) for use in self.limits]}
 
-    def sentences(self) -> list[str]:
+    def sentences(self, money: Money | None = None) -> list[str]:
+        amount = (money or Money()).amount
         if not self.changed:
             said = ["The limits change no decision."]
         else:
-            near = "No decisions that keep them cost less."
+            near = "No decisions that keep them do better."
             if self.gap > 1e-9 * abs(self.expected_loss):
                 share = figure(100 * self.gap / (abs(self.expected_loss) or self.gap), 2)
                 near = (
@@ -65,12 +68,13 @@ class Allocation:
             kind, sign = ("gain", -1) if self.expected_loss < 0 else ("cost", 1)
             said = [
                 f"The limits change {counted(self.changed, 'decision')}, and take the expected "
-                f"{kind} of the batch from {figure(sign * (self.expected_loss - self.cost))} to "
-                f"{figure(sign * self.expected_loss)}. {near}"
+                f"{kind} of the batch from {amount(sign * (self.expected_loss - self.cost))} to "
+                f"{amount(sign * self.expected_loss)}. {near}"
             ]
-        return [*said, *map(self._sentence, dict.fromkeys(use.limit for use in self.limits))]
+        limits = dict.fromkeys(use.limit for use in self.limits)
+        return [*said, *(self._sentence(limit, amount) for limit in limits)]
 
-    def _sentence(self, limit: str) -> str:
+    def _sentence(self, limit: str, amount: Callable[[float], str]) -> str:
         uses = [use for use in self.limits if use.limit == limit]
         cost, dearest = sum(use.cost for use in uses), max(uses, key=lambda use: use.worth)
         binding = sum(use.cost != 0 or use.worth > 0 for use in uses)
@@ -89,8 +93,8 @@ class Allocation:
             return f"{said}, and costs nothing."
         unit = "row" if limit.startswith(("count", "share")) else "unit"
         more = f"One more {unit}" if "<=" in limit.rpartition(")")[2] else f"One {unit} less"
-        said += f", and {'costs' if cost >= 0 else 'saves'} {figure(abs(cost))}"
-        return f"{said}. {more} would save {figure(dearest.worth)}{where}."
+        said += f", and {'costs' if cost >= 0 else 'saves'} {amount(abs(cost))}"
+        return f"{said}. {more} would save {amount(dearest.worth)}{where}."
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())

@@ -155,7 +155,10 @@ class _Reader:
             self.fail(f"{sign[0]} needs something on each side")
         # A value may start with a sign, as `>50K` does.
         if re.search(r"\w\s*[=<>]", masked[sign.end() :]):
-            self.fail("join conditions with `and`; a value with =, < or > in it goes in quotes")
+            self.fail(
+                "join conditions with `and`, and count all actions but one as decision!=none; a "
+                "value with =, < or > in it goes in quotes"
+            )
         if sign[0] in ("=", "==", "!="):
             name, value = map(_word, (left, right))
             name, value = (value, name) if value == DECISION else (name, value)

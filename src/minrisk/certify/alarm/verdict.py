@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from minrisk.answers import Money
 from minrisk.words import counted, figure, percent
 
 _LIMITS = {
@@ -35,9 +36,12 @@ class Verdict:
     checks: tuple[str, ...] = ()
     cause: str | None = None
 
-    def sentences(self) -> list[str]:
-        capped = "" if self.cap is None else f", with each row's cost capped at {figure(self.cap)}"
-        limit = f"{_LIMITS[self.basis]} of {figure(self.limit)} per row{capped}"
+    def sentences(self, money: Money | None = None) -> list[str]:
+        money = money or Money()
+        capped = ""
+        if self.cap is not None:
+            capped = f", with each row's cost capped at {money.amount(self.cap)}"
+        limit = f"{_LIMITS[self.basis]} of {money.about(self.limit)} {money.rate()}{capped}"
         needed = figure(1 / self.false_alarm_rate)
         if self.alarm:
             what = self.cause or f"the mean cost has exceeded {limit}"
@@ -54,10 +58,12 @@ class Verdict:
         if self.new_estimate is not None:
             counts = (
                 f"Counted {counted(self.new_rows, 'new row')}, at a mean cost of "
-                f"{figure(self.new_estimate)}."
+                f"{money.about(self.new_estimate)}."
             )
         if self.estimate is not None and self.rows > self.new_rows:
-            counts += f" So far: {counted(self.rows, 'row')}, at {figure(self.estimate)}."
+            counts += f" So far: {counted(self.rows, 'row')}, at {money.about(self.estimate)}."
+        if self.alarm and not self.cause and (self.estimate or 0) <= self.limit:
+            counts += " One bad stretch is enough, though the mean of all rows is lower."
         within = "the expected cost stays within that"
         if self.checks:
             within = "the cost and the predictions' calibration stay within their bounds"
