@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+_ZERO = np.array(0.0)
+
 
 def clipped(values: Array, low: Array | float, high: Array | float) -> Array:
     """As `np.clip`, whose checks take longer than the work on one row."""
@@ -24,6 +26,8 @@ def clipped(values: Array, low: Array | float, high: Array | float) -> Array:
 
 def log_softmax(logits: Floats) -> Floats:
     """As SciPy's along the last axis, and for the same reason."""
+    if logits.shape[-1] == 2:
+        return np.negative(np.logaddexp(_ZERO, logits[..., ::-1] - logits))
     shifted = logits - np.maximum.reduce(logits, axis=-1, keepdims=True)
     shifted -= np.log(np.add.reduce(np.exp(shifted), axis=-1, keepdims=True))
     return shifted

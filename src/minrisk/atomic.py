@@ -5,7 +5,6 @@ import io
 import logging
 import os
 import re
-import secrets
 import shutil
 import stat
 import sys
@@ -73,7 +72,7 @@ def _refusal(code: int, path: str | os.PathLike[str]) -> OSError:
 @contextmanager
 def _draft(path: str | os.PathLike[str], mode: int) -> Iterator[tuple[Path, BinaryIO]]:
     """A new file beside `path`, which is gone after the block. Its errors name `path`."""
-    draft = Path(path).resolve().parent / f".minrisk-{secrets.token_hex(6)}.tmp"
+    draft = Path(path).resolve().parent / f".minrisk-{os.urandom(6).hex()}.tmp"
     try:
         with undoing(partial(_remove, draft)), ExitStack() as stack:
             stack.callback(_remove, draft)

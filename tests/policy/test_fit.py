@@ -69,7 +69,8 @@ def test_unseen_categories_and_missing_cells_get_decisions(credit):
     odd = {"score": [None, 1e30, 0.5], "region": ["mars", None, " WEST"], "amount": [None, 1, 2]}
     decided = credit.decide(odd)
     assert decided["expected_loss"].is_finite().all()
-    assert decided["p_bad"][2] == credit.decide(odd | {"region": ["west"] * 3})["p_bad"][2]
+    plain = credit.decide(odd | {"region": ["west"] * 3})
+    assert decided["p_bad"][2] == pytest.approx(plain["p_bad"][2], rel=1e-14)
 
 
 def test_a_row_whose_cost_is_unknown_stays_with_no_decision(credit, loans, caplog):

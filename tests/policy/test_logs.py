@@ -339,7 +339,7 @@ def test_the_commands(tmp_path, capsys, monkeypatch):
     assert (
         main(["fit", "log.csv", *told, "--candidates", "bayesian-linear", "-o", "m.minrisk"]) == 0
     )
-    assert "Against what was done in the log" in capsys.readouterr().out
+    assert "against what was done in the log" in capsys.readouterr().out
     assert main(["decide", "m.minrisk", "log.csv", "--explore", "0.1", "--json"]) == 0
     said = json.loads(capsys.readouterr().out)
     assert list(said["columns"])[-4:] == ["loss_none", "loss_treat", "propensity", "caution"]

@@ -73,7 +73,7 @@ def test_one_wild_row_does_not_move_the_orders():
     assert (
         40 <= policy.decide({"a": [1.0], "b": [0.0]}, loss="under=19,over=1")["decision"][0] <= 60
     )
-    assert "free-form" in repr(policy)
+    assert "free-form" in repr(policy.leaderboard)
 
 
 def test_units_and_offsets_change_nothing():

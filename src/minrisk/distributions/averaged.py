@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Distribution, log, shares
@@ -52,7 +52,9 @@ class Averaged(Single):
 
     def logpdf(self, y: ArrayLike) -> Floats:
         logs = log(self.weights)
-        return self._in_blocks(lambda x: special.logsumexp(self.parts.logpdf(x) + logs, axis=1), y)
+        return self._in_blocks(
+            lambda x: scipy.special.logsumexp(self.parts.logpdf(x) + logs, axis=1), y
+        )
 
     def cdf(self, y: ArrayLike) -> Floats:
         return np.minimum(self._in_blocks(lambda x: self.parts.cdf(x) @ self.weights, y), 1)

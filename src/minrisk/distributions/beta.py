@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric
@@ -21,17 +21,17 @@ class Beta(Parametric):
 
     def logpdf(self, y: ArrayLike) -> Floats:
         x = np.clip(y, 0, 1)
-        kernel = special.xlogy(self.a - 1, x) + special.xlog1py(self.b - 1, -x)
-        return np.where(x == y, kernel - special.betaln(self.a, self.b), -np.inf)
+        kernel = scipy.special.xlogy(self.a - 1, x) + scipy.special.xlog1py(self.b - 1, -x)
+        return np.where(x == y, kernel - scipy.special.betaln(self.a, self.b), -np.inf)
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return special.betainc(self.a, self.b, np.clip(y, 0, 1))
+        return scipy.special.betainc(self.a, self.b, np.clip(y, 0, 1))
 
     def sf(self, y: ArrayLike) -> Floats:
-        return special.betainc(self.b, self.a, 1 - np.clip(y, 0, 1))
+        return scipy.special.betainc(self.b, self.a, 1 - np.clip(y, 0, 1))
 
     def _ppf(self, q: Floats) -> Floats:
-        return special.betaincinv(self.a, self.b, q)
+        return scipy.special.betaincinv(self.a, self.b, q)
 
     def mean(self) -> Floats:
         return self.a / (self.a + self.b)

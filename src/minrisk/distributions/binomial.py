@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric
@@ -13,7 +13,7 @@ from minrisk.errors import InputError
 
 
 def log_choose(n: Floats | float, k: Floats) -> Floats:
-    return -np.log1p(n) - special.betaln(n - k + 1, k + 1)
+    return -np.log1p(n) - scipy.special.betaln(n - k + 1, k + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,15 @@ class Binomial(_Trials):
 
     def _log_mass(self, k: Floats) -> Floats:
         n, j = self.trials, np.minimum(k, self.trials)
-        mass = log_choose(n, j) + special.xlogy(j, self.p) + special.xlog1py(n - j, -self.p)
+        mass = (
+            log_choose(n, j)
+            + scipy.special.xlogy(j, self.p)
+            + scipy.special.xlog1py(n - j, -self.p)
+        )
         return np.where(k > n, -np.inf, mass)
 
     def _at_most(self, k: Floats) -> Floats:
-        below = special.betaincc(k + 1, np.maximum(self.trials - k, 1), self.p)
+        below = scipy.special.betaincc(k + 1, np.maximum(self.trials - k, 1), self.p)
         return np.where(k >= self.trials, 1.0, below)
 
     def mean(self) -> Floats:
@@ -66,7 +70,9 @@ class BetaBinomial(_Trials):
 
     def _log_mass(self, k: Floats) -> Floats:
         n, j = self.trials, np.minimum(k, self.trials)
-        ratio = special.betaln(self.a + j, self.b + n - j) - special.betaln(self.a, self.b)
+        ratio = scipy.special.betaln(self.a + j, self.b + n - j) - scipy.special.betaln(
+            self.a, self.b
+        )
         return np.where(k > n, -np.inf, log_choose(n, j) + ratio)
 
     def _at_most(self, k: Floats) -> Floats:

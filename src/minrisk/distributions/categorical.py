@@ -40,7 +40,7 @@ class Categorical(Distribution):
         if np.count_nonzero(np.isnan(logs)):
             raise InputError("probabilities must be a list of finite numbers, none below 0")
         made = cls.__new__(cls)
-        made._keep(chances / np.add.reduce(chances, axis=-1, keepdims=True), logs, classes)
+        made._keep(chances, logs, classes)
         return made
 
     def __repr__(self) -> str:

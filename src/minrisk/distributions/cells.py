@@ -1,7 +1,7 @@
 """A distribution of numbers as a few cells, each with a value that stands for it and its chance."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Distribution
@@ -13,7 +13,7 @@ _BETWEEN = np.array([np.interp(_SCORES, _KNOTS, knot) for knot in np.eye(len(_KN
 
 def grid(dist: Distribution) -> Floats:
     """For each row, rising numbers from far below its outcome to far above."""
-    quantiles = dist.quantiles(special.ndtr(_KNOTS)).T.astype(float)
+    quantiles = dist.quantiles(scipy.special.ndtr(_KNOTS)).T.astype(float)
     middle = quantiles[:, 3:4]  # about which equal quantiles stay exactly equal
     numbers = middle + np.einsum("rk,kg->rg", quantiles - middle, _BETWEEN)
     return numbers.round() if dist.whole else numbers
@@ -39,7 +39,7 @@ def tilted(values: Floats, chances: Floats, means: Floats) -> Floats:
     logs, t = np.log(np.where(chances > 0, chances, 1)) - 1e4 * (chances <= 0), np.zeros(len(z))
     low, high, rows = t - 8, t + 8, np.arange(len(z))
     for _ in range(30):  # Newton's method, kept inside a shrinking bracket
-        own = special.softmax(logs[rows] + t[rows, None] * z[rows], axis=1)
+        own = scipy.special.softmax(logs[rows] + t[rows, None] * z[rows], axis=1)
         miss, spread = np.vecdot(own, z[rows]), np.vecdot(own, z[rows] ** 2)
         low[rows], high[rows] = np.where(miss < 0, [t[rows], high[rows]], [low[rows], t[rows]])
         step = t[rows] - miss / np.maximum(spread - miss**2, 1e-12)
@@ -48,4 +48,4 @@ def tilted(values: Floats, chances: Floats, means: Floats) -> Floats:
         t[rows[moving]] = np.where(inside, step, (low[rows] + high[rows]) / 2)[moving]
         if not len(rows := rows[moving]):
             break
-    return special.softmax(logs + t[:, None] * z, axis=1)
+    return scipy.special.softmax(logs + t[:, None] * z, axis=1)

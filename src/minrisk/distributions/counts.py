@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import LEVEL_SLACK, Distribution, Parametric
@@ -65,7 +65,7 @@ class Poisson(Counts, Parametric):
         return log_poisson(k, self.rate)
 
     def _at_most(self, k: Floats) -> Floats:
-        return special.gammaincc(k + 1, self.rate)
+        return scipy.special.gammaincc(k + 1, self.rate)
 
     def mean(self) -> Floats:
         return self.rate
@@ -94,7 +94,7 @@ class NegativeBinomial(Counts, Parametric):
         return log_negative_binomial(k, self.rate, self.size)
 
     def _at_most(self, k: Floats) -> Floats:
-        return special.betainc(self.size, k + 1, self.size / (self.size + self.rate))
+        return scipy.special.betainc(self.size, k + 1, self.size / (self.size + self.rate))
 
     def mean(self) -> Floats:
         return self.rate

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric, log
@@ -26,17 +26,17 @@ class Gamma(Parametric):
         inside = (y > 0) & (y < np.inf)
         x = np.where(inside, y, 1.0)
         density = log_poisson(self.alpha, self.rate * x) + np.log(self.alpha) - np.log(x)
-        at_zero = special.xlogy(self.alpha - 1, 0) + np.log(self.rate)
+        at_zero = scipy.special.xlogy(self.alpha - 1, 0) + np.log(self.rate)
         return np.where(inside, density, np.where(y == 0, at_zero, -np.inf))
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return special.gammainc(self.alpha, self.rate * np.maximum(y, 0))
+        return scipy.special.gammainc(self.alpha, self.rate * np.maximum(y, 0))
 
     def sf(self, y: ArrayLike) -> Floats:
-        return special.gammaincc(self.alpha, self.rate * np.maximum(y, 0))
+        return scipy.special.gammaincc(self.alpha, self.rate * np.maximum(y, 0))
 
     def _ppf(self, q: Floats) -> Floats:
-        return special.gammaincinv(self.alpha, q) / self.rate
+        return scipy.special.gammaincinv(self.alpha, q) / self.rate
 
     def mean(self) -> Floats:
         return self.alpha / self.rate
@@ -70,10 +70,10 @@ class InverseGamma(Parametric):
         return np.where(np.asarray(y) > 0, density, -np.inf)
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return special.gammaincc(self.alpha, self._ratio(y))
+        return scipy.special.gammaincc(self.alpha, self._ratio(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self._ratio(special.gammainccinv(self.alpha, q))
+        return self._ratio(scipy.special.gammainccinv(self.alpha, q))
 
     def mean(self) -> Floats:
         if np.any(self.alpha <= 1):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions.base import Distribution, Seed, log, pick, shares
@@ -64,7 +64,9 @@ class Mixture(Distribution):
         return np.asarray(sum(terms))
 
     def logpdf(self, y: ArrayLike) -> Floats:
-        return special.logsumexp(self._each(lambda c: c.logpdf(y)) + log(self.weights), axis=-1)
+        return scipy.special.logsumexp(
+            self._each(lambda c: c.logpdf(y)) + log(self.weights), axis=-1
+        )
 
     def pdf(self, y: ArrayLike) -> Floats:
         return self._average(lambda c: c.pdf(y))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Distribution, Seed
@@ -53,7 +53,7 @@ class Multivariate(Distribution):
         volume = np.log(np.diag(root)).sum()
         if self.df == np.inf:
             return -(squares + d * np.log(2 * np.pi)) / 2 - volume
-        ratio = special.gammaln((self.df + d) / 2) - special.gammaln(self.df / 2)
+        ratio = scipy.special.gammaln((self.df + d) / 2) - scipy.special.gammaln(self.df / 2)
         kernel = (self.df + d) * np.log1p(squares / self.df)
         return ratio - (kernel + d * np.log(np.pi * self.df)) / 2 - volume
 

@@ -1,11 +1,12 @@
 """The normal distribution."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric
@@ -27,13 +28,13 @@ class Normal(Parametric):
             return -0.5 * (self._z(y) ** 2 + np.log(2 * np.pi * self.variance))
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return special.ndtr(self._z(y))
+        return scipy.special.ndtr(self._z(y))
 
     def sf(self, y: ArrayLike) -> Floats:
-        return special.ndtr(-self._z(y))
+        return scipy.special.ndtr(-self._z(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.loc + self.std() * special.ndtri(q)
+        return self.loc + self.std() * scipy.special.ndtri(q)
 
     def mean(self) -> Floats:
         return self.loc
@@ -47,3 +48,8 @@ class Normal(Parametric):
     def excess(self, a: ArrayLike) -> Floats:
         # variance f(a) - (a - loc) P(Y > a)
         return self.variance * self.pdf(a) - (np.asarray(a) - self.loc) * self.sf(a)
+
+
+def levels_at(z: Floats) -> Floats:
+    """The standard normal's cdf, for a module's constants: SciPy's would load at its import."""
+    return np.array([math.erfc(-each / math.sqrt(2)) / 2 for each in z])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.averaged import Single
@@ -51,8 +51,8 @@ class Support:
         if self.low == -np.inf:
             return self.high - np.exp(-t), -t
         width = self.high - self.low
-        slope = np.log(width) + special.log_expit(t) + special.log_expit(-t)
-        return self.low + width * special.expit(t), slope
+        slope = np.log(width) + scipy.special.log_expit(t) + scipy.special.log_expit(-t)
+        return self.low + width * scipy.special.expit(t), slope
 
 
 @dataclass(frozen=True, eq=False)

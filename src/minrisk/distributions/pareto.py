@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric
@@ -38,7 +38,7 @@ class Pareto(Parametric):
         return np.exp(-self.alpha * self._log_growth(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.low + self.scale * special.expm1(-special.log1p(-q) / self.alpha)
+        return self.low + self.scale * scipy.special.expm1(-scipy.special.log1p(-q) / self.alpha)
 
     def mean(self) -> Floats:
         if np.any(self.alpha <= 1):

@@ -1,7 +1,7 @@
 """Log probabilities, rearranged by Stirling's formula so that no large terms are subtracted."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats
 
@@ -11,7 +11,9 @@ Number = Floats | float
 def remainder(x: Number) -> Floats:
     """What Stirling's formula leaves out of log Γ(x)."""
     small, r = np.minimum(x, 20), 1 / np.maximum(x, 20)
-    direct = special.gammaln(small) - (small - 0.5) * np.log(small) + small - np.log(2 * np.pi) / 2
+    direct = (
+        scipy.special.gammaln(small) - (small - 0.5) * np.log(small) + small - np.log(2 * np.pi) / 2
+    )
     series = r * (1 / 12 - r**2 * (1 / 360 - r**2 * (1 / 1260 - r**2 / 1680)))
     return np.where(x > 20, series, direct)
 
@@ -19,7 +21,7 @@ def remainder(x: Number) -> Floats:
 def digamma_less_log(x: Number) -> Floats:
     """ψ(x) - log x."""
     series = -(1 + (1 - 1 / (10 * x**2)) / (6 * x)) / (2 * x)
-    return np.where(x > 200, series, special.digamma(x) - np.log(x))
+    return np.where(x > 200, series, scipy.special.digamma(x) - np.log(x))
 
 
 def deviance(x: Number, mean: Number, gap: Number) -> Floats:

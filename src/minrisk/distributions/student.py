@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric
@@ -33,19 +33,19 @@ class StudentT(Parametric):
         log_kernel = -(self.df + 1) * np.log(np.hypot(1, self._z(y) / np.sqrt(self.df)))
         return (
             log_kernel
-            - special.betaln(self._shared_df / 2, 0.5)
+            - scipy.special.betaln(self._shared_df / 2, 0.5)
             - np.log(self.scale * self.df**0.5)
         )
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return special.stdtr(self.df, self._z(y))
+        return scipy.special.stdtr(self.df, self._z(y))
 
     def sf(self, y: ArrayLike) -> Floats:
-        return special.stdtr(self.df, -self._z(y))
+        return scipy.special.stdtr(self.df, -self._z(y))
 
     def _ppf(self, q: Floats) -> Floats:
         # At the ends, older SciPy gives NaN.
-        t = np.where((q == 0) | (q == 1), np.inf, special.stdtrit(self._shared_df, q))
+        t = np.where((q == 0) | (q == 1), np.inf, scipy.special.stdtrit(self._shared_df, q))
         return self.loc + self.scale * np.copysign(t, q - 0.5)
 
     def mean(self) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions.base import Parametric, log
@@ -26,7 +26,7 @@ class Weibull(Parametric):
 
     def logpdf(self, y: ArrayLike) -> Floats:
         x = np.clip(np.asarray(y) / self.scale, 0, 1e300)
-        rise = np.log(self.power / self.scale) + special.xlogy(self.power - 1, x)
+        rise = np.log(self.power / self.scale) + scipy.special.xlogy(self.power - 1, x)
         return np.where(np.asarray(y) < 0, -np.inf, rise - self._hazard(y))
 
     def cdf(self, y: ArrayLike) -> Floats:
@@ -36,18 +36,22 @@ class Weibull(Parametric):
         return np.exp(-self._hazard(y))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.scale * np.exp(log(-special.log1p(-q)) / self.power)
+        return self.scale * np.exp(log(-scipy.special.log1p(-q)) / self.power)
 
     def mean(self) -> Floats:
-        return self.scale * special.gamma(1 + 1 / self.power)
+        return self.scale * scipy.special.gamma(1 + 1 / self.power)
 
     def mode(self) -> Floats:
         return self.scale * np.maximum(1 - 1 / self.power, 0) ** (1 / self.power)
 
     def var(self) -> Floats:
-        spread = special.gammaln(1 + 2 / self.power) - 2 * special.gammaln(1 + 1 / self.power)
+        spread = scipy.special.gammaln(1 + 2 / self.power) - 2 * scipy.special.gammaln(
+            1 + 1 / self.power
+        )
         return self.mean() ** 2 * np.expm1(spread)
 
     def excess(self, a: ArrayLike) -> Floats:
         # ∫ P(Y > y) dy beyond a
-        return self.mean() * special.gammaincc(1 / self.power, self._hazard(a)) - np.minimum(a, 0)
+        return self.mean() * scipy.special.gammaincc(1 / self.power, self._hazard(a)) - np.minimum(
+            a, 0
+        )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Multivariate
@@ -28,9 +27,9 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Floats, log_weights: Floats) -> "Cloud":
-        weights = special.softmax(log_weights)
+        weights = scipy.special.softmax(log_weights)
         kept = weights > 1e-12
-        total = float(special.logsumexp(log_weights))
+        total = float(scipy.special.logsumexp(log_weights))
         return cls(points[kept], weights[kept] / weights[kept].sum(), total)
 
     @property

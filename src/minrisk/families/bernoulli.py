@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -72,7 +72,7 @@ class _Beta(Conjugate):
     def after(self, tails: Any, heads: Any, log_orders: float = 0.0) -> Self:
         """The posterior. Arrays of tosses give each of several coins its own."""
         a, b = plain(self.a + heads), plain(self.b + tails)
-        ratio = special.betaln(a, b) - special.betaln(self.a, self.b)
+        ratio = scipy.special.betaln(a, b) - scipy.special.betaln(self.a, self.b)
         return replace(self, a=a, b=b, log_evidence=float(ratio.sum() + log_orders))
 
     @property

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -27,8 +27,10 @@ class Beta(Smooth):
         ab = np.array([w @ y, w @ (1 - y)]) * (w @ (y * (1 - y))) / moments.variance
         # Newton's method from the moments' answer. Past 1e10 that is the better one in floats.
         for _ in range(200 if ab.min() < 1e10 else 0):
-            slope = target - special.digamma(ab) + special.digamma(ab.sum())
-            curvature = np.diag(special.polygamma(1, ab)) - special.polygamma(1, ab.sum())
+            slope = target - scipy.special.digamma(ab) + scipy.special.digamma(ab.sum())
+            curvature = np.diag(scipy.special.polygamma(1, ab)) - scipy.special.polygamma(
+                1, ab.sum()
+            )
             step = np.linalg.solve(curvature * np.outer(ab, ab), slope * ab)
             ab = ab * (1 + step / max(1, -2 * step.min()))
             if np.abs(step).max() < 1e-11:
@@ -42,4 +44,4 @@ class Beta(Smooth):
         a, b = p["a"], p["b"]
         logit = np.log(a / b) + steps[0] / np.sqrt(1 + min(a, b))
         total = (a + b) * np.exp(-2 * steps[1])
-        return {"a": total * special.expit(logit), "b": total * special.expit(-logit)}
+        return {"a": total * scipy.special.expit(logit), "b": total * scipy.special.expit(-logit)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -61,7 +61,7 @@ class Categorical(FromLabels[Fit]):
             {str(label): share for label, share in zip(classes, p.tolist(), strict=True)},
             distributions.Categorical(p, classes),
             float(counts.sum()),
-            float(special.xlogy(counts, p).sum()),
+            float(scipy.special.xlogy(counts, p).sum()),
             len(classes) - 1,
         )
 
@@ -114,4 +114,4 @@ class DirichletCategorical(FromLabels[Any], Conjugate):
 
 
 def _log_beta(alpha: Floats) -> float:
-    return float(special.gammaln(alpha).sum() - special.gammaln(alpha.sum()))
+    return float(scipy.special.gammaln(alpha).sum() - scipy.special.gammaln(alpha.sum()))

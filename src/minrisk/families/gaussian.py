@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, InverseGamma, Normal, StudentT
@@ -121,8 +121,8 @@ class NormalInverseGamma(FromMoments, Conjugate):
         both = pooled(statistic.mean if self.loc is None else self.loc, self.strength, statistic)
         alpha, scale = self.alpha + statistic.count / 2, before + both.scatter / 2
         log_evidence = (
-            (special.gammaln(alpha) - alpha * np.log(scale))
-            - (special.gammaln(self.alpha) - self.alpha * np.log(before))
+            (scipy.special.gammaln(alpha) - alpha * np.log(scale))
+            - (scipy.special.gammaln(self.alpha) - self.alpha * np.log(before))
             + (np.log(self.strength / both.count) - statistic.count * np.log(2 * np.pi)) / 2
         )
         return type(self)(

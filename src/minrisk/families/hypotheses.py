@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.distributions import Categorical, Distribution, mix
 from minrisk.distributions.base import log, shares
@@ -48,7 +48,7 @@ class Hypotheses(FromLabels[Any], Conjugate):
         if not np.isfinite(joint.max()):
             raise InputError("no hypothesis allows these rows")
         posterior = Categorical.from_logits(joint, self.sources)
-        return replace(self, prior=posterior, log_evidence=float(special.logsumexp(joint)))
+        return replace(self, prior=posterior, log_evidence=float(scipy.special.logsumexp(joint)))
 
     @property
     def predictive(self) -> Distribution:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Empirical, Numerical, Support
@@ -135,7 +135,9 @@ class Approximation(Belief):
             tables = (
                 self.family.table(y[b], self._values) for b in _blocks(len(y), len(log_weights))
             )
-            return np.concatenate([special.logsumexp(t + log_weights, axis=1) for t in tables])
+            return np.concatenate(
+                [scipy.special.logsumexp(t + log_weights, axis=1) for t in tables]
+            )
 
         return Numerical(log_density, self.family.support, self.rows.values)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, InverseGamma, Multivariate
@@ -122,4 +122,6 @@ class NormalInverseWishart(FromMoments, Conjugate):
 
 def _log_volume(df: float, scale: Floats) -> float:
     """log Γ_d(df / 2) - (df / 2) log det scale."""
-    return special.multigammaln(df / 2, len(scale)) - df * np.log(np.diag(cholesky(scale))).sum()
+    return (
+        scipy.special.multigammaln(df / 2, len(scale)) - df * np.log(np.diag(cholesky(scale))).sum()
+    )

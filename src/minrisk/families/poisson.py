@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -44,7 +44,7 @@ class GammaPoisson(GammaPrior):
     def fit_statistic(self, statistic: Tally) -> Self:
         n, events = float(statistic.counts.sum()), float(statistic.counts @ statistic.values)
         before = self.rate or self.alpha / (events / require_rows(n) or 1)
-        log_base = -float(statistic.counts @ special.gammaln(statistic.values + 1))
+        log_base = -float(statistic.counts @ scipy.special.gammaln(statistic.values + 1))
         return self.after(before, events, n, log_base)
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.distributions import Distribution, Gamma
 from minrisk.families.base import Parameters
@@ -23,7 +23,7 @@ class GammaPrior(Conjugate):
         Arrays give each of several rates its own posterior.
         """
         alpha, rate = plain(self.alpha + events), plain(before + exposure)
-        ratio = special.gammaln(alpha) - special.gammaln(self.alpha)
+        ratio = scipy.special.gammaln(alpha) - scipy.special.gammaln(self.alpha)
         ratio += self.alpha * np.log(before) - alpha * np.log(rate)
         return replace(self, alpha=alpha, rate=rate, log_evidence=float(ratio.sum() + log_base))
 

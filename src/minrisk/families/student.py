@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -39,7 +38,7 @@ class StudentT(Smooth):
             df, scale = np.exp(x[0]), np.exp(x[2])
             r = (z - x[1]) / scale
             logs, pull = w @ np.log1p(r**2 / df), w * (df + 1) / (df + r**2)
-            value = (df + 1) / 2 * logs + special.betaln(df / 2, 0.5) + x[0] / 2 + x[2]
+            value = (df + 1) / 2 * logs + scipy.special.betaln(df / 2, 0.5) + x[0] / 2 + x[2]
             rise = digamma_less_log((df + 1) / 2) - digamma_less_log(df / 2) + np.log1p(1 / df)
             spread = 1 - pull @ r**2
             return value, np.array([(df * (logs - rise) + spread) / 2, -pull @ r / scale, spread])

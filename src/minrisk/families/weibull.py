@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk import distributions
 from minrisk.arrays import Floats
@@ -28,10 +27,10 @@ class Weibull(Smooth):
 
         def slope(t: float) -> float:
             k = np.exp(t) / z[-1]
-            return special.softmax(k * z + np.log(w)) @ z * k - 1
+            return scipy.special.softmax(k * z + np.log(w)) @ z * k - 1
 
         k = np.exp(scipy.optimize.brentq(slope, -1, 50, xtol=1e-14)) / z[-1]
-        return {"shape": k, "scale": top * np.exp(special.logsumexp(k * logs, b=w) / k)}
+        return {"shape": k, "scale": top * np.exp(scipy.special.logsumexp(k * logs, b=w) / k)}
 
     def distribution(self, p: Parameters) -> distributions.Weibull:
         return distributions.Weibull(p["shape"], p["scale"])

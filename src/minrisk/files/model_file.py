@@ -169,7 +169,8 @@ def _try_out(model: Any) -> None:
                     each.effects.outcomes(each.predictor.predict(inputs), inputs, actions)
                 list(cautions.of_amounts(each, columns))
                 if each.imputer is not None:
-                    each.imputer.filled(inputs, each.imputer.unknown(inputs.encoded))
+                    each.imputer.unknown(inputs.encoded)
+                    each.imputer.check(each.encoder.features)
         elif hasattr(model, "decided"):  # a clustering or a reduction
             model.decided(_blank_row(*model.columns), notes=False)
 

@@ -18,6 +18,8 @@ Rows = Mapping[str, Any]
 Slopes = tuple[Floats | float, Floats | float]
 """The cost of a unit too few and of a unit too many: each a number, or one for each row."""
 
+_TIE = np.array(1e-12)
+
 
 class Decision(NamedTuple):
     action: Any
@@ -180,4 +182,4 @@ def read_columns(names: Sequence[str], rows: Rows | None) -> dict[str, Floats]:
 def cheapest(expected: Floats) -> Ints:
     """The place of the least cost on the last axis. Ties, rounding aside, go to the first."""
     least = np.minimum.reduce(expected, axis=-1, keepdims=True)
-    return (expected <= least + 1e-12 * np.abs(least)).argmax(axis=-1)
+    return (expected <= least + _TIE * np.abs(least)).argmax(axis=-1)

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.distributions import Distribution
 from minrisk.distributions.base import pick
+from minrisk.distributions.normal import levels_at
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_key, truths
 from minrisk.losses import expression
 from minrisk.losses.base import Loss, Rows, read_columns
 from minrisk.losses.matrix import CostMatrix, find_labels
 
-_LEVELS = special.ndtr(np.linspace(-4.5, 4.5, 61))
+_LEVELS = levels_at(np.linspace(-4.5, 4.5, 61))
 
 
 def for_target(costs: CostMatrix, name: str, classes: Sequence[Any]) -> Loss:

@@ -202,31 +202,37 @@ class CostMatrix(Loss):
         return pick(table.reshape(*table.shape[:-2], len(self.choices) * len(self.outcomes)), cell)
 
     @cached_property
-    def _places(self) -> dict[tuple[Any, ...], Ints]:
+    def _for_classes(self) -> dict[tuple[Any, ...], tuple[Floats, Floats, Floats]]:
+        """A table that is the same on every row, by the classes that it has been asked for."""
         return {}
 
     def expected_by_action(self, dist: Distribution, rows: Rows | None = None) -> Floats:
         """The expected cost of every action, on the last axis."""
         if isinstance(dist, Categorical):
-            table, chance = self._defined(rows), dist.probabilities
-            if (classes := tuple(dist.classes.tolist())) not in self._places:
-                self._places[classes] = self.require(classes)
-            table = table.take(self._places[classes], axis=-1)
+            chance, classes = dist.probabilities, tuple(dist.classes.tolist())
+            if (found := self._for_classes.get(classes)) is None:
+                found = _with_ends(self._defined(rows)[..., self.require(classes)])
+                if self._fixed is not None:
+                    self._for_classes[classes] = found
         elif dist.discrete and all(re.fullmatch(_NUMBER, label_key(o)) for o in self.outcomes):
             chance = np.stack([dist.pdf(float(o)) for o in self.outcomes], axis=-1)
             if np.any(chance.sum(axis=-1) < 1 - 1e-9):
                 known = listing(self.outcomes)
                 raise InputError(f"outcomes other than the costs' {known} can happen")
-            table = self._defined(rows)
+            found = _with_ends(self._defined(rows))
         else:
             raise InputError("a cost table needs a distribution over its outcomes")
         # Chances add up to 1 only roughly, and a flat cost of 50 must come out as 50.
-        mean = np.add.reduce(table * chance[..., None, :], axis=-1)
-        return clipped(mean, np.minimum.reduce(table, axis=-1), np.maximum.reduce(table, axis=-1))
+        table, low, high = found
+        return clipped(np.add.reduce(table * chance[..., None, :], axis=-1), low, high)
 
     def least(self, dist: Distribution, rows: Rows | None = None) -> tuple[Array, Floats]:
         place = cheapest(each := self.expected_by_action(dist, rows))
-        return self.actions()[place], pick(each, place)
+        return self._actions[place], pick(each, place)
+
+    @cached_property
+    def _actions(self) -> Array:
+        return self.actions()
 
     def best(self, dist: Distribution, rows: Rows | None = None) -> Array:
         return self.actions()[cheapest(self.expected_by_action(dist, rows))]
@@ -248,6 +254,10 @@ def _read(source: Any) -> tuple[dict[Any, Any], dict[str | None, str]]:
     from minrisk.losses.cost_file import read_costs  # Polars loads only if a table is read
 
     return read_costs(source)
+
+
+def _with_ends(table: Floats) -> tuple[Floats, Floats, Floats]:
+    return table, table.min(axis=-1), table.max(axis=-1)
 
 
 def _distinct(labels: list[Any], what: str) -> list[Any]:

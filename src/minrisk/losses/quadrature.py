@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.distributions import Distribution, Mixture
+from minrisk.distributions.normal import levels_at
 
 Function = Callable[[Floats, Floats], Floats]
 
-_LEVELS = special.ndtr(np.sinh(np.linspace(-2.55, 2.55, 41)))  # out to 6.4 standard deviations
+_LEVELS = levels_at(np.sinh(np.linspace(-2.55, 2.55, 41)))  # out to 6.4 standard deviations
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 

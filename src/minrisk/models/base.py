@@ -77,6 +77,11 @@ def _with_sklearn(own: type) -> type:
     return type(own.__name__, (own, *lacking), same | {"stands_for": own}) if lacking else own
 
 
+def own_class(estimator: object) -> type:
+    """The class that was called to make it."""
+    return vars(type(estimator)).get("stands_for", type(estimator))
+
+
 class LazySklearnBases(_Base):
     """Calling one of these classes gives an instance of it that is also a `BaseEstimator`.
 
@@ -92,8 +97,7 @@ class LazySklearnBases(_Base):
         return object.__new__(_with_sklearn(kind))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = vars(type(self)).get("stands_for", type(self))
-        return LazySklearnBases.__new__, (own,), self.__getstate__()
+        return LazySklearnBases.__new__, (own_class(self),), self.__getstate__()
 
 
 class Estimator(LazySklearnBases):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.models.base import Estimator, ProbabilisticClassifier
+from minrisk.models.base import Estimator, ProbabilisticClassifier, own_class
 
 
 class Incomplete(InputError):
@@ -53,7 +53,7 @@ class Mergeable(Estimator, ABC):
         from sklearn.base import clone
         from sklearn.exceptions import NotFittedError
 
-        if type(other) is not type(self):
+        if own_class(other) is not own_class(self):
             raise InputError("only models of one kind can merge")
         if not (hasattr(self, "summary_") and hasattr(other, "summary_")):
             raise NotFittedError("both models must have been given rows before they merge")

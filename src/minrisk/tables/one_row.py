@@ -10,7 +10,6 @@ import numpy as np
 
 from minrisk.errors import InputError
 from minrisk.tables.encoder import RESPELT, Encoded, Encoder
-from minrisk.tables.features import Feature
 from minrisk.tables.inputs import Inputs, LazyInputs
 from minrisk.tables.parts import read_table
 
@@ -73,23 +72,25 @@ def _reader(
     remembered = lru_cache(_REMEMBERED, typed=True)(partial(_encoded, encoder, low, high))
 
     def any_cell(cell: Any) -> Cell | None:
-        return remembered(None if cell != cell else cell) if type(cell) in _SIMPLE else None
+        if (kind := type(cell)) is str:
+            return remembered(cell)
+        return remembered(None if cell != cell else cell) if kind in _SIMPLE else None
 
     plain = first.kind == "number" and first.part == "value" and len(encoder.features) == 1
     if not plain or column.unit or column.version1:
         return any_cell
-    return partial(_number, first, max(low, first.low), min(high, first.high), any_cell)
+    centre, scale, width = first.centre, first.scale, first.width
+    least, most = max(low, first.low), min(high, first.high)
 
+    def number(cell: Any) -> Cell | None:
+        """`Feature.standardise` and `fill`, where they neither bend a value nor lack one."""
+        value = cell if type(cell) is float else bare_number(cell)
+        if value is None or not least < (z := (value - centre) / scale) < most:
+            return any_cell(cell)
+        own = [round(z * 1e5) / 1e5]
+        return own, own if width == 1 else [*own, 0.0][:width], False
 
-def _number(
-    feature: Feature, low: float, high: float, other: Callable[[Any], Cell | None], cell: Any
-) -> Cell | None:
-    """`Feature.standardise` and `Feature.fill`, where they neither bend a value nor lack one."""
-    value = bare_number(cell)
-    if value is None or not low < (z := (value - feature.centre) / feature.scale) < high:
-        return other(cell)
-    z = round(z * 1e5) / 1e5
-    return [z], [z, 0.0][: feature.width], False
+    return number
 
 
 def _encoded(encoder: Encoder, low: float, high: float, cell: Any) -> Cell | None:

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk import models
 from minrisk.arrays import Floats
@@ -116,7 +115,7 @@ def learn_effect(
 def _stacked(D: Floats, y: Floats, w: Floats, units: Units) -> tuple[Floats, bool]:
     """Weights for the learners' differences `D`, and whether those show in the scores `y`."""
     gains = w @ (y[:, None] ** 2 - (y[:, None] - D) ** 2)
-    start = special.softmax(gains / 4)
+    start = scipy.special.softmax(gains / 4)
     # Least squares, drawn towards those weights by a prior with this precision.
     root, prior = np.sqrt(w), 3.0
     A, b = (

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.distributions import Categorical, Distribution, Empirical
 from minrisk.distributions.cells import cells, grid, tilted
+from minrisk.distributions.normal import levels_at
 from minrisk.errors import InputError, listing
 from minrisk.labels import label_array, positions
 from minrisk.statistics import Scaling
@@ -21,7 +21,7 @@ from minrisk.tables.inputs import Inputs
 from minrisk.training.effect_learners import Effect
 from minrisk.training.logging_policy import LoggingPolicy
 
-SHAPE_LEVELS = special.ndtr(np.array([-np.inf, -2, -1.2, -0.6, 0, 0.6, 1.2, 2, np.inf]))
+SHAPE_LEVELS = levels_at(np.array([-np.inf, -2, -1.2, -0.6, 0, 0.6, 1.2, 2, np.inf]))
 _LEAST_CHANCE = 1e-4
 
 

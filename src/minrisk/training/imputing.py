@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.distributions import Categorical, Distribution, mix
@@ -99,6 +98,18 @@ class Imputer:
         misses = np.abs(means.reshape(_DESIGNS, DRAWS, -1).mean(axis=1) - usual).sum(axis=1)
         return replace(self, draws=designs[int(np.argmin(misses))].round(6))
 
+    def check(self, features: tuple[Feature, ...]) -> None:
+        """Raise unless its parts fit these features and one another."""
+        levels = (_levels(features[j], self.values[j]) for j in self.order)
+        width = sum(min(len(own[0]) - 1, _LEVELS) if own else 1 for own in levels)
+        np.linalg.cholesky(self.covariance)
+        sizes = len(self.values), self.draws.shape[1], *self.gap_shares.shape
+        if (
+            sizes != (len(features),) * 3
+            or (*self.mean.shape, len(self.covariance)) != (width,) * 2
+        ):
+            raise ValueError("the imputer does not fit the features")
+
     def unknown(self, encoded: Encoded) -> Mask:
         """The cells to average over: all the gaps of a row that has any unlike the fitted ones."""
         gaps = encoded.gaps
@@ -147,10 +158,14 @@ class Imputer:
             if levels := _levels(feature, self.values[j]):
                 found[j] = _level(*levels, expected[..., own], u)
             else:
-                z = expected[..., own[0]] + L[own[0], own[0]] * special.ndtri(u) - mean[own[0]]
+                z = (
+                    expected[..., own[0]]
+                    + L[own[0], own[0]] * scipy.special.ndtri(u)
+                    - mean[own[0]]
+                )
                 place = order[known + own[0]]
                 found[j] = _band(
-                    self.values[j], special.ndtr(z / self.covariance[place, place] ** 0.5)
+                    self.values[j], scipy.special.ndtr(z / self.covariance[place, place] ** 0.5)
                 )
             surprise = _scores(feature, self.values[j], found[j]) - expected[..., own]
             expected += surprise @ np.linalg.solve(L[np.ix_(own, own)].T, L[:, own].T)
@@ -207,7 +222,7 @@ def _scores(feature: Feature, bands: Floats, x: Floats) -> Floats:
         nearest = np.searchsorted((levels[0][1:] + levels[0][:-1]) / 2, x)
         return (nearest[..., None] == np.arange(min(len(levels[0]) - 1, _LEVELS))).astype(float)
     values, first, counts = np.unique(bands, return_index=True, return_counts=True)
-    scores = np.interp(x, values, special.ndtri((first + counts / 2) / len(bands)))
+    scores = np.interp(x, values, scipy.special.ndtri((first + counts / 2) / len(bands)))
     return np.nan_to_num(scores)[..., None]
 
 

@@ -58,7 +58,7 @@ class Member:
             X[:, column] = np.minimum(X[:, column], last)
         if self.related is not None:
             return np.hstack([self.related.scores(inputs.table), X])
-        return X if self.basis is None else self.basis.transform(X)
+        return X if self.basis is None else self.basis.expanded(X)
 
     def scale(self, y: Array) -> Array:
         return np.log(y) if self.log else y

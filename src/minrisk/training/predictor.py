@@ -1,6 +1,7 @@
 """What a policy ships: an average of predictive distributions, or a rule for one loss."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,10 +46,14 @@ class Stack:
             else:
                 dist = self.members[name].unscale(own[name])
             parts.append(self.target.adapt(dist))
-        return mix(parts, list(self.weights.values()))
+        return mix(parts, self._weights)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array(list(self.weights.values()))
 
     def _predict_classes(self, inputs: Inputs) -> Categorical:
-        target, weights = self.target, np.array(list(self.weights.values()))
+        target, weights = self.target, self._weights
         each = [self.members[name].logits(inputs, len(target.classes)) for name in self.weights]
         if self.calibration is not None:
             logs = np.maximum(log_softmax(np.array(each)), _LEAST)

@@ -11,6 +11,7 @@ from minrisk import models
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
 from minrisk.losses import Loss
+from minrisk.models.base import own_class
 from minrisk.models.classification.newton import Newton
 from minrisk.models.classification.softmax import MOST_JOINT
 from minrisk.models.merging import Mergeable
@@ -165,7 +166,10 @@ def _by_passes(
     states, members = {}, {}
     for candidate in chosen:
         member = candidate.member
-        if type(member.estimator) in (models.LogisticRegression, models.BayesianLogisticRegression):
+        if own_class(member.estimator) in (
+            models.LogisticRegression,
+            models.BayesianLogisticRegression,
+        ):
             members[candidate.name] = member = member.prepared(problem.inputs)
             X = member.matrix(problem.inputs)
             if (X.shape[1] + 1) * (len(problem.target.classes) - 1) <= MOST_JOINT:

@@ -4,6 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 
+from minrisk.models import BoostedRegressor
 from minrisk.models.nonlinear.leaves import Leaves
 
 KINDS = {
@@ -36,3 +37,12 @@ def test_the_sums_are_lightgbms_to_the_last_bit(kind):
     leaves = Leaves.of(booster.model_to_string())
     expected = booster.predict(new, raw_score=True, num_threads=1).reshape(len(new), -1)
     np.testing.assert_array_equal(leaves(new), expected)
+
+
+def test_an_estimator_gives_a_row_alone_what_it_gives_it_among_many():
+    rng = np.random.default_rng(0)
+    X = rows(rng, 600) * [1e-3, 50, 1, 1, 1] + [0, 1e6, 0, 0, 0]
+    y = np.nan_to_num(X[:, 0] * 1e3) + (X[:, 1] > 1e6) + X[:, 4] % 3
+    model = BoostedRegressor(n_estimators=30, categorical_features=[3, 4]).fit(X, y)
+    X[:5, 1] = -1e200, 1e200, 0, np.nan, 1e6
+    np.testing.assert_array_equal([model.predict(row[None])[0] for row in X], model.predict(X))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats, Ints, by_blocks
 from minrisk.models.base import ProbabilisticClassifier, derived_from
@@ -80,7 +80,7 @@ class BayesianLogisticRegression(ProbabilisticClassifier):
         for rows in self._batches(X):
             S = Q @ self._score_covariances(X[rows]) @ Q.T
             pairs = S[:, first, first] + S[:, second, second] - 2 * S[:, first, second]
-            contest = special.softmax(log_p[rows, first] + log_p[rows, second], axis=1)
+            contest = scipy.special.softmax(log_p[rows, first] + log_p[rows, second], axis=1)
             v[rows] = np.vecdot(contest, pairs)  # the likeliest classes count most
         k = 1 / np.sqrt(1 + np.pi * v / 8)
         moderated = Softmax(problem.Z * k[:, None], problem.T / k, Q, problem.offset * k)
@@ -157,9 +157,9 @@ def _nodes_and_ones() -> tuple[Floats, Floats]:
 @cache
 def _normal_nodes(dimensions: int) -> Floats:
     """Evenly spread points of a standard normal, (dimensions, nodes), the same on every call."""
-    if dimensions == 1:  # Sobol's points in order, which saves an import
-        cube = np.arange(_NODES)[:, None] / _NODES
+    if dimensions == 1:  # Sobol's points in order, without the time to import SciPy's
+        nodes = np.array([[NormalDist().inv_cdf((k + 0.5) / _NODES) for k in range(_NODES)]])
     else:
         cube = scipy.stats.qmc.Sobol(dimensions, scramble=False).random(_NODES)
-    nodes = special.ndtri(cube.T + 0.5 / _NODES)
+        nodes = scipy.special.ndtri(cube.T + 0.5 / _NODES)
     return nodes / nodes.std(axis=1, keepdims=True)

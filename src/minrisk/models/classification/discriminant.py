@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.errors import no_such
@@ -129,7 +129,7 @@ class GaussianDiscriminant(GenerativeClassifier):
         if (df := self.df_) is not None:
             d = self.whitening_.shape[-1]
             constant = d * np.log(df) - 2 * (
-                special.gammaln((df + d) / 2) - special.gammaln(df / 2)
+                scipy.special.gammaln((df + d) / 2) - scipy.special.gammaln(df / 2)
             )
             squares = (df + d) * np.log1p(squares / df) + constant
         return -(squares + self.log_determinants_) / 2

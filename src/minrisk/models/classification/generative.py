@@ -4,8 +4,8 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError, listing
@@ -79,7 +79,7 @@ class GenerativeClassifier(MergeableClassifier):
         labelled, pool = self.fit(X, y, sample_weight).summary_, self._new_rows(unlabelled)
         shares = np.zeros((len(pool), len(self.classes_)))
         for _ in range(_MOST_STEPS):
-            last, shares = shares, special.softmax(self._logits(pool), axis=1)
+            last, shares = shares, scipy.special.softmax(self._logits(pool), axis=1)
             if np.abs(shares - last).max() < 1e-3:
                 break
             statistics = [self._statistic(pool, share) for share in shares.T]

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Array, Floats, clipped, with_ones
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
-from minrisk.models.base import CountRegressor
+from minrisk.models.base import CountRegressor, derived_from
 from minrisk.models.classification.softmax import Softmax
 from minrisk.models.nonlinear.errors import CountErrors
 from minrisk.models.nonlinear.growing import Block, binned, grow, grow_until_no_gain
+from minrisk.models.nonlinear.leaves import Leaves
 from minrisk.models.nonlinear.trees import TreeModel, Trees, raw_scores, settings
 from minrisk.models.nonlinear.validated import (
     AllRows,
@@ -24,7 +25,7 @@ from minrisk.models.nonlinear.validated import (
 from minrisk.passes import cores, deadline
 
 _THREADED_ROWS = 100_000  # on fewer, threads mostly wait for one another
-_REACH = 4.0  # deviations, past which the line that the trees start from is flat
+_REACH = np.array(-4.0), np.array(4.0)  # deviations, past which the starting line is flat
 
 
 class Boosting(TreeModel):
@@ -158,14 +159,20 @@ class Boosting(TreeModel):
         return steady(line)
 
     def _numbers(self, inputs: Floats) -> Floats:
-        Z = with_ones(clipped(inputs, -_REACH, _REACH))
+        Z = with_ones(clipped(inputs, *_REACH))
         np.copyto(Z[:, 1:], 0, where=np.isnan(inputs) | self._is_category)
         return Z
 
     def _start(self, inputs: Floats, line: Floats | None) -> Floats | float:
         return 0.0 if line is None else self._numbers(inputs).dot(line)
 
+    @derived_from("trees_")
+    def _leaves(self) -> Leaves | None:
+        return self._on_rows(self.trees_)
+
     def _scores(self, X: Floats) -> Floats:
+        if len(X) == 1 and self.line_ is None and (leaves := self._leaves):
+            return leaves(X)
         scores = self.trees_(inputs := self._inputs(X))
         return scores if self.line_ is None else scores + self._start(inputs, self.line_)
 

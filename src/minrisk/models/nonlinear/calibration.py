@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk.arrays import Floats, Ints
 
@@ -32,7 +31,7 @@ class Calibration:
         unit = float(np.sqrt(np.mean(centred**2))) or 1.0
 
         def loss(theta: Floats) -> tuple[float, Floats]:
-            log_p = special.log_softmax(theta[0] * centred / unit + theta[1:], axis=1)
+            log_p = scipy.special.log_softmax(theta[0] * centred / unit + theta[1:], axis=1)
             slack = np.exp(log_p) * weights[:, None] - wanted
             gradient = np.append(np.sum(slack * centred) / unit, slack.sum(0) + 0.1 * theta[1:])
             return (0.05 * theta[1:] @ theta[1:] - np.sum(wanted * log_p)) / total, gradient / total
@@ -44,9 +43,14 @@ class Calibration:
         return cls(float(theta[0] / unit), theta[1:])
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Floats]:
-        return np.array(self.slope), self.offsets[None]
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        return np.array(self.slope), self.slope * np.array([[-0.5, 0.5]]), self.offsets[None]
+
+    def of_odds(self, log_odds: Floats) -> Floats:
+        """For two classes, from a column of the second one's log odds."""
+        _, slopes, offsets = self._arrays
+        return log_odds.dot(slopes) + offsets
 
     def __call__(self, logits: Floats) -> Floats:
-        slope, offsets = self._arrays
+        slope, _, offsets = self._arrays
         return slope * logits + offsets

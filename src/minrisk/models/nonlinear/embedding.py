@@ -15,7 +15,8 @@ Singles = NDArray[np.float32]
 
 _MOST_BANDS, _MOST_RAMPS, _BAND_ROWS = 17, 500, 5
 _SKEWED = 1.5
-_ZERO, _ONE, _RAMP_HEIGHT = np.array(0.0), np.array(1.0), np.array(0.3)
+_ZERO, _ONE, _TWO, _RAMP_HEIGHT = map(np.array, (0.0, 1.0, 2.0, 0.3))
+_FAR, _TAME = ((np.array(-reach), np.array(reach)) for reach in (1e6, 3.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +69,12 @@ class Embedding:
 
     def __call__(self, X: Floats) -> Singles:
         columns, feet, lengths, plain, centres = self._layout
-        Z = steady(clipped(self.scaling.standardise(X), -1e6, 1e6))
+        Z = steady(clipped(self.scaling.standardise(X), *_FAR))
         ramps = _ramps(Z.take(columns, axis=1), feet, lengths).astype(np.float32) - centres
         for j, ranks in self._ranked:
             Z[:, j] = np.interp(Z[:, j], self.knots[j], ranks)
-        tamed = Z / np.sqrt(_ONE + np.square(Z / 3.0))
-        np.copyto(tamed, clipped(Z / 2.0, -3.0, 3.0), where=plain)
+        tamed = Z / np.sqrt(_ONE + np.square(Z / _TAME[1]))
+        np.copyto(tamed, clipped(Z / _TWO, *_TAME), where=plain)
         return np.concatenate([tamed, ramps], axis=1, dtype=np.float32)
 
 

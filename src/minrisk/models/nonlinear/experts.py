@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats, Mask
 from minrisk.distributions import Distribution
@@ -82,7 +82,7 @@ class Experts:
         weights = np.empty((len(terms), len(stray)))
         for start in range(0, len(terms), _BLOCK):
             mean, sd, share = (x[..., None] for x in self._parts(terms[start : start + _BLOCK]))
-            below = np.sum(share[: len(mean)] * special.ndtr((cuts - mean) / sd), axis=0)
+            below = np.sum(share[: len(mean)] * scipy.special.ndtr((cuts - mean) / sd), axis=0)
             block = np.maximum(np.diff(below), 0) + stray
             block[:, self.grid.lumps] += share[len(mean) :, :, 0].T
             weights[start : start + _BLOCK] = block
@@ -140,7 +140,7 @@ def _derivatives(
     """The chance of each row's cell, and the slope and curvature of its log along each line."""
     a, b = (ends - mean) / sd
     side = np.where(a > 0, -1, 1)  # subtract in the nearer tail
-    mass = np.abs(special.ndtr(side * b) - special.ndtr(side * a)) + 1e-300
+    mass = np.abs(scipy.special.ndtr(side * b) - scipy.special.ndtr(side * a)) + 1e-300
     joint = share * np.vstack([mass, at_lump])
     chance = joint.sum(axis=0) + stray
     credit = joint / chance

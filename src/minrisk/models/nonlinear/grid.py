@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import special
 
 from minrisk.arrays import Floats, Ints, Mask
 from minrisk.distributions import CountHistogram, Distribution, Histogram
@@ -27,10 +27,10 @@ class Warp:
         """To normal scores, which stretches a bounded end and draws in a heavy tail."""
         _, which, rows = np.unique(y := _tamed(y), return_inverse=True, return_counts=True)
         mass = np.bincount(which, w)
-        z = special.ndtri((np.cumsum(mass) - mass / 2) / mass.sum())[which]
+        z = scipy.special.ndtri((np.cumsum(mass) - mass / 2) / mass.sum())[which]
         # Each knot is the mean of a block of rows. The blocks are smallest in the tails.
-        place = special.ndtri((np.cumsum(rows) - rows / 2) / len(y))[which]
-        end = -special.ndtri(min(_FEWEST_ROWS / len(y), 0.4))
+        place = scipy.special.ndtri((np.cumsum(rows) - rows / 2) / len(y))[which]
+        end = -scipy.special.ndtri(min(_FEWEST_ROWS / len(y), 0.4))
         block = np.digitize(place, np.linspace(-end, end, int(min(len(y) ** (1 / 3), 16)) + 1))
         block = np.unique(block, return_inverse=True)[1]
         values, scores = (np.bincount(block, w * v) / np.bincount(block, w) for v in (y, z))

@@ -8,7 +8,8 @@ reaches, one in each tree. The idea is QuickScorer's (Lucchese and others, 2015)
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
 from operator import or_
@@ -59,6 +60,15 @@ class Leaves:
         cuts = [_cuts(column, own, (1 << len(values)) - 1) for column, own in splits.items()]
         sizes = int(header["num_tree_per_iteration"]), int(header["max_feature_idx"]) + 1
         return cls(cuts, np.array(values), *sizes)
+
+    def moved(self, columns: Iterable[int], edges: Callable[[int, Floats], Floats]) -> Self:
+        """For inputs in other units, which give each of these `columns` other `edges`."""
+        own = set(columns)
+        cuts = [
+            (j, edges(j, np.array(old)).tolist() if j in own else old, open_, missing)
+            for j, old, open_, missing in self.cuts
+        ]
+        return replace(self, cuts=cuts)
 
     def __call__(self, X: Floats) -> Floats:
         if X.shape[1] != self.columns:

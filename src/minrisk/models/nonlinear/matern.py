@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import scipy
-from scipy import special
 
 from minrisk.arrays import Floats
 from minrisk.passes import deadline
@@ -89,7 +88,7 @@ class Features:
         # The kernel's spectrum is a Student t: Normal / sqrt(g), with g ~ Gamma(nu, rate nu).
         # Fine detail lives in its far tail, so g is drawn from a wider law and then reweighted.
         waves, wider = max(count // 2, 1), nu / 3
-        g = special.gammaincinv(wider, (np.arange(waves) + 0.5) / waves) / nu
+        g = scipy.special.gammaincinv(wider, (np.arange(waves) + 0.5) / waves) / nu
         weights = g ** (nu - wider)
         directions = rng.standard_normal((len(lengths), waves))
         frequencies = directions / np.sqrt(g) / lengths[:, None]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Array, Floats, Ints, by_blocks
 from minrisk.models.nonlinear.embedding import Embedding
@@ -123,14 +123,20 @@ class NetworkClassifier(Network, ValidatedClassifier):
 
     def _level(self, means: Floats) -> Floats:
         return (
-            special.logit(means.clip(1e-6, 1 - 1e-6)) if len(means) == 1 else np.log(means + 1e-6)
+            scipy.special.logit(means.clip(1e-6, 1 - 1e-6))
+            if len(means) == 1
+            else np.log(means + 1e-6)
         )
 
     def _mean(self, scores: Array) -> Array:
-        return special.expit(scores) if scores.shape[-1] == 1 else special.softmax(scores, axis=-1)
+        return (
+            scipy.special.expit(scores)
+            if scores.shape[-1] == 1
+            else scipy.special.softmax(scores, axis=-1)
+        )
 
     def _losses(self, scores: Array, targets: Array) -> Array:
-        logs = special.log_softmax(self._as_logits(scores), axis=1)
+        logs = scipy.special.log_softmax(self._as_logits(scores), axis=1)
         return -np.sum(self._as_indicators(targets) * logs, axis=1)
 
 

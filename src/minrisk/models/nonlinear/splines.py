@@ -58,7 +58,10 @@ class SplineFeatures(Estimator):
         return np.tile(j, 2).astype(np.intp), *rows
 
     def transform(self, X: ArrayLike) -> Floats:
-        inputs = self._new_rows(X)
+        return self.expanded(self._new_rows(X))
+
+    def expanded(self, inputs: Floats) -> Floats:
+        """`transform`, for a caller whose rows are an encoder's and so need no checks."""
         columns, low, high, vertices, curvatures, rises = self._arcs
         arcs = clipped(self.scaling_.standardise(inputs).take(columns, axis=1), low, high)
         arcs -= vertices

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Floats, Mask, clipped
 from minrisk.models.base import AllowsMissing, derived_from
 from minrisk.models.nonlinear.leaves import Leaves
-from minrisk.models.nonlinear.validated import TrainingSet, Validated, steady
+from minrisk.models.nonlinear.validated import STEPS, TrainingSet, Validated
 from minrisk.statistics import Scaling
 
-_LEAST, _MOST = np.array(-1e30), np.array(1e30)
+_LEAST, _MOST = np.array(-1e30 * STEPS), np.array(1e30 * STEPS)
 _FEW = 32  # rows, which are not worth a call of LightGBM, still less its import
 
 
@@ -28,7 +28,7 @@ class Trees:
         return lightgbm.Booster(model_str=self.text)
 
     @cached_property
-    def _leaves(self) -> Leaves | None:
+    def leaves(self) -> Leaves | None:
         return Leaves.of(self.text)
 
     @cached_property
@@ -40,7 +40,7 @@ class Trees:
         return {"text": self.text}
 
     def __call__(self, X: Floats) -> Floats:
-        if 0 < len(X) <= _FEW and (leaves := self._leaves):
+        if 0 < len(X) <= _FEW and (leaves := self.leaves):
             sums = leaves(X)
         else:
             sums = raw_scores(self._booster, X)
@@ -94,7 +94,23 @@ class TreeModel(Validated, AllowsMissing):
     def _is_category(self) -> Mask:
         return np.isin(np.arange(self.n_features_in_), self._categories())[None]
 
+    @derived_from("scaling_")
+    def _in_steps(self) -> tuple[Floats, Floats]:
+        """The centres, and the scales in the steps of `steady`. A category's code is left alone."""
+        centre, scale, codes = self.scaling_.centre, self.scaling_.scale, self._is_category
+        return np.where(codes, 0, centre), np.where(codes, 1, scale) / STEPS
+
     def _inputs(self, X: Floats) -> Floats:
-        inputs = steady(clipped(self.scaling_.standardise(X), _LEAST, _MOST))
-        np.copyto(inputs, X, where=self._is_category)
-        return inputs
+        centre, step = self._in_steps
+        return np.rint(clipped((X - centre) / step, _LEAST, _MOST)) / STEPS
+
+    def _on_rows(self, trees: Trees) -> Leaves | None:
+        """The leaves for rows as they come: each threshold is taken back through `_inputs`."""
+        centre, step = (each[0] for each in self._in_steps)
+        numbers = np.flatnonzero(~self._is_category[0]).tolist()
+
+        def edges(j: int, thresholds: Floats) -> Floats:
+            within = np.clip(thresholds, -2e30, 2e30)
+            return centre[j] + step[j] * (np.floor(within * STEPS) + 0.5)
+
+        return trees.leaves and trees.leaves.moved(numbers, edges)

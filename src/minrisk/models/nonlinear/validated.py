@@ -16,7 +16,7 @@ from minrisk.selection import Fold, k_fold
 from minrisk.statistics import Scaling
 
 _MOST_REPEATS = 1_000_000
-_HALVES, _STEPS = np.array([[-0.5, 0.5]]), np.array(2.0**20)
+_HALVES, STEPS = np.array([[-0.5, 0.5]]), np.array(2.0**20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +161,12 @@ class ValidatedClassifier(Validated, ProbabilisticClassifier):
         return logits.dot(_HALVES) if len(self.classes_) == 2 else logits
 
     def _logits(self, X: Floats) -> Floats:
-        return self.calibration_(self._as_logits(self._scores(X)))
+        scores = self._scores(X)
+        if len(self.classes_) != 2:
+            return self.calibration_(self._link(scores))
+        return self.calibration_.of_odds(self._link(scores))
 
 
 def steady(standardised: Floats) -> Floats:
     """Round the values, so that a change of units gives a learner the same numbers and splits."""
-    return np.rint(standardised * _STEPS) / _STEPS
+    return np.rint(standardised * STEPS) / STEPS

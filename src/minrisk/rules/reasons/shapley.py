@@ -10,7 +10,7 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from minrisk.arrays import Floats, Ints, Mask
 
@@ -53,7 +53,7 @@ def _every_mix(d: int) -> tuple[Mask, Floats]:
     """v(S) counts (s - 1)! (d - s)! / d! for each column in S, and -s! (d - s - 1)! / d! else."""
     own = np.array(list(product([False, True], repeat=d)), bool).reshape(2**d, d)
     others = own.sum(axis=1, keepdims=True) - own
-    return own, np.where(own, 1, -1) / (d * special.comb(d - 1, others))
+    return own, np.where(own, 1, -1) / (d * scipy.special.comb(d - 1, others))
 
 
 def _both_ways(places: Ints) -> tuple[Mask, Floats]:
