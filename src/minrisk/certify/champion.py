@@ -71,7 +71,7 @@ class Champion:
 
     def remarks(self, sample: Table) -> list[str]:
         """On its inputs that are not as they were, since those would make it look worse."""
-        time = self.design.time and self.design.time.name
+        time = None if self.design.time is None else self.design.time.name
         with of_the_old_policy():
             read = self.decider.read(sample, notes=False)
         faults = (shifted_columns(own, model, time, self.decider.unit) for model, own, _ in read)
