@@ -1,11 +1,8 @@
 """What the estimators share: input checks, and predictions read off a distribution."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from copy import copy
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeGuard, TypeVar
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any, ClassVar, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +10,10 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Array, Floats, Ints
 from minrisk.distributions import Categorical, Distribution
 from minrisk.errors import InputError
+from minrisk.models.sklearn_bases import LazySklearnBases
 
 if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator as _Base
     from sklearn.utils import Tags
-else:
-    _Base = object
-
-T = TypeVar("T")
 
 
 def _sound(values: Any, dimensions: int, missing: bool = False) -> TypeGuard[Floats]:
@@ -41,63 +34,6 @@ def checked_weights(sample_weight: ArrayLike, rows: int) -> Floats:
     if not weights.any():
         raise InputError("every sample weight is zero")
     return weights
-
-
-class Derived(Generic[T]):
-    """A property that is worked out once for each fit, which sets the attribute `source` anew.
-
-    It is kept apart from the estimator, which predicting must leave as it is.
-    """
-
-    def __init__(self, source: str, make: Callable[[Any], T]) -> None:
-        self.source, self.make = source, make
-        self.kept: WeakKeyDictionary[Any, tuple[Any, T]] = WeakKeyDictionary()
-
-    def __get__(self, estimator: Any, kind: type | None = None) -> T:
-        if estimator is None:
-            return self  # type: ignore[return-value]
-        source, kept = getattr(estimator, self.source), self.kept.get(estimator)
-        if kept is None or kept[0] is not source:
-            kept = self.kept[estimator] = source, self.make(estimator)
-        return kept[1]
-
-
-def derived_from(source: str) -> Callable[[Callable[[Any], T]], Derived[T]]:
-    return partial(Derived, source)
-
-
-@cache
-def _with_sklearn(own: type) -> type:
-    """The subclass that adds scikit-learn's base classes, or `own` if it has them all."""
-    from sklearn import base
-
-    names = [name for kind in own.__mro__ for name in vars(kind).get("_mixins", ())]
-    lacking = [kind for name in names if not issubclass(own, kind := getattr(base, name))]
-    same = {name: getattr(own, name) for name in ("__module__", "__qualname__", "__doc__")}
-    return type(own.__name__, (own, *lacking), same | {"stands_for": own}) if lacking else own
-
-
-def own_class(estimator: object) -> type:
-    """The class that was called to make it."""
-    return vars(type(estimator)).get("stands_for", type(estimator))
-
-
-class LazySklearnBases(_Base):
-    """Calling one of these classes gives an instance of it that is also a `BaseEstimator`.
-
-    Importing scikit-learn takes longer than a program may wait for a decision. So its base classes
-    are added then, and not to an estimator read from a model file, which only has to predict.
-    A `copy` of that one has them.
-    """
-
-    _mixins: ClassVar[tuple[str, ...]] = ("BaseEstimator",)
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        kind: type = cls
-        return object.__new__(_with_sklearn(kind))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LazySklearnBases.__new__, (own_class(self),), self.__getstate__()
 
 
 class Estimator(LazySklearnBases):

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats
 from minrisk.errors import InputError
-from minrisk.models.base import Estimator, ProbabilisticClassifier, own_class
+from minrisk.models.base import Estimator, ProbabilisticClassifier
+from minrisk.models.sklearn_bases import own_class
 
 
 class Incomplete(InputError):

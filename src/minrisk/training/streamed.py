@@ -11,10 +11,10 @@ from minrisk import models
 from minrisk.arrays import Array, Floats, Ints, Mask
 from minrisk.errors import InputError
 from minrisk.losses import Loss
-from minrisk.models.base import own_class
 from minrisk.models.classification.newton import Newton
 from minrisk.models.classification.softmax import MOST_JOINT
 from minrisk.models.merging import Mergeable
+from minrisk.models.sklearn_bases import own_class
 from minrisk.models.summary import Summary
 from minrisk.passes import deadline, merge_all
 from minrisk.splits.design import RowFacts

@@ -10,11 +10,12 @@ import scipy
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Ints, by_blocks
-from minrisk.models.base import ProbabilisticClassifier, derived_from
+from minrisk.models.base import ProbabilisticClassifier
 from minrisk.models.checks import positive
 from minrisk.models.classification.design import Design, linear_scores
 from minrisk.models.classification.evidence import best_prior, laplace, prior_precision
 from minrisk.models.classification.softmax import Softmax, one_hot
+from minrisk.models.derived import derived_from
 from minrisk.statistics import Scaling
 
 _NODES = 256

@@ -11,9 +11,9 @@ from minrisk.arrays import Floats
 from minrisk.errors import no_such
 from minrisk.families.gaussian import WEAK
 from minrisk.families.multivariate import NormalInverseWishart
-from minrisk.models.base import derived_from
 from minrisk.models.classification import diagonal
 from minrisk.models.classification.generative import FLAT, GenerativeClassifier, regularised
+from minrisk.models.derived import derived_from
 from minrisk.statistics import Moments
 
 _KINDS = ("tied", "full", "diag")

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from minrisk.arrays import Array, Floats, clipped, with_ones
 from minrisk.distributions import Distribution
 from minrisk.errors import InputError
-from minrisk.models.base import CountRegressor, derived_from
+from minrisk.models.base import CountRegressor
 from minrisk.models.classification.softmax import Softmax
+from minrisk.models.derived import derived_from
 from minrisk.models.nonlinear.errors import CountErrors
 from minrisk.models.nonlinear.growing import Block, binned, grow, grow_until_no_gain
 from minrisk.models.nonlinear.leaves import Leaves

@@ -8,7 +8,7 @@ import scipy
 
 from minrisk.arrays import Array, Floats, Ints, by_blocks, clipped
 from minrisk.errors import InputError
-from minrisk.models.base import derived_from
+from minrisk.models.derived import derived_from
 from minrisk.models.nonlinear.matern import Features, tune
 from minrisk.models.nonlinear.validated import (
     TrainingSet,

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Array, Floats, clipped
-from minrisk.models.base import Estimator, derived_from
+from minrisk.models.base import Estimator
+from minrisk.models.derived import derived_from
 from minrisk.statistics import Scaling
 
 

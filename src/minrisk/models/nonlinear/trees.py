@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minrisk.arrays import Floats, Mask, clipped
-from minrisk.models.base import AllowsMissing, derived_from
+from minrisk.models.base import AllowsMissing
+from minrisk.models.derived import derived_from
 from minrisk.models.nonlinear.leaves import Leaves
 from minrisk.models.nonlinear.validated import STEPS, TrainingSet, Validated
 from minrisk.statistics import Scaling
