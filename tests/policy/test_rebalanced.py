@@ -184,4 +184,4 @@ def test_the_command_takes_a_base_rate(tmp_path, capsys):
     undersampled().write_csv(data := tmp_path / "t.csv")
     fit = ["fit", "--base-rate", "bad=0.03", str(data), "--target", "risk", "--model", "logistic"]
     assert main([*fit, "--candidates", "logistic"]) == 0
-    assert "by the base rate" in " ".join(capsys.readouterr().out.split())
+    assert "as the base rate says" in " ".join(capsys.readouterr().out.split())

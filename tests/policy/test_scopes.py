@@ -63,7 +63,7 @@ def test_the_widest_proven_scope_leads_and_other_rows_get_a_caution(policy):
     assert certificate.scope == lead and lead.share >= 0.95
     first, _, rest = certificate.headline.partition("Over all rows")
     assert f"'amount' up to {lead.up_to:,.0f}" in first and "capped at" in rest
-    assert f"up to {lead.up_to:,.0f}, with no cap" in page(policy)
+    assert f"up to {lead.up_to:,.0f}, which is" in page(policy)
     assert json.loads(json.dumps(certificate.to_dict()))["scopes"][0]["column"] == "amount"
     rows = {"x": [0, 0], "amount": [lead.up_to, lead.up_to + 1]}
     inside, outside = policy.decide(rows)["caution"]
