@@ -190,7 +190,7 @@ def certify(
             word = "Certified" if met else "Not certified"
             only = qualifications(certificate, certificate.cap, money)
             said.append(f"{word}: at most {figure(at_most, 12)} per row{only}.")
-        if not (any(said) or chosen or cap is not None or base_rate or output):
+        if not (any(said) or chosen or cap is not None or base_rate or limits or output):
             said += as_promised(certificate, policy.certificate, money)
         print_answer({"Verdict": said} | answer(certificate, money))
         print_certificate(certificate, showing.verbose)
