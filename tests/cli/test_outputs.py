@@ -29,12 +29,12 @@ MODELS = [
     "update m absent.csv -o {}",
     "cluster absent.csv --save {}",
 ]
-OTHERS = [
+REPORTS = [
     "fit absent.csv --target y --report {}",
     "show m --report {}",
     FORECAST + " --report {}",
-    "certify m absent.csv --watch --state {}",
 ]
+OTHERS = [*REPORTS, "certify m absent.csv --watch --state {}"]
 
 
 @pytest.fixture(autouse=True)
@@ -75,6 +75,19 @@ def test_an_unknown_suffix(run, command):
 def test_a_file_that_is_no_model(run, command):
     Path("notes").write_text("mine")
     run(*command.format("notes").split()).refused("not a model file")
+
+
+@pytest.mark.parametrize("command", REPORTS)
+def test_a_report_does_not_replace_a_table(run, command):
+    Path("other.csv").write_text("x,y\n1,2\n")
+    run(*command.format("other.csv").split()).refused("not a report")
+    assert Path("other.csv").read_text() == "x,y\n1,2\n"
+
+
+def test_a_report_replaces_a_report_of_any_name(run):
+    assert run("show", "m", "--report", "page").status == 0
+    assert run("show", "m", "--report", "page", "--unit", "zł").status == 0
+    assert "zł" in Path("page").read_text(encoding="utf-8")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links")

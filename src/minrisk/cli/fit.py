@@ -30,6 +30,7 @@ from minrisk.cli.options import (
     Target,
     Using,
     check_output,
+    check_report,
     chosen_loss,
 )
 from minrisk.cli.output import note, progress_bar
@@ -126,7 +127,7 @@ def fit(
 ) -> None:
     """Fit decisions to a table and its costs, and certify them."""
     check_output(output, data, costs, transfer_from)
-    check_output(report, data, costs, output, transfer_from)
+    check_report(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
         from minrisk.files import private_path

@@ -22,7 +22,7 @@ from minrisk.cli.options import (
     TableOutput,
     Target,
     Writing,
-    check_output,
+    check_report,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, print_table, progress_bar, say
@@ -79,7 +79,7 @@ def forecast(
 ) -> None:
     """Forecast series through time, decide their next steps, and backtest those decisions."""
     writing.check(output, data, costs)
-    check_output(report, data, costs, output)
+    check_report(report, data, costs, output)
     with progress_bar() as progress:
         import minrisk
 

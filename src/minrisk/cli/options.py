@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
-from minrisk.atomic import rehearse
+from minrisk.atomic import is_stream, rehearse
 from minrisk.cli.urls import revealed
 from minrisk.errors import InputError
 from minrisk.passwords import SCHEME, masked
@@ -321,6 +321,22 @@ def check_model_output(output: str | None, *others: str | None) -> None:
 
         check_replaceable(output)
         check_replaceable(f"{output}.private")
+
+
+def check_report(report: str | None, *others: str | None) -> None:
+    """As `check_output`, for a report, which may replace only another page."""
+    check_output(report, *others)
+    # `/dev/stdout` may lead to a log that is being appended to.
+    if report is None or not os.path.isfile(report) or is_stream(report):
+        return
+    if Path(report).resolve().suffix.lower() not in (".html", ".htm"):
+        with open(report, "rb") as stream:
+            start = stream.read(64)
+        if start and not start.startswith(b"<!doctype html"):
+            raise InputError(
+                f"{report!r} exists and is not a report, so it is not replaced; "
+                "choose another name, such as one that ends in .html"
+            )
 
 
 def check_plot(plot: str | None, *others: str | None) -> None:

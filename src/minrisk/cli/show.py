@@ -1,5 +1,5 @@
 from minrisk.cli.bandit import print_bandit
-from minrisk.cli.options import Json, Model, Report, check_output
+from minrisk.cli.options import Json, Model, Report, check_report
 from minrisk.cli.output import note, notes
 from minrisk.cli.showing import BRIEFLY, Showing
 from minrisk.cli.structure import print_structure
@@ -10,7 +10,7 @@ def show(
     model: Model, /, *, report: Report = None, json: Json = False, showing: Showing = BRIEFLY
 ) -> None:
     """Show how a saved model decides and what that costs, or its clusters, loadings or arms."""
-    check_output(report, model)
+    check_report(report, model)
     import minrisk
     from minrisk.files import as_fitted, load, load_fitted
     from minrisk.policy.policy import as_policy
