@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from minrisk.cli.destinations import check_model_output, check_output
 from minrisk.cli.options import (
     AS_FOUND,
     NO_LOG,
@@ -28,8 +29,6 @@ from minrisk.cli.options import (
     Scheduler,
     Spec,
     Time,
-    check_model_output,
-    check_output,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar, say

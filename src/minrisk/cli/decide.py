@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from minrisk.answers import Money, share
+from minrisk.cli.destinations import TO_A_FILE, Writing
 from minrisk.cli.options import (
     AS_FOUND,
-    TO_A_FILE,
     By,
     Costs,
     Data,
@@ -21,7 +21,6 @@ from minrisk.cli.options import (
     Scheduler,
     Spec,
     TableOutput,
-    Writing,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, progress_bar

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from minrisk.cli.destinations import check_plot
 from minrisk.cli.options import (
     AS_FOUND,
     AS_THEY_COME,
@@ -15,7 +16,6 @@ from minrisk.cli.options import (
     Spec,
     Target,
     Using,
-    check_output,
     chosen_loss,
 )
 from minrisk.cli.output import note, plain, print_json, print_table, progress_bar, say
@@ -48,14 +48,10 @@ def diagnose(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Is the loss bias or variance, and would more rows help?"""
-    check_output(plot, data, costs)
+    check_plot(plot, data, costs)
     with progress_bar() as progress:
         from minrisk import diagnosis
 
-        if plot is not None:
-            from minrisk.report.pictures import picture_format
-
-            picture_format(plot)  # a bad name is refused before the long work
         chosen = chosen_loss(costs, loss)
         found = diagnosis.diagnose(
             reading.whole(data),

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from minrisk.answers import TO_DO, mix
+from minrisk.cli.destinations import check_plot
 from minrisk.cli.options import (
     AS_FOUND,
     Costs,
@@ -14,7 +15,6 @@ from minrisk.cli.options import (
     Scheduler,
     Seed,
     Spec,
-    check_plot,
     chosen_loss,
 )
 from minrisk.cli.output import notes, print_json, print_table, progress_bar, say

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from minrisk.cli.destinations import check_model_output, check_report
 from minrisk.cli.options import (
     AS_FOUND,
     AS_THEY_COME,
@@ -29,8 +30,6 @@ from minrisk.cli.options import (
     Spec,
     Target,
     Using,
-    check_output,
-    check_report,
     chosen_loss,
 )
 from minrisk.cli.output import note, progress_bar
@@ -126,16 +125,11 @@ def fit(
     reading: Reading = AS_FOUND,
 ) -> None:
     """Fit decisions to a table and its costs, and certify them."""
-    check_output(output, data, costs, transfer_from)
+    check_model_output(output, data, costs, transfer_from)
     check_report(report, data, costs, output, transfer_from)
     with progress_bar() as progress:
         import minrisk
-        from minrisk.files import private_path
-        from minrisk.storage import check_replaceable
 
-        if output is not None:
-            check_replaceable(output)
-            check_replaceable(private_path(output))
         chosen = chosen_loss(costs, loss)
         policy = minrisk.fit(
             reading.parts(data),

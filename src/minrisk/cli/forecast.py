@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from minrisk.cli.destinations import TO_A_FILE, Writing, check_report
 from minrisk.cli.options import (
     AS_FOUND,
-    TO_A_FILE,
     Baseline,
     By,
     Columns,
@@ -21,8 +21,6 @@ from minrisk.cli.options import (
     Spec,
     TableOutput,
     Target,
-    Writing,
-    check_report,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json, print_table, progress_bar, say

@@ -2,7 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed, check_output
+from minrisk.cli.destinations import check_output
+from minrisk.cli.options import AS_FOUND, Data, Json, Reading, Sample, Scheduler, Seed
 from minrisk.cli.output import note, progress_bar
 from minrisk.cli.showing import Verbose
 from minrisk.cli.structure import NOTHING, Ignore, Keep, Outputs, check_table

@@ -1,5 +1,6 @@
 from minrisk.cli.bandit import print_bandit
-from minrisk.cli.options import Json, Model, Report, check_report
+from minrisk.cli.destinations import check_report
+from minrisk.cli.options import Json, Model, Report
 from minrisk.cli.output import note, notes
 from minrisk.cli.showing import BRIEFLY, Showing
 from minrisk.cli.structure import print_structure

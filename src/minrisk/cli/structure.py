@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from minrisk.cli.options import TO_A_FILE, Columns, Plot, Writing, check_model_output, check_output
+from minrisk.cli.destinations import TO_A_FILE, Writing, check_model_output, check_output
+from minrisk.cli.options import Columns, Plot
 from minrisk.cli.output import note, print_json, print_table, say
 from minrisk.errors import InputError, listing
 from minrisk.passwords import SCHEME

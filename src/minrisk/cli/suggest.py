@@ -2,9 +2,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from minrisk.cli.destinations import TO_A_FILE, Writing
 from minrisk.cli.options import (
     AS_FOUND,
-    TO_A_FILE,
     Costs,
     Data,
     Json,
@@ -13,7 +13,6 @@ from minrisk.cli.options import (
     Seed,
     Spec,
     TableOutput,
-    Writing,
     chosen_loss,
 )
 from minrisk.cli.output import note, print_json

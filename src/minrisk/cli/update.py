@@ -4,18 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from minrisk.cli.options import (
-    AS_FOUND,
-    AllNew,
-    Data,
-    Json,
-    Model,
-    Reading,
-    Sample,
-    Scheduler,
-    check_model_output,
-    check_output,
-)
+from minrisk.cli.destinations import check_model_output, check_output
+from minrisk.cli.options import AS_FOUND, AllNew, Data, Json, Model, Reading, Sample, Scheduler
 from minrisk.cli.output import note, print_json, progress_bar, say
 from minrisk.words import counted
 
