@@ -33,6 +33,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def rounded_percent(share: float) -> str:
+    """To three digits, or to six from 99% on, where three could round it to 100%."""
+    return f"{figure(100 * share, 3 if share < 0.99 else 6)}%"
+
+
 def counted(count: float, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

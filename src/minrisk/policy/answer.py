@@ -12,7 +12,7 @@ from minrisk.insights import Crosstab
 from minrisk.losses import Loss
 from minrisk.losses.base import cheapest
 from minrisk.training.predictor import Rule
-from minrisk.words import figure
+from minrisk.words import rounded_percent
 
 Policy = Any  # which imports this module
 
@@ -41,10 +41,6 @@ def answer(policy: Policy, money: Money) -> Answer:
     return Answer(parts)
 
 
-def _share(share: float) -> str:
-    return f"{figure(100 * share, 3 if share < 0.99 else 6)}%"
-
-
 def decision_rule(policy: Policy) -> str:
     loss, name = policy.loss, listing([policy.target.name])
     best = "gain most" if policy.shows_gains else "cost least"
@@ -69,7 +65,7 @@ def decision_rule(policy: Policy) -> str:
     if slopes := loss.slopes:
         return (
             f"For each row, choose the amount that should be enough to cover {name} "
-            f"{_share(slopes[0] / sum(slopes))} of the time."
+            f"{rounded_percent(slopes[0] / sum(slopes))} of the time."
         )
     if loss.statistic == "quantile":
         return (
@@ -103,7 +99,7 @@ def _thresholds(policy: Policy, loss: Loss) -> str:
         return f"Always choose {last}: with these costs, nothing else is ever cheaper."
     (first, *middle), outcome = earlier, f"{policy.target.name} = {listing([classes[k]])}"
     return (
-        f"Choose {first} when the chance of {outcome} is below {_share(ends[first])}"
-        + "".join(f", {action} from there to {_share(ends[action])}" for action in middle)
+        f"Choose {first} when the chance of {outcome} is below {rounded_percent(ends[first])}"
+        + "".join(f", {action} from there to {rounded_percent(ends[action])}" for action in middle)
         + f", and {last} above that."
     )

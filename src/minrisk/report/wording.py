@@ -9,7 +9,7 @@ from minrisk.insights import Coverage
 from minrisk.losses import Loss, UnderOver, expression
 from minrisk.policy import Policy, Saving
 from minrisk.training.predictor import Rule
-from minrisk.words import counted, figure, percent
+from minrisk.words import counted, figure, percent, rounded_percent
 
 _PRICES: dict[object, dict[str, str]] = {
     "mode": {"right": "0", "wrong": "1"},
@@ -26,10 +26,6 @@ class Tile(NamedTuple):
     title: str
     value: str
     detail: str
-
-
-def _share(share: float) -> str:
-    return f"{figure(100 * share, 3 if share < 0.99 else 6)}%"
 
 
 def prices(loss: Loss | None) -> dict[str, str]:
@@ -136,7 +132,7 @@ def remarks(policy: Policy) -> list[str]:
     if isinstance(policy.predictor, Rule):
         lines.append("A linear rule gives no chances, so there are none to check.")
     if isinstance(coverage := found.calibration, Coverage):
-        half, most = (_share(coverage.below[-1 - k] - coverage.below[k]) for k in (4, 0))
+        half, most = (rounded_percent(coverage.below[-1 - k] - coverage.below[k]) for k in (4, 0))
         lines.append(f"The 50% ranges held {half} of outcomes, and the 90% ranges held {most}.")
     if importance := found.importance:
         tried, inputs = len(importance.columns), len(policy.encoder.inputs)
